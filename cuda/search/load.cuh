@@ -34,7 +34,10 @@ __device__ __forceinline__ void load(const SearchArguments& a) {
   Movement moved[2]{};
   const int slots = w.state->cluster_count * cluster_size;
   // Whole warps take turns over the blocks, so that a small system uses every multiprocessor.
-  const int first = (warp_in_block() * gridDim.x + blockIdx.x) * warp_size + lane();
+  // A second call of `warp_in_block` would be merged with the first into a line table row of
+  // line 0, after which compute-sanitizer shows no source lines.
+  const int first =
+      (static_cast<int>(threadIdx.x / warp_size) * gridDim.x + blockIdx.x) * warp_size + lane();
   for (int slot = first; slot < slots; slot += threads_in_grid()) {
     if (!load_slot(w, a.frame, a.positions, a.policy.inverse_cutoff2, slot, moved[0], moved[1])) {
       atomicMin(&w.state->bad_position, w.anchor[slot].atom);

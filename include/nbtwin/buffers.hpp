@@ -6,6 +6,7 @@
 #include <type_traits>
 #include <vector>
 
+#include "nbtwin/settings.hpp"
 #include "nbtwin/system.hpp"
 
 namespace nbtwin {
@@ -37,6 +38,31 @@ struct Vectors {
 
 using Positions = Vectors<const void>;
 using Forces = Vectors<void>;
+using WritablePositions = Vectors<void>;
+
+/// A view of the caller's array of one number for each atom, in the caller's order.
+template <class Void>
+struct Scalars {
+  template <class T>
+  using Like = std::conditional_t<std::is_const_v<Void>, const T, T>;
+
+  Void* data = nullptr;
+  std::size_t count = 0;
+  Precision precision = Precision::float32;
+  Memory memory = Memory::host;
+
+  Scalars() = default;
+  Scalars(Like<float>* values, std::size_t atoms, Memory where = Memory::host)
+      : data(values), count(atoms), memory(where) {}
+  Scalars(Like<double>* values, std::size_t atoms, Memory where = Memory::host)
+      : data(values), count(atoms), precision(Precision::float64), memory(where) {}
+  Scalars(Like<std::vector<double>>& values)  // NOLINT(google-explicit-constructor): a view
+      : Scalars(values.data(), values.size()) {}
+  bool operator==(const Scalars&) const = default;
+};
+
+using Charges = Scalars<const void>;
+using AtomValues = Scalars<void>;
 
 /// Energy terms, split as GROMACS splits them.
 struct Energies {
@@ -44,24 +70,53 @@ struct Energies {
   double lj_14 = 0;
   double dispersion_correction = 0;
   double coulomb_short = 0;       ///< Pairs, and the exclusion and self terms.
-  double coulomb_reciprocal = 0;  ///< The mesh, and the background of a net charge.
+  double coulomb_reciprocal = 0;  ///< The mesh, the background of a net charge, and the dipole.
   double coulomb_14 = 0;
+  double lj_reciprocal = 0;
 
   [[nodiscard]] double total() const {
     return lj_short + lj_14 + dispersion_correction + coulomb_short + coulomb_reciprocal +
-           coulomb_14;
+           coulomb_14 + lj_reciprocal;
   }
 };
 
 /// -1/2 sum r (x) f. The pressure tensor is 2 (kinetic energy - virial) / volume.
 using Virial = std::array<Vec3, 3>;
 
+/// What acts between two groups of atoms, or within one, without the mesh.
+struct GroupEnergies {
+  double lj_short = 0;
+  double lj_14 = 0;
+  double coulomb_short = 0;
+  double coulomb_14 = 0;
+};
+
+/// What a step computes. The two parts add up to `all`, in every output.
+enum class Terms {
+  all,
+  short_range,  ///< All but the reciprocal terms of `Energies`.
+  mesh,         ///< Those terms.
+};
+
 /// Where a step's results go. Each is overwritten; what is left empty is not computed.
 struct Outputs {
   Forces forces;
   Energies* energies = nullptr;
   Virial* virial = nullptr;
-  Memory totals_memory = Memory::host;  ///< Where `energies` and `virial` point.
+  Memory totals_memory = Memory::host;  ///< Where the plain pointers here point.
+  bool add_forces = false;              ///< Add to what `forces` holds.
+  Terms terms = Terms::all;
+
+  // These three are not defined for a perturbed system.
+  AtomValues potentials;     ///< The energy's derivative by each atom's charge, in kJ/mol/e.
+  Vectors<void> fields;      ///< The electrostatic force on a unit charge, in kJ/mol/nm/e.
+  AtomValues atom_energies;  ///< Each pair's energy is halved. They add up to the total.
+
+  /// Symmetric; groups g and h are at [g * group_count + h]. Those with g <= h add up to the terms.
+  GroupEnergies* group_energies = nullptr;
+  Lambdas* dv_dlambda = nullptr;
+  /// For each of `FreeEnergySettings::other_states`, its energy less this state's.
+  double* other_energies = nullptr;
   bool operator==(const Outputs&) const = default;
 };
 

@@ -51,6 +51,16 @@ class NBTWIN_API Engine {
   /// forces NaN and is thrown by `synchronize` or by a later `compute`.
   void compute(Positions positions, const Box& box, const Outputs& outputs, Stream stream = {});
 
+  /// New charges for the steps after it on `stream`, for a system with a `charge_limit` and no
+  /// perturbation. The lists are kept. From device memory it only queues work, as `compute` does.
+  void set_charges(Charges charges, Stream stream = {});
+
+  /// The state of the following steps. A captured graph keeps the one that it was captured with.
+  void set_lambdas(const Lambdas& lambdas);
+
+  /// Writes the positions of `System::sites`, each next to its first atom.
+  void construct_sites(WritablePositions positions, const Box& box, Stream stream = {});
+
   /// Waits for the work on `stream` and throws any fault of the steps so far. Between replays of
   /// a caller's graph, this is also where list storage grows.
   void synchronize(Stream stream = {});

@@ -2,6 +2,7 @@
 
 #include <array>
 #include <string>
+#include <vector>
 
 namespace nbtwin {
 
@@ -15,6 +16,10 @@ enum class BackendKind {
 enum class Simd { automatic, sse2, avx2, avx512, neon };
 
 enum class CoulombMethod { cutoff, reaction_field, pme };
+
+/// `pme` sums the r^-6 term over all distances, on the grid and at the order of `PmeSettings`. Past
+/// the cut-off, c6 of two types is the geometric mean of each type's with itself.
+enum class LjMethod { cutoff, pme };
 
 enum class LjModifier { none, potential_shift, force_switch, potential_switch };
 
@@ -37,8 +42,12 @@ struct PmeSettings {
   std::array<int, 3> grid{};  ///< Points along a, b and c. A 0 is chosen from `spacing`.
   double spacing = 0.12;      ///< The widest grid spacing, in the box of the first step.
   /// With a net charge, GROMACS adds -E/V to the virial's diagonal for the neutralising background,
-  /// where the derivative of its energy E gives -E/2. Set this to reproduce GROMACS's number.
+  /// where the derivative of its energy E gives -E/2; and the two terms below add nothing to its
+  /// virial. Set this to reproduce GROMACS's numbers.
   bool gromacs_background_virial = false;
+  /// These two act on the dipole of the positions as they are given, which must not be wrapped.
+  bool slab = false;           ///< The correction for a slab in the xy plane.
+  double epsilon_surface = 0;  ///< Of the medium around the infinite lattice; 0 means infinity.
   bool operator==(const PmeSettings&) const = default;
 };
 
@@ -57,7 +66,31 @@ struct LjSettings {
   LjModifier modifier = LjModifier::potential_shift;
   double switch_from = 0;  ///< Where a switch begins.
   DispersionCorrection dispersion_correction = DispersionCorrection::none;
+  LjMethod method = LjMethod::cutoff;  ///< With `pme`, the modifier is no switch.
+  double pme_tolerance = 1e-3;  ///< The share of r^-6 that is left to the pairs at the cut-off.
   bool operator==(const LjSettings&) const = default;
+};
+
+/// A number for the charges and one for LJ. As a state, 0 is A and 1 is B.
+struct Lambdas {
+  double coulomb = 0;
+  double lj = 0;
+  bool operator==(const Lambdas&) const = default;
+};
+
+/// The most states in `FreeEnergySettings::other_states`.
+inline constexpr int max_other_states = 1024;
+
+/// For a system with perturbed atoms or pairs. The soft core is Beutler's, as GROMACS has it.
+struct FreeEnergySettings {
+  Lambdas lambdas;
+  std::vector<Lambdas> other_states;  ///< For `Outputs::other_energies`.
+  double soft_core_alpha = 0;         ///< 0 interpolates linearly.
+  int soft_core_power = 1;            ///< Of lambda: 1 or 2.
+  double soft_core_sigma = 0.3;       ///< nm, for a pair that lacks c6 or c12.
+  double soft_core_least_sigma = 0;   ///< nm, for the other pairs.
+  bool soft_core_coulomb = false;
+  bool operator==(const FreeEnergySettings&) const = default;
 };
 
 /// The engine searches for an outer pair list, prunes it to an inner one, and renews each when the
@@ -103,6 +136,7 @@ struct Settings {
   /// the one that the calling thread already uses, or else the best usable one.
   std::string device;
   DebugSettings debug;
+  FreeEnergySettings free_energy;
   bool operator==(const Settings&) const = default;
 };
 

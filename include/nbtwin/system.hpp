@@ -15,7 +15,7 @@ using Vec3 = std::array<double, 3>;
 inline constexpr std::int32_t max_atoms = 100'000'000;
 
 /// A periodic cell. The rows are the lattice vectors a, b and c, with a along x and b in the
-/// xy plane.
+/// xy plane. All zeros mean no periodic box, which the cut-off methods allow.
 struct Box {
   std::array<Vec3, 3> vectors{};
 
@@ -47,7 +47,51 @@ struct ScaledPair {
   std::int32_t j = 0;
   double charge_product = 0;  ///< q_i q_j times the force field's 1-4 scale.
   LjPair lj;
+  /// If not 0, the pair follows the atoms' charges: this times q_i q_j replaces `charge_product`.
+  /// Only such pairs count in potentials and fields, and change with `Engine::set_charges`.
+  double charge_scale = 0;
+  bool counts_as_short_range = false;  ///< Its energy goes to the short-range terms, not the 1-4.
 };
+
+/// An atom's charge and LJ type in state B of a free-energy perturbation.
+struct PerturbedAtom {
+  std::int32_t atom = 0;
+  std::int32_t type = 0;
+  double charge = 0;
+};
+
+/// The same for one of `System::pairs`. With a `charge_scale`, it takes the atoms' charges in
+/// state B in place of `charge_product`.
+struct PerturbedPair {
+  std::int64_t pair = 0;
+  double charge_product = 0;
+  LjPair lj;
+};
+
+/// GROMACS's constructions, from the atoms i, j, k and l. docs/physics.md has the formulas.
+enum class SiteKind : std::int32_t {
+  on_atom,    ///< 1: at i.
+  two,        ///< 2: a.
+  two_fd,     ///< 2fd: the distance.
+  three,      ///< 3: a, b.
+  three_fd,   ///< 3fd: a, the distance.
+  three_fad,  ///< 3fad: d cos(theta), d sin(theta).
+  three_out,  ///< 3out: a, b, c.
+  four_fd,    ///< The obsolete 4fd: a, b, the distance.
+  four_fdn,   ///< 4fdn: a, b, the distance.
+  weighted,   ///< N: one entry for each atom i of a site, with its weight. The weights sum to 1.
+};
+
+/// A particle whose position follows from others, which may be sites themselves.
+struct VirtualSite {
+  std::int32_t site = 0;
+  SiteKind kind = SiteKind::on_atom;
+  std::array<std::int32_t, 4> from{};  ///< As many as the kind needs.
+  std::array<double, 3> parameters{};  ///< The same.
+};
+
+/// The most energy groups.
+inline constexpr std::int32_t max_groups = 256;
 
 struct System {
   std::vector<double> charges;      ///< One for each atom.
@@ -56,6 +100,18 @@ struct System {
   std::vector<LjPair> lj_table;  ///< Symmetric; types s and t are at [s * type_count + t].
   std::vector<Exclusion> exclusions;
   std::vector<ScaledPair> pairs;
+
+  /// Above 0, `Engine::set_charges` may give each atom any charge up to this size. The PME grid
+  /// counts charge in steps of about 1e-7 of it.
+  double charge_limit = 0;
+  /// State B, where it differs from the above; see `FreeEnergySettings`.
+  std::vector<PerturbedAtom> perturbed_atoms;
+  std::vector<PerturbedPair> perturbed_pairs;
+  /// The engine ignores the positions given for these, and moves their forces to their atoms.
+  std::vector<VirtualSite> sites;
+  /// For `Outputs::group_energies`: none, or one for each atom, in [0, group_count).
+  std::vector<std::int32_t> groups;
+  std::int32_t group_count = 0;
 };
 
 /// How the parameters of two LJ types combine. The values are GROMACS's rule numbers.

@@ -75,7 +75,8 @@ std::uint64_t checksum_of(const System& system, const Configuration& configurati
   sum.add_all(system.types);
   for (const auto [c6, c12] : system.lj_table) sum.add_each(c6, c12);
   for (const auto [i, j] : system.exclusions) sum.add_each(i, j);
-  for (const auto& [i, j, qq, lj] : system.pairs) sum.add_each(i, j, qq, lj.c6, lj.c12);
+  for (const ScaledPair& pair : system.pairs)
+    sum.add_each(pair.i, pair.j, pair.charge_product, pair.lj.c6, pair.lj.c12);
   for (const Vec3& position : configuration.positions) sum.add_all(position);
   for (const Vec3& vector : configuration.box.vectors) sum.add_all(vector);
   return sum.value();

@@ -16,7 +16,7 @@ namespace nbtwin::verify {
 namespace {
 
 static_assert(std::endian::native == std::endian::little);
-static_assert(sizeof(LjPair) == 16 && sizeof(Exclusion) == 8 && sizeof(ScaledPair) == 32);
+static_assert(sizeof(LjPair) == 16 && sizeof(Exclusion) == 8);
 
 constexpr std::string_view magic = "nbtwin capture\r\n";
 constexpr std::uint32_t format_version = 1;
@@ -48,7 +48,8 @@ void visit(Archive& a, Whole& capture) {
   a.array(system.types);
   a.array(system.lj_table);
   a.array(system.exclusions);
-  a.array(system.pairs);
+  a.each(system.pairs,
+         [&](auto& pair) { a.numbers(pair.i, pair.j, pair.charge_product, pair.lj); });
 
   a.length(capture.moments);
   for (auto& moment : capture.moments) {
@@ -77,6 +78,11 @@ class Writer {
   void array(const Array& values) {
     numbers(std::uint64_t{values.size()});
     bytes(values.data(), values.size() * sizeof(values[0]));
+  }
+  template <class Array, class Visit>
+  void each(const Array& values, const Visit& visit_one) {
+    numbers(std::uint64_t{values.size()});
+    for (const auto& value : values) visit_one(value);
   }
   void bytes(const void* data, std::size_t count) {
     out_.write(static_cast<const char*>(data), static_cast<std::streamsize>(count));
@@ -121,6 +127,12 @@ class Reader {
       values.resize(done + std::min<std::uint64_t>(count - done, 1U << 16U));
       bytes(&values[done], (values.size() - done) * sizeof(values[0]));
     }
+  }
+  template <class Array, class Visit>
+  void each(Array& values, const Visit& visit_one) {
+    std::uint64_t count = 0;
+    numbers(count);
+    while (values.size() < count) visit_one(values.emplace_back());
   }
   void bytes(void* data, std::size_t count,
              const char* cause = "the capture is cut short or damaged") {

@@ -27,7 +27,7 @@ Scene fluid(int atoms = 200, std::uint64_t seed = 1) {
 struct Host {
   explicit Host(Scene given, const Target& target = {BackendKind::cpu}) : scene(std::move(given)) {
     const System& s = scene.system;
-    for (const auto& [i, j, qq, lj] : s.pairs) {
+    for (const auto& [i, j, qq, lj, scale, short_range] : s.pairs) {
       pair_atoms.insert(pair_atoms.end(), {i, j});
       pair_values.insert(pair_values.end(), {qq, lj.c6, lj.c12});
     }
