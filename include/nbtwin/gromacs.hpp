@@ -76,11 +76,13 @@ struct Files {
   std::filesystem::path top;
   /// Searched for #include files after the .mdp's `include` option and before `GMXLIB`.
   std::vector<std::filesystem::path> include_directories;
+  /// The groups for `energygrps`. If it is empty, they are those that grompp makes by default.
+  std::filesystem::path ndx{};
 };
 
 struct Input {
   System system;      ///< Its types are those in use, numbered as they first appear.
-  Settings settings;  ///< The .mdp sets `coulomb` and `lj`; the rest keep their defaults.
+  Settings settings;  ///< The .mdp sets `coulomb`, `lj` and `free_energy`.
   Frame frame;
   Dynamics dynamics;
   std::vector<double> masses;               ///< One for each particle, in g/mol.
@@ -90,6 +92,11 @@ struct Input {
   /// than [ settles ] and [ pairs ]: "angles", "bonds". Sorted. Only their exclusions are kept.
   std::vector<std::string> other_sections;
   std::vector<std::string> notes;  ///< Lines that the user should see.
+  /// `system.sites` is left empty; move these there to have sites placed and their forces spread.
+  std::vector<VirtualSite> site_constructions;
+  /// "file:line: cause" if the sites cannot be constructed; `site_constructions` is empty then.
+  std::string site_problem;
+  std::vector<std::string> group_names;  ///< One for each of the system's groups.
 };
 
 /// Reads the three files as grompp does.
