@@ -5,6 +5,7 @@ set(NBTWIN_CUDA AUTO CACHE STRING "Build the CUDA backend: ON, OFF, or AUTO if n
 set_property(CACHE NBTWIN_CUDA PROPERTY STRINGS AUTO ON OFF)
 option(NBTWIN_TESTS "Build the tests" ${PROJECT_IS_TOP_LEVEL})
 option(NBTWIN_BENCHMARKS "Build the stage benchmarks" OFF)
+option(NBTWIN_PYTHON "Build the Python package" OFF)
 option(NBTWIN_WERROR "Make compiler warnings errors" OFF)
 option(NBTWIN_SANITIZE "Build the host code with AddressSanitizer and UndefinedBehaviorSanitizer" OFF)
 

@@ -1,0 +1,40 @@
+# The package has the shape of an install: nbtwin/_core.*.so, nbtwin/bin and nbtwin/lib. A wheel
+# takes the install component `python`; in the build folder, python/ can go on PYTHONPATH.
+set(wanted Interpreter Development.Module)
+if(CMAKE_VERSION VERSION_GREATER_EQUAL 3.26)
+  list(APPEND wanted OPTIONAL_COMPONENTS Development.SABIModule)
+endif()
+find_package(Python 3.11 COMPONENTS ${wanted})
+if(NOT Python_FOUND)
+  message(FATAL_ERROR "The package needs Python 3.11 or later with its headers (Debian: python3-dev)")
+endif()
+execute_process(COMMAND ${Python_EXECUTABLE} -m nanobind --cmake_dir
+  OUTPUT_VARIABLE nanobind_ROOT OUTPUT_STRIP_TRAILING_WHITESPACE ERROR_QUIET)
+find_package(nanobind CONFIG QUIET)
+if(NOT nanobind_FOUND)
+  message(FATAL_ERROR "The package needs nanobind: ${Python_EXECUTABLE} -m pip install nanobind")
+endif()
+
+set(package ${PROJECT_BINARY_DIR}/python/nbtwin)
+nanobind_add_module(nbtwin_python STABLE_ABI NB_SUPPRESS_WARNINGS NB_DOMAIN nbtwin
+  buffers.cpp engine.cpp module.cpp records.cpp values.cpp)
+target_link_libraries(nbtwin_python PRIVATE nbtwin)
+target_compile_options(nbtwin_python PRIVATE -Wall -Wextra -Wshadow -Wno-missing-field-initializers
+  $<$<BOOL:${NBTWIN_WERROR}>:-Werror>)
+set_target_properties(nbtwin_python PROPERTIES OUTPUT_NAME _core
+  LIBRARY_OUTPUT_DIRECTORY ${package} INSTALL_RPATH $ORIGIN/${CMAKE_INSTALL_LIBDIR})
+add_dependencies(nbtwin_python nbtwin_cli)
+
+file(GLOB sources CONFIGURE_DEPENDS nbtwin/*)
+list(FILTER sources EXCLUDE REGEX __pycache__)
+file(MAKE_DIRECTORY ${package})
+foreach(source ${sources} ${CMAKE_RUNTIME_OUTPUT_DIRECTORY} ${CMAKE_LIBRARY_OUTPUT_DIRECTORY})
+  cmake_path(GET source FILENAME name)
+  file(CREATE_LINK ${source} ${package}/${name} SYMBOLIC)
+endforeach()
+
+set(in_wheel COMPONENT python EXCLUDE_FROM_ALL)
+install(TARGETS nbtwin_python LIBRARY DESTINATION nbtwin ${in_wheel})
+install(TARGETS nbtwin_cli nbtwin ${modules}
+  RUNTIME DESTINATION nbtwin/${CMAKE_INSTALL_BINDIR} ${in_wheel}
+  LIBRARY DESTINATION nbtwin/${CMAKE_INSTALL_LIBDIR} ${in_wheel} NAMELINK_SKIP)

@@ -1,0 +1,54 @@
+#include "module.hpp"
+
+#include "buffers.hpp"
+#include "values.hpp"
+
+namespace nbtwin::python {
+namespace {
+
+void translate(const std::exception_ptr& thrown, void* errors) {
+  try {
+    std::rethrow_exception(thrown);
+  } catch (const Error& error) {
+    constexpr std::array classes{"InputError", "DeviceError", "MismatchError"};
+    const nb::object type =
+        nb::handle(static_cast<PyObject*>(errors)).attr(classes.at(static_cast<int>(error.kind())));
+    // A message may quote a file's bytes.
+    const nb::object raised =
+        type(nb::bytes(error.what()).attr("decode")("utf-8", "backslashreplace"));
+    if (error.kind() == ErrorKind::device) raised.attr("cuda_code") = error.cuda_code();
+    PyErr_SetObject(type.ptr(), raised.ptr());
+  }
+}
+
+nb::object combine(nb::handle rule, nb::handle types) {
+  constexpr std::array<std::string_view, 3> rules{"geometric_c6_c12", "lorentz_berthelot",
+                                                  "geometric_sigma"};
+  const int number = 1 + read_choice(rule, rules.data(), rules.size(), {nullptr, "rule"});
+  const auto own = copy_of<std::array<double, 2>, double>(types);
+  return to_array<double>(combine_lj(static_cast<CombinationRule>(number), own), own.size(),
+                          own.size(), 2);
+}
+
+nb::list simd_levels() {
+  nb::list levels;
+  for (const Simd level : available_simd()) levels.append(to_python(std::string(name(level))));
+  return levels;
+}
+
+}  // namespace
+}  // namespace nbtwin::python
+
+// NOLINTNEXTLINE(performance-unnecessary-value-param): nanobind's signature
+NB_MODULE(_core, module) {
+  using namespace nbtwin::python;
+  // Engines that are alive when the interpreter ends are no fault of the program.
+  nb::set_leak_warnings(false);
+  nb::register_exception_translator(translate,
+                                    nb::module_::import_("nbtwin._errors").release().ptr());
+  module.def("version", [] { return to_python(std::string(nbtwin::version())); });
+  module.def("available_simd", simd_levels);
+  module.def("default_settings", [] { return python_settings({}); });
+  module.def("combine_lj", combine, nb::arg("rule").none(), nb::arg("types"));
+  bind_engine(module);
+}

@@ -1,0 +1,9 @@
+#pragma once
+
+#include <nanobind/nanobind.h>
+
+namespace nbtwin::python {
+
+void bind_engine(nanobind::module_& module);
+
+}  // namespace nbtwin::python

@@ -1,0 +1,43 @@
+"""What the package raises."""
+
+
+class Error(Exception):
+    """The base of nbtwin's errors."""
+
+    __module__ = "nbtwin"
+
+
+class InputError(Error, ValueError):
+    """A file, system, setting, array or box is wrong or unsupported. An engine stays usable."""
+
+    __module__ = "nbtwin"
+
+
+class DeviceError(Error, RuntimeError):
+    """The GPU is missing, unusable, out of memory or has faulted."""
+
+    __module__ = "nbtwin"
+
+    cuda_code: int = 0
+    """The `cudaError_t` behind it; 0 if there is none."""
+
+
+class MismatchError(Error, RuntimeError):
+    """A step differs from the CPU twin's, or fails a check of `DebugSettings`."""
+
+    __module__ = "nbtwin"
+
+
+def explain_import(error: ImportError) -> ImportError:
+    """Adds the cure to a failure to load the compiled module."""
+    if "libtbb" in str(error) or "libfftw3f" in str(error):
+        return ImportError(
+            f"nbtwin needs the oneTBB and FFTW libraries ({error}). Install them with "
+            "`apt-get install libtbb12 libfftw3-single3` or `conda install -c conda-forge tbb fftw`"
+        )
+    if error.name == "nbtwin":
+        return ImportError(
+            f"{error.path} belongs to nbtwin's source, which has no compiled module; "
+            "run `pip install .` in the checkout, and import it from another folder"
+        )
+    return ImportError(f"nbtwin cannot load its compiled module: {error}")

@@ -1,0 +1,142 @@
+"""The physics to compute, and how. The engine checks the values when it is made."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+from typing import Literal
+
+from ._record import Record
+
+Backend = Literal["auto", "cuda", "cpu", "reference"]
+Simd = Literal["auto", "sse2", "avx2", "avx512", "neon"]
+
+
+@dataclass(slots=True, eq=False, kw_only=True)
+class PmeSettings(Record):
+    """The mesh of particle-mesh Ewald."""
+
+    tolerance: float = 1e-5
+    """erfc(beta * cutoff), which sets the splitting parameter beta."""
+    order: int = 4
+    """Of the B-splines: 4, 5 or 6."""
+    grid: tuple[int, int, int] = (0, 0, 0)
+    """Points along a, b and c. A 0 is chosen from `spacing`."""
+    spacing: float = 0.12
+    """The widest grid spacing, in the box of the first step."""
+    gromacs_background_virial: bool = False
+    """Reproduce GROMACS's virial for a net charge, `slab` and `epsilon_surface`."""
+    slab: bool = False
+    """The correction for a slab in the xy plane. Positions must not be wrapped."""
+    epsilon_surface: float = 0.0
+    """Of the medium around the lattice; 0 means infinity. Otherwise do not wrap positions."""
+
+
+@dataclass(slots=True, eq=False, kw_only=True)
+class CoulombSettings(Record):
+    """Electrostatics."""
+
+    method: Literal["cutoff", "reaction_field", "pme"] = "pme"
+    cutoff: float = 1.0
+    potential_shift: bool = True
+    """Zero potential at the cut-off. Reaction field always has it."""
+    epsilon_r: float = 1.0
+    """0 means infinity: no electrostatics."""
+    epsilon_rf: float = 0.0
+    """Reaction field only. 0 means infinity."""
+    pme: PmeSettings = field(default_factory=PmeSettings)
+
+
+@dataclass(slots=True, eq=False, kw_only=True)
+class LjSettings(Record):
+    """Lennard-Jones."""
+
+    cutoff: float = 1.0
+    """At most the Coulomb cut-off."""
+    modifier: Literal["none", "potential_shift", "force_switch", "potential_switch"] = (
+        "potential_shift"
+    )
+    switch_from: float = 0.0
+    """Where a switch begins."""
+    dispersion_correction: Literal[
+        "none", "energy", "energy_and_pressure", "all_energy", "all_energy_and_pressure"
+    ] = "none"
+    """The mean-field tail of the c6 term or, with `all_`, of both terms."""
+    method: Literal["cutoff", "pme"] = "cutoff"
+    """`pme` sums the r^-6 term over all distances, on the grid of `PmeSettings`."""
+    pme_tolerance: float = 1e-3
+    """The share of r^-6 that is left to the pairs at the cut-off."""
+
+
+@dataclass(slots=True, eq=False)
+class Lambdas(Record):
+    """A state of a perturbation: 0 is A and 1 is B."""
+
+    coulomb: float = 0.0
+    lj: float = 0.0
+
+
+@dataclass(slots=True, eq=False, kw_only=True)
+class FreeEnergySettings(Record):
+    """For a system with perturbed atoms or pairs. The soft core is Beutler's, as in GROMACS."""
+
+    lambdas: Lambdas = field(default_factory=Lambdas)
+    other_states: Sequence[Lambdas] = field(default_factory=list)
+    """For `Result.other_energies`."""
+    soft_core_alpha: float = 0.0
+    """0 interpolates linearly."""
+    soft_core_power: int = 1
+    """Of lambda: 1 or 2."""
+    soft_core_sigma: float = 0.3
+    """For a pair that lacks c6 or c12."""
+    soft_core_least_sigma: float = 0.0
+    """For the other pairs."""
+    soft_core_coulomb: bool = False
+
+
+@dataclass(slots=True, eq=False, kw_only=True)
+class ListSettings(Record):
+    """The pair lists, which the engine renews when atoms have moved too far for their buffers."""
+
+    drift_tolerance: float = 0.0
+    """The drift that missed pairs may cause, in kJ/mol/ps for each atom. With 0, none is missed."""
+    time_step: float = 0.0
+    """ps between two steps; needed with a drift tolerance."""
+    inner_buffer: float = 0.0
+    """nm beyond the cut-off; 0 lets the engine choose."""
+    outer_buffer: float = 0.0
+    """The same."""
+
+
+@dataclass(slots=True, eq=False, kw_only=True)
+class DebugSettings(Record):
+    """Aids for finding a fault."""
+
+    checks: bool = False
+    """Run one stage at a time, on poisoned buffers, and check the indices that it wrote."""
+    check_every: int = 0
+    """Hold every so-manyth step against the CPU twin; 0 never does."""
+    capture: str = ""
+    """The file that gets a step which differs from the twin's or faults, for `nbtwin replay`."""
+
+
+@dataclass(slots=True, eq=False, kw_only=True)
+class Settings(Record):
+    """By default PME, 1 nm cut-offs, and a GPU if one works."""
+
+    coulomb: CoulombSettings = field(default_factory=CoulombSettings)
+    lj: LjSettings = field(default_factory=LjSettings)
+    list: ListSettings = field(default_factory=ListSettings)
+    backend: Backend = "auto"
+    """`cuda` never falls back to the CPU; `reference` is slow, in double precision."""
+    threads: int = 0
+    """On the CPU; 0 takes what the process may use."""
+    simd: Simd = "auto"
+    exact: bool = False
+    """The same bits from CUDA and the CPU, at any thread count and SIMD level, on every run."""
+    tune: bool = False
+    """At the first step, trade the Coulomb cut-off and the mesh for speed."""
+    force_error: float = 0.0
+    """With `tune`: the RMS force error over the RMS force; 0 keeps that of the given settings."""
+    device: str = ""
+    """The GPU: its CUDA number, "smi:" and its nvidia-smi number, its bus id or its UUID."""
+    debug: DebugSettings = field(default_factory=DebugSettings)
+    free_energy: FreeEnergySettings = field(default_factory=FreeEnergySettings)
