@@ -102,6 +102,11 @@ struct Input {
 /// Reads the three files as grompp does.
 [[nodiscard]] NBTWIN_API Input load(const Files& files);
 
+/// Reads a run input file of GROMACS 2019 to 2026. A .gro, .pdb or .g96 file, if one is named,
+/// replaces its frame.
+[[nodiscard]] NBTWIN_API Input load_tpr(const std::filesystem::path& tpr,
+                                        const std::filesystem::path& coordinates = {});
+
 [[nodiscard]] NBTWIN_API Frame read_gro(const std::filesystem::path& path);
 
 /// Writes positions with 3 decimals, and velocities, if there are any, with 4. Throws if a number

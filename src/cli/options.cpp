@@ -13,6 +13,7 @@ namespace nbtwin::cli {
 namespace {
 
 constexpr int max_threads = 4096;
+constexpr const char* default_coordinates = "conf.gro";
 
 /// An option that takes the `name` of one of `values`.
 template <class Enum>
@@ -47,6 +48,15 @@ void override_pme(const std::vector<double>& values, CoulombSettings& coulomb) {
   coulomb.pme.grid = {whole(3), whole(4), whole(5)};
 }
 
+gromacs::Input read_files(const CommonOptions& options) {
+  if (options.coordinates == "") throw Error(ErrorKind::input, "-c: the file's name is empty");
+  if (options.tpr) return gromacs::load_tpr(*options.tpr, options.coordinates.value_or(""));
+  return gromacs::load({options.mdp,
+                        options.coordinates.value_or(default_coordinates),
+                        options.top,
+                        {options.include_directories.begin(), options.include_directories.end()}});
+}
+
 }  // namespace
 
 void add_backend_options(CLI::App& parser, BackendOptions& options) {
@@ -76,13 +86,23 @@ void apply(const BackendOptions& options, Settings& settings) {
 }
 
 void add_common_options(CLI::App& parser, CommonOptions& options) {
-  parser.add_option("-f", options.mdp, "Run parameters (default: grompp.mdp)")->option_text("MDP");
-  parser.add_option("-c", options.gro, "Coordinates and box (default: conf.gro)")
-      ->option_text("GRO");
-  parser.add_option("-p", options.top, "Topology (default: topol.top)")->option_text("TOP");
+  CLI::Option* tpr =
+      parser.add_option("-s", options.tpr, "A run input file, in place of -f, -c and -p")
+          ->option_text("TPR");
+  parser.add_option("-f", options.mdp, "Run parameters (default: grompp.mdp)")
+      ->excludes(tpr)
+      ->option_text("MDP");
+  parser
+      .add_option("-c", options.coordinates,
+                  "Coordinates and box: .gro, .pdb or .g96 (default: conf.gro, or the .tpr's)")
+      ->option_text("FILE");
+  parser.add_option("-p", options.top, "Topology (default: topol.top)")
+      ->excludes(tpr)
+      ->option_text("TOP");
   parser
       .add_option("-I", options.include_directories,
                   "Look here for #include files, before GMXLIB; may be repeated")
+      ->excludes(tpr)
       ->allow_extra_args(false)
       ->option_text("DIR");
   add_backend_options(parser, options);
@@ -110,11 +130,7 @@ void add_common_options(CLI::App& parser, CommonOptions& options) {
 }
 
 gromacs::Input load_input(const CommonOptions& options) {
-  gromacs::Input input =
-      gromacs::load({options.mdp,
-                     options.gro,
-                     options.top,
-                     {options.include_directories.begin(), options.include_directories.end()}});
+  gromacs::Input input = read_files(options);
   apply(options, input.settings);
   input.settings.exact = options.exact;
   input.settings.tune = options.tune;
@@ -132,7 +148,8 @@ gromacs::Input load_input(const CommonOptions& options) {
 }
 
 void refuse_to_overwrite_input(const CommonOptions& options, const std::string& output) {
-  for (const std::string& input : {options.mdp, options.gro, options.top}) {
+  for (const std::string& input : {options.mdp, options.coordinates.value_or(default_coordinates),
+                                   options.top, options.tpr.value_or("")}) {
     std::error_code absent;
     if (std::filesystem::equivalent(input, output, absent)) {
       throw Error(ErrorKind::input, fmt::format("{}: this output would replace an input", output));

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <optional>
 #include <string>
 #include <vector>
 
@@ -25,8 +26,9 @@ void apply(const BackendOptions& options, Settings& settings);
 /// What every subcommand that runs a GROMACS input takes.
 struct CommonOptions : BackendOptions {
   std::string mdp = "grompp.mdp";
-  std::string gro = "conf.gro";
+  std::optional<std::string> coordinates;  ///< By default conf.gro, or those of the .tpr.
   std::string top = "topol.top";
+  std::optional<std::string> tpr;
   std::vector<std::string> include_directories;
   bool exact = false;
   bool tune = false;
@@ -41,7 +43,7 @@ void add_common_options(CLI::App& parser, CommonOptions& options);
 /// Reads the files, and puts the other options into the settings.
 [[nodiscard]] gromacs::Input load_input(const CommonOptions& options);
 
-/// Throws if writing `output` would replace one of the three input files.
+/// Throws if writing `output` would replace one of the input files.
 void refuse_to_overwrite_input(const CommonOptions& options, const std::string& output);
 
 }  // namespace nbtwin::cli

@@ -19,10 +19,6 @@ constexpr std::size_t box_width = 10;
 constexpr std::array<std::array<int, 2>, 9> box_order{
     {{0, 0}, {1, 1}, {2, 2}, {0, 1}, {0, 2}, {1, 0}, {1, 2}, {2, 0}, {2, 1}}};
 
-std::string_view column(std::string_view line, std::size_t start, std::size_t width) {
-  return start < line.size() ? trim(line.substr(start, width)) : std::string_view{};
-}
-
 std::optional<Vec3> read_vector(std::string_view line, std::size_t start, std::size_t width) {
   Vec3 vector{};
   for (std::size_t axis = 0; axis < 3; ++axis) {
@@ -56,6 +52,16 @@ std::size_t number_width(std::string_view line, const Location& where) {
   return y - x;
 }
 
+[[noreturn]] void refuse_columns(std::string_view line, std::size_t start, std::size_t width,
+                                 const Location& where, std::size_t atom) {
+  std::size_t axis = 0;
+  for (; to_real(column(line, start, width)); start += width) ++axis;
+  const std::string_view text = column(line, start, width);
+  where.fail(fmt::format("{} of atom {}, in columns {} to {}, is {}", "xyz"[axis], atom + 1,
+                         start + 1, start + width,
+                         text.empty() ? "missing" : quote(text) + ", not a finite number"));
+}
+
 AtomLabel read_label(std::string_view line) {
   AtomLabel label;
   line.copy(label.residue_number.data(), name_width, 0);
@@ -77,32 +83,6 @@ std::optional<Box> to_box(const Words& words) {
   return std::nullopt;
 }
 
-std::optional<Box> read_box(std::string_view line) {
-  line = line.substr(0, line.find(';'));
-  if (const std::optional<Box> box = to_box(split(line))) return box;
-  // In fixed columns, the lengths of a large box touch.
-  Words columns;
-  for (std::size_t start = 0; !column(line, start, line.size()).empty(); start += box_width) {
-    columns.push_back(column(line, start, box_width));
-    if (columns.back().find('.') == std::string_view::npos) return std::nullopt;
-  }
-  return to_box(columns);
-}
-
-[[noreturn]] void refuse_atom(std::string_view line, const Location& where, std::size_t atom,
-                              std::size_t count, std::size_t width) {
-  if (read_box(line)) {
-    where.fail(fmt::format("the box comes after {} atoms, but line 2 counts {}", atom, count));
-  }
-  std::size_t axis = 0;
-  while (to_real(column(line, first_number + axis * width, width))) ++axis;
-  const std::size_t start = first_number + axis * width;
-  const std::string_view text = column(line, start, width);
-  where.fail(fmt::format("{} of atom {}, in columns {} to {}, is {}", "xyz"[axis], atom + 1,
-                         start + 1, start + width,
-                         text.empty() ? "missing" : quote(text) + ", not a finite number"));
-}
-
 void read_atoms(LineReader& reader, std::size_t count, Frame& frame, Notes& notes) {
   std::size_t width = 0;
   std::size_t moving = 0;
@@ -112,7 +92,11 @@ void read_atoms(LineReader& reader, std::size_t count, Frame& frame, Notes& note
     if (atom == 0) width = number_width(*line, reader.where());
 
     const std::optional<Vec3> position = read_vector(*line, first_number, width);
-    if (!position) refuse_atom(*line, reader.where(), atom, count, width);
+    if (!position && read_box(*line, box_width)) {
+      reader.where().fail(
+          fmt::format("the box comes after {} atoms, but line 2 counts {}", atom, count));
+    }
+    if (!position) refuse_columns(*line, first_number, width, reader.where(), atom);
     frame.positions.push_back(*position);
     frame.labels.push_back(read_label(*line));
 
@@ -148,6 +132,25 @@ bool append(fmt::memory_buffer& line, const Vec3& vector, int decimals) {
 
 }  // namespace
 
+Vec3 read_columns(std::string_view line, std::size_t start, std::size_t width,
+                  const Location& where, std::size_t atom) {
+  const std::optional<Vec3> vector = read_vector(line, start, width);
+  if (!vector) refuse_columns(line, start, width, where, atom);
+  return *vector;
+}
+
+std::optional<Box> read_box(std::string_view line, std::size_t width) {
+  line = line.substr(0, line.find(';'));
+  if (const std::optional<Box> box = to_box(split(line))) return box;
+  // In fixed columns, the lengths of a large box touch.
+  Words columns;
+  for (std::size_t start = 0; !column(line, start, line.size()).empty(); start += width) {
+    columns.push_back(column(line, start, width));
+    if (columns.back().find('.') == std::string_view::npos) return std::nullopt;
+  }
+  return to_box(columns);
+}
+
 Frame read_gro(const std::filesystem::path& path, Notes& notes) {
   LineReader reader(path);
   Frame frame;
@@ -168,7 +171,7 @@ Frame read_gro(const std::filesystem::path& path, Notes& notes) {
   std::optional<std::string_view> line = reader.next();
   while (line && trim(*line).empty()) line = reader.next();
   if (!line) reader.where().fail("the file ends before the box");
-  const std::optional<Box> box = read_box(*line);
+  const std::optional<Box> box = read_box(*line, box_width);
   if (!box) {
     reader.where().fail(fmt::format(
         "expected a box of 3 or 9 numbers after the {} atoms that line 2 counts, not {}", count,

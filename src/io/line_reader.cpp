@@ -17,6 +17,12 @@ std::string last_error() { return std::generic_category().message(errno); }
 
 }  // namespace
 
+void refuse_compressed(std::string_view start, const Location& where) {
+  if (start.starts_with("\x1F\x8B") || start.starts_with("\xFD\x37zXZ")) {
+    where.fail("the file is compressed; unpack it first");
+  }
+}
+
 LineReader::LineReader(const std::filesystem::path& path)
     : name_(path.string()), file_(std::fopen(name_.c_str(), "rbe")) {
   if (!file_) where().fail("cannot open the file: " + last_error());
@@ -24,9 +30,7 @@ LineReader::LineReader(const std::filesystem::path& path)
   if (buffer_.starts_with("\xFF\xFE") || buffer_.starts_with("\xFE\xFF")) {
     where().fail("the file is in UTF-16; save it as UTF-8 or ASCII");
   }
-  if (buffer_.starts_with("\x1F\x8B") || buffer_.starts_with("\xFD\x37zXZ")) {
-    where().fail("the file is compressed; unpack it first");
-  }
+  refuse_compressed(buffer_, where());
   if (buffer_.find('\n') == std::string::npos && buffer_.find('\r') != std::string::npos) {
     line_end_ = '\r';
   }

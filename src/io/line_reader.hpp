@@ -12,6 +12,9 @@
 
 namespace nbtwin::gromacs {
 
+/// Fails if a file that begins with `start` is compressed.
+void refuse_compressed(std::string_view start, const Location& where);
+
 /// Reads a text file or pipe line by line in bounded memory. It drops a byte-order mark, and takes
 /// LF, CRLF or CR for the end of a line.
 class LineReader {

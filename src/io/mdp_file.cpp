@@ -4,6 +4,7 @@
 #include <fmt/ranges.h>
 
 #include <algorithm>
+#include <utility>
 
 #include "io/limits.hpp"
 #include "io/line_reader.hpp"
@@ -46,6 +47,11 @@ MdpFile::MdpFile(const std::filesystem::path& path) : name_(path.string()) {
       at.fail(fmt::format("more options than the limit of {}", max_mdp_options));
     }
   }
+}
+
+MdpFile::MdpFile(std::string name, std::vector<Option> options)
+    : name_(std::move(name)), options_(std::move(options)) {
+  for (std::size_t k = 0; k < options_.size(); ++k) index_[canonical(options_[k].key)] = k;
 }
 
 const MdpFile::Option* MdpFile::find(std::string_view key) const {

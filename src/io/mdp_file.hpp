@@ -23,6 +23,8 @@ class MdpFile {
   };
 
   explicit MdpFile(const std::filesystem::path& path);
+  /// Of options that another kind of file holds, each once.
+  MdpFile(std::string name, std::vector<Option> options);
 
   // These fail if the value is malformed, or given twice.
   [[nodiscard]] std::string_view text(std::string_view key) const;

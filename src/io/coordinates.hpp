@@ -1,0 +1,29 @@
+#pragma once
+
+#include <cstdint>
+#include <filesystem>
+
+#include "io/text.hpp"
+#include "nbtwin/gromacs.hpp"
+
+namespace nbtwin::gromacs {
+
+/// The first frame of a file, and its lines for messages. A line is 0 where the file has none.
+struct Coordinates {
+  Frame frame;
+  std::int64_t count_line = 0;
+  std::int64_t first_atom_line = 0;  ///< Only if each atom is on the line after the last.
+  std::int64_t box_line = 0;
+};
+
+/// By the end of the name: .pdb, .ent and .brk; .g96; and anything else as .gro.
+[[nodiscard]] Coordinates read_coordinates(const std::filesystem::path& path, Notes& notes);
+
+[[nodiscard]] Coordinates read_pdb(const std::filesystem::path& path);
+[[nodiscard]] Coordinates read_g96(const std::filesystem::path& path);
+
+/// As a .gro file would have them. The names are cut to five bytes, and the number wraps.
+[[nodiscard]] AtomLabel make_label(std::int64_t residue_number, std::string_view residue,
+                                   std::string_view atom);
+
+}  // namespace nbtwin::gromacs
