@@ -33,8 +33,9 @@ void for_each_excluded_pair(const System& system, Visit visit) {
 }
 
 /// The mean over pairs that are not excluded. Pairs are counted in integers first, so that an entry
-/// which only excluded pairs use has no effect, however large it is.
-LjPair mean_coefficients(const System& system) {
+/// which only excluded pairs use has no effect, however large it is. With LJ-PME, c6 is what the
+/// mesh lacks.
+LjPair mean_coefficients(const System& system, LjMethod method) {
   const auto types = static_cast<std::size_t>(system.type_count);
   std::vector<std::int64_t> population(types);
   for (const std::int32_t type : system.types) ++population[type];
@@ -55,7 +56,10 @@ LjPair mean_coefficients(const System& system) {
   if (total == 0) return mean;
   for (std::size_t entry = 0; entry < ordered_pairs.size(); ++entry) {
     const double share = static_cast<double>(ordered_pairs[entry]) / static_cast<double>(total);
-    mean.c6 += share * system.lj_table[entry].c6;
+    const auto own_c6 = [&](std::size_t type) { return system.lj_table[type * (types + 1)].c6; };
+    const bool on_mesh = method == LjMethod::pme && share != 0;
+    const double mesh_c6 = on_mesh ? std::sqrt(own_c6(entry / types) * own_c6(entry % types)) : 0;
+    mean.c6 += share * (system.lj_table[entry].c6 - mesh_c6);
     mean.c12 += share * system.lj_table[entry].c12;
   }
   return mean;
@@ -126,7 +130,7 @@ DispersionTail dispersion_tail(const System& system, const LjSettings& lj) {
   const bool with_repulsion = kind == all_energy || kind == all_energy_and_pressure;
   const bool with_pressure = kind == energy_and_pressure || kind == all_energy_and_pressure;
 
-  const LjPair mean = mean_coefficients(system);
+  const LjPair mean = mean_coefficients(system, lj.method);
   const auto atoms = static_cast<double>(system.types.size());
   const double shells = 4 * std::numbers::pi * atoms * atoms / 2;
   DispersionTail tail;

@@ -15,7 +15,7 @@
 
 // The wave vectors are k = 2 pi (h a* + m b* + n c*). For one h, the structure factors
 // S(m, n) = sum_j [q_j e^(i h alpha_j) e^(i m beta_j)] [e^(i n gamma_j)] are a matrix product, and
-// so are the forces.
+// so are the potentials and fields.
 namespace nbtwin::reference {
 namespace {
 
@@ -51,24 +51,25 @@ struct Plane {
   Span n;
 };
 
-/// The charged atoms. A row of `angles` is 2 pi times an atom's fractional coordinates.
+/// The atoms in the sum. A row of `angles` is 2 pi times an atom's fractional coordinates.
 struct Sources {
-  std::vector<std::int32_t> atoms;
+  std::vector<std::size_t> atoms;
   Eigen::VectorXd charges;
   Eigen::MatrixX3d angles;
 };
 
-Sources find_sources(const Model& model, const std::vector<Vector>& x, const Matrix& inverse) {
+Sources find_sources(const std::vector<double>& coefficients, const std::vector<Vector>& x,
+                     const Matrix& inverse, bool everywhere) {
   Sources sources;
-  for (std::int32_t i = 0; i < model.atoms(); ++i) {
-    if (model.system.charges[i] != 0) sources.atoms.push_back(i);
+  for (std::size_t i = 0; i < x.size(); ++i) {
+    if (everywhere || coefficients[i] != 0) sources.atoms.push_back(i);
   }
   const auto count = static_cast<Index>(sources.atoms.size());
   sources.charges.resize(count);
   sources.angles.resize(count, 3);
   for (Index row = 0; row < count; ++row) {
     const Eigen::Array3d cells = inverse * x[sources.atoms[row]];
-    sources.charges[row] = model.system.charges[sources.atoms[row]];
+    sources.charges[row] = coefficients[sources.atoms[row]];
     sources.angles.row(row) = 2 * pi * (cells - cells.round());
   }
   return sources;
@@ -102,7 +103,7 @@ std::vector<Plane> cover_half_sphere(const Box& box, double k_max, Index sources
   return planes;
 }
 
-/// The two factors of q e^(i k.x), with a row for each atom of a block.
+/// The two factors of e^(i k.x), with a row for each atom of a block.
 struct Factors {
   Factors(const Sources& sources, const Block& block, const Plane& plane)
       : hm(block.size(), plane.m.count), n(block.size(), plane.n.count) {
@@ -110,8 +111,7 @@ struct Factors {
     Eigen::VectorXcd n_step(block.size());
     for (Index row = 0; row < hm.rows(); ++row) {
       const Vector angle = sources.angles.row(block.begin() + row);
-      const double charge = sources.charges[block.begin() + row];
-      hm(row, 0) = charge * std::polar(1.0, plane.h * angle[0] + plane.m.first * angle[1]);
+      hm(row, 0) = std::polar(1.0, plane.h * angle[0] + plane.m.first * angle[1]);
       n(row, 0) = std::polar(1.0, plane.n.first * angle[2]);
       m_step[row] = std::polar(1.0, angle[1]);
       n_step[row] = std::polar(1.0, angle[2]);
@@ -128,16 +128,20 @@ MatrixXcd structure_factors(const Sources& sources, const Plane& plane) {
       Block(0, sources.charges.size(), atoms_per_block),
       MatrixXcd(MatrixXcd::Zero(plane.m.count, plane.n.count)),
       [&](const Block& block, const MatrixXcd& sum) -> MatrixXcd {
-        const Factors factors(sources, block, plane);
+        Factors factors(sources, block, plane);
+        for (Index row = 0; row < factors.n.rows(); ++row) {
+          factors.n.row(row) *= sources.charges[block.begin() + row];
+        }
         return sum + factors.hm.transpose() * factors.n;
       },
       [](const MatrixXcd& left, const MatrixXcd& right) -> MatrixXcd { return left + right; });
 }
 
 /// Adds a plane's energy, sum w |S|^2, and its virial. Returns w conj(S).
-MatrixXcd weigh(MatrixXcd factors, const Plane& plane, const Matrix& reciprocal, double beta,
-                double strength_per_volume, Sums& sums) {
+MatrixXcd weigh(MatrixXcd factors, const Plane& plane, const Matrix& reciprocal,
+                const WaveWeight& weight, double volume, Quadratic& sum) {
   const double with_mirror_plane = plane.h == 0 ? 1 : 2;
+  const double k_max = 2 * weight.beta * gaussian_widths;
   const Eigen::VectorXd m = plane.m.values();
   const Eigen::VectorXd n = plane.n.values();
   double energy = 0;
@@ -146,38 +150,36 @@ MatrixXcd weigh(MatrixXcd factors, const Plane& plane, const Matrix& reciprocal,
     for (Index row = 0; row < m.size(); ++row) {
       const Vector k = reciprocal * Vector(plane.h, m[row], n[col]);
       const double k2 = k.squaredNorm();
-      const double exponent = k2 / (4 * beta * beta);
       Complex& s = factors(row, col);
-      if (k2 == 0 || exponent > gaussian_widths * gaussian_widths) {
-        s = 0;
-        continue;
-      }
-      const double w = with_mirror_plane * 2 * pi * strength_per_volume * std::exp(-exponent) / k2;
-      const double term = w * std::norm(s);
-      energy += term;
-      stress += term * (1 + exponent) / k2 * k * k.transpose();
-      s = w * std::conj(s);
+      const Radial w =
+          k2 > k_max * k_max ? Radial{} : with_mirror_plane / volume * weight.times_volume(k2);
+      energy += w.value * std::norm(s);
+      stress -= w.slope * std::norm(s) * k * k.transpose();
+      s = w.value * std::conj(s);
     }
   }
-  sums.energies.coulomb_reciprocal += energy;
-  sums.virial += stress - energy / 2 * Matrix::Identity();
+  sum.energy += energy;
+  sum.virial += stress - energy / 2 * Matrix::Identity();
   return factors;
 }
 
-/// f_j = 2 sum k Im(w conj(S) q_j e^(i k.x_j))
-void add_forces(const Sources& sources, const Plane& plane, const MatrixXcd& weighted,
-                const Matrix& reciprocal, Sums& sums) {
+/// With t = w conj(S) e^(i k.x), the potential is 2 sum Re t, and the field is 2 sum k Im t.
+void add_fields(const Sources& sources, const Plane& plane, const MatrixXcd& weighted,
+                const Matrix& reciprocal, Quadratic& sum) {
   const MatrixXcd plain = weighted.transpose();
   const MatrixXcd times_n = plane.n.values().asDiagonal() * plain;
   const Eigen::VectorXd m = plane.m.values();
   const auto add_block = [&](const Block& block) {
     const Factors factors(sources, block, plane);
-    const Eigen::MatrixXd terms = factors.hm.cwiseProduct(factors.n * plain).imag();
+    const MatrixXcd products = factors.hm.cwiseProduct(factors.n * plain);
+    const Eigen::MatrixXd terms = products.imag();
     const Eigen::MatrixXd n_terms = factors.hm.cwiseProduct(factors.n * times_n).imag();
     for (Index row = 0; row < terms.rows(); ++row) {
       const Vector moments(plane.h * terms.row(row).sum(), terms.row(row).dot(m),
                            n_terms.row(row).sum());
-      sums.forces[sources.atoms[block.begin() + row]] += 2 * reciprocal * moments;
+      const std::size_t atom = sources.atoms[block.begin() + row];
+      sum.potentials[atom] += 2 * products.row(row).sum().real();
+      sum.fields[atom] += 2 * reciprocal * moments;
     }
   };
   tbb::parallel_for(Block(0, sources.charges.size(), atoms_per_block), add_block,
@@ -186,27 +188,21 @@ void add_forces(const Sources& sources, const Plane& plane, const MatrixXcd& wei
 
 }  // namespace
 
-void add_reciprocal_sum(const Model& model, const std::vector<Vector>& x, const Box& box,
-                        Sums& sums) {
-  const double beta = model.electrostatics.beta();
+Quadratic reciprocal_sum(const std::vector<double>& coefficients, const std::vector<Vector>& x,
+                         const Box& box, const WaveWeight& weight, bool everywhere) {
+  Quadratic sum(x.size());
+  if (std::ranges::all_of(coefficients, [](double c) { return c == 0; })) return sum;
+
   const Matrix inverse = cell_matrix(box).inverse();
-  const Sources sources = find_sources(model, x, inverse);
-  if (beta == 0 || sources.atoms.empty()) return;
-
+  const Sources sources = find_sources(coefficients, x, inverse, everywhere);
   const Matrix reciprocal = 2 * pi * inverse.transpose();
-  const double strength_per_volume = model.electrostatics.strength() / box.volume();
-  const double k_max = 2 * beta * gaussian_widths;
+  const double k_max = 2 * weight.beta * gaussian_widths;
   for (const Plane& plane : cover_half_sphere(box, k_max, sources.charges.size())) {
-    const MatrixXcd weighted = weigh(structure_factors(sources, plane), plane, reciprocal, beta,
-                                     strength_per_volume, sums);
-    add_forces(sources, plane, weighted, reciprocal, sums);
+    const MatrixXcd weighted =
+        weigh(structure_factors(sources, plane), plane, reciprocal, weight, box.volume(), sum);
+    add_fields(sources, plane, weighted, reciprocal, sum);
   }
-
-  const double net_charge = sources.charges.sum();
-  const double background = -pi * strength_per_volume * net_charge * net_charge / (2 * beta * beta);
-  sums.energies.coulomb_reciprocal += background;
-  const bool as_gromacs = model.settings.coulomb.pme.gromacs_background_virial;
-  sums.virial -= background / (as_gromacs ? box.volume() : 2) * Matrix::Identity();
+  return sum;
 }
 
 }  // namespace nbtwin::reference

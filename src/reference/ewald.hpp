@@ -1,14 +1,34 @@
 #pragma once
 
+#include <functional>
 #include <vector>
 
-#include "reference/model.hpp"
+#include "reference/lattice.hpp"
+#include "reference/potentials.hpp"
 
 namespace nbtwin::reference {
 
-/// Adds the reciprocal Ewald sum, converged to double precision, and the background of a net
-/// charge. Throws an input error at once if the sum has too many terms.
-void add_reciprocal_sum(const Model& model, const std::vector<Vector>& x, const Box& box,
-                        Sums& sums);
+/// An energy that is quadratic in the atoms' coefficients, which are charges or roots of c6.
+struct Quadratic {
+  explicit Quadratic(std::size_t atoms) : potentials(atoms), fields(atoms, Vector::Zero()) {}
+
+  double energy = 0;
+  Matrix virial = Matrix::Zero();
+  std::vector<double> potentials;  ///< The energy's derivative by each coefficient.
+  std::vector<Vector> fields;      ///< The force on each atom, for a coefficient of 1.
+};
+
+/// The weight of a wave times the volume, as a function of k^2. It falls as exp(-k^2 / 4 beta^2).
+struct WaveWeight {
+  double beta = 0;
+  std::function<Radial(double)> times_volume;
+};
+
+/// The sum of weight(k) |S(k)|^2 over all waves, converged to double precision. An atom with a
+/// coefficient of 0 gets its potential and field only with `everywhere`. Throws an input error at
+/// once if the sum has too many terms.
+[[nodiscard]] Quadratic reciprocal_sum(const std::vector<double>& coefficients,
+                                       const std::vector<Vector>& x, const Box& box,
+                                       const WaveWeight& weight, bool everywhere);
 
 }  // namespace nbtwin::reference

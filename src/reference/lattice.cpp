@@ -36,11 +36,12 @@ Matrix cell_matrix(const Box& box) {
   return cell;
 }
 
-Lattice::Lattice(const Box& box)
-    : basis_(reduce(cell_matrix(box))),
-      inverse_(basis_.inverse()),
-      widths_(inverse_.rowwise().norm().cwiseInverse()),
-      surely_nearest_(basis_.colwise().squaredNorm().minCoeff() / 4) {
+Lattice::Lattice(const Box& box) {
+  if (box == Box{}) return;
+  basis_ = reduce(cell_matrix(box));
+  inverse_ = basis_.inverse();
+  widths_ = inverse_.rowwise().norm().cwiseInverse();
+  surely_nearest_ = basis_.colwise().squaredNorm().minCoeff() / 4;
   for (int i = 0; i <= 1; ++i) {
     for (int j = -1; j <= 1; ++j) {
       for (int k = -1; k <= 1; ++k) {

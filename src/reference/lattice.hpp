@@ -14,7 +14,7 @@ using Matrix = Eigen::Matrix3d;
 /// The lattice vectors as columns.
 [[nodiscard]] Matrix cell_matrix(const Box& box);
 
-/// Nearest images in a periodic box of any shape.
+/// Nearest images in a periodic box of any shape. Without a box, a vector is its only image.
 class Lattice {
  public:
   explicit Lattice(const Box& box);
@@ -34,9 +34,9 @@ class Lattice {
   }
 
  private:
-  Matrix basis_;  ///< Minkowski-reduced.
-  Matrix inverse_;
-  Vector widths_;
+  Matrix basis_ = Matrix::Zero();  ///< Minkowski-reduced.
+  Matrix inverse_ = Matrix::Zero();
+  Vector widths_ = Vector::Zero();
   std::vector<Vector> neighbours_;  ///< One of each opposite pair.
   double surely_nearest_ = 0;       ///< The square of half the shortest lattice vector.
 };

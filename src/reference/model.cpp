@@ -3,11 +3,47 @@
 #include <fmt/format.h>
 
 #include <algorithm>
+#include <cmath>
 #include <utility>
 
 #include "nbtwin/error.hpp"
 
 namespace nbtwin::reference {
+namespace {
+
+void add_states(Model& model) {
+  const System& system = model.system;
+  State& b = model.states[1];
+  model.states.fill({system.charges, system.types, {}});
+  model.perturbed.resize(model.atoms());
+  for (const PerturbedAtom& change : system.perturbed_atoms) {
+    b.charges[change.atom] = change.charge;
+    b.types[change.atom] = change.type;
+    model.perturbed[change.atom] = true;
+  }
+  for (State& state : model.states) {
+    for (const std::int32_t type : state.types) {
+      const double c6 = model.dispersion.beta() > 0 ? model.lj(type, type).c6 : 0;
+      state.mesh_roots.push_back(std::sqrt(std::max(c6, 0.0)));
+    }
+  }
+
+  const auto in_b = [&](const ScaledPair& pair, double charge_product, const LjPair& lj) {
+    const double following = pair.charge_scale * b.charges[pair.i] * b.charges[pair.j];
+    return Coupling{pair.charge_scale != 0 ? following : charge_product, lj};
+  };
+  for (const ScaledPair& pair : system.pairs) {
+    const bool follows =
+        pair.charge_scale != 0 && (model.perturbed[pair.i] || model.perturbed[pair.j]);
+    model.pairs_in_b.push_back(follows ? std::optional(in_b(pair, 0, pair.lj)) : std::nullopt);
+  }
+  for (const PerturbedPair& change : system.perturbed_pairs) {
+    model.pairs_in_b[change.pair] =
+        in_b(system.pairs[change.pair], change.charge_product, change.lj);
+  }
+}
+
+}  // namespace
 
 Model make_model(const System& system, const Settings& settings) {
   // All pairs of this many atoms take a few minutes on one core.
@@ -29,7 +65,10 @@ Model make_model(const System& system, const Settings& settings) {
     std::sort(partners.begin(), partners.end());
     partners.erase(std::unique(partners.begin(), partners.end()), partners.end());
   }
-  return {system, settings, Electrostatics(settings.coulomb), std::move(excluded)};
+  Model model{system, settings, Electrostatics(settings.coulomb), MeshDispersion(settings.lj),
+              std::move(excluded)};
+  add_states(model);
+  return model;
 }
 
 }  // namespace nbtwin::reference

@@ -1,7 +1,9 @@
 #pragma once
 
+#include <array>
 #include <cstddef>
 #include <cstdint>
+#include <optional>
 #include <vector>
 
 #include "nbtwin/buffers.hpp"
@@ -10,28 +12,49 @@
 
 namespace nbtwin::reference {
 
+/// The atoms at one end of a perturbation.
+struct State {
+  std::vector<double> charges;
+  std::vector<std::int32_t> types;
+  std::vector<double> mesh_roots;  ///< With LJ-PME, the root of each atom's own c6; else zeros.
+};
+
+/// What two atoms have between them in one state.
+struct Coupling {
+  double charge_product = 0;
+  LjPair lj;
+  double mesh_c6 = 0;
+};
+
 /// What stays the same from step to step.
 struct Model {
   System system;
   Settings settings;
   Electrostatics electrostatics;
+  MeshDispersion dispersion;
   std::vector<std::vector<std::int32_t>> excluded;  ///< Each atom's partners, ascending, once each.
+  std::array<State, 2> states{};                    ///< A and B.
+  std::vector<bool> perturbed{};
+  /// State B of each of `system.pairs` that is perturbed.
+  std::vector<std::optional<Coupling>> pairs_in_b{};
 
   [[nodiscard]] std::int32_t atoms() const { return static_cast<std::int32_t>(excluded.size()); }
-  [[nodiscard]] const LjPair& lj(std::int32_t i, std::int32_t j) const {
-    const auto row = static_cast<std::size_t>(system.types[i]) * system.type_count;
-    return system.lj_table[row + system.types[j]];
+  [[nodiscard]] const LjPair& lj(std::int32_t s, std::int32_t t) const {
+    return system.lj_table[static_cast<std::size_t>(s) * system.type_count + t];
+  }
+  [[nodiscard]] Coupling coupling(int state, std::int32_t i, std::int32_t j) const {
+    const State& s = states[state];
+    return {s.charges[i] * s.charges[j], lj(s.types[i], s.types[j]),
+            s.mesh_roots[i] * s.mesh_roots[j]};
+  }
+  /// In state A.
+  [[nodiscard]] Coupling coupling(const ScaledPair& pair) const {
+    const double following = pair.charge_scale * system.charges[pair.i] * system.charges[pair.j];
+    return {pair.charge_scale != 0 ? following : pair.charge_product, pair.lj};
   }
 };
 
 /// Throws an input error for a system with too many atoms.
 [[nodiscard]] Model make_model(const System& system, const Settings& settings);
-
-/// The sums of one step, to which each term adds.
-struct Sums {
-  std::vector<Vector> forces;
-  Energies energies;
-  Matrix virial = Matrix::Zero();
-};
 
 }  // namespace nbtwin::reference

@@ -1,26 +1,11 @@
 #include "reference/pairs.hpp"
 
-#include <fmt/format.h>
 #include <tbb/parallel_for.h>
 
 #include <algorithm>
-#include <cmath>
-
-#include "nbtwin/error.hpp"
 
 namespace nbtwin::reference {
 namespace {
-
-// Nearer than this is one place, to the rounding of a lattice translation.
-constexpr double same_place = 1e-10;
-// Far enough below the largest float that the sum over an atom's partners fits in one.
-constexpr double largest_force = 1e32;
-
-[[noreturn]] void refuse_overlap(std::int32_t i, std::int32_t j, double r) {
-  throw Error(ErrorKind::input,
-              fmt::format("atom {} and atom {} interact and overlap: they are {:.3g} nm apart",
-                          std::min(i, j), std::max(i, j), r));
-}
 
 /// What one atom's pairs give. Each pair is met from both of its atoms, so that no two threads
 /// write to one place and the order of every sum is fixed.
@@ -29,38 +14,54 @@ struct Share {
   Matrix virial = Matrix::Zero();
   double lj = 0;
   double coulomb = 0;
-
-  void add(const Vector& d, double r, Radial lj_pair, Radial coulomb_pair) {
-    lj += lj_pair.value / 2;
-    coulomb += coulomb_pair.value / 2;
-    if (r == 0) return;
-    const Vector f = -(lj_pair + coulomb_pair).slope / r * d;
-    force += f;
-    virial -= d * f.transpose() / 4;
-  }
+  double potential = 0;
+  Vector field = Vector::Zero();
+  std::vector<GroupEnergies> by_partner_group;
 };
 
 Share share_of(std::int32_t i, const Model& model, const std::vector<Vector>& x,
-               const Lattice& lattice) {
+               const Lattice& lattice, const Sums& sums) {
   const Electrostatics& electrostatics = model.electrostatics;
   const std::vector<double>& q = model.system.charges;
   Share share;
-  share.add(Vector::Zero(), 0, {}, q[i] * q[i] * electrostatics.excluded(0));
-  for (const std::int32_t j : model.excluded[i]) {
+  if (model.perturbed[i]) return share;
+  if (!sums.group_energies.empty()) share.by_partner_group.resize(model.system.group_count);
+
+  const auto add = [&](std::int32_t j, const Vector& d, Radial lj, Radial unit_charges) {
+    const Radial coulomb = q[i] * q[j] * unit_charges;
+    const Vector f = PairPotential{lj, coulomb}.force(i, j, d);
+    share.force += f;
+    share.virial -= d * f.transpose() / 4;
+    share.lj += lj.value / 2;
+    share.coulomb += coulomb.value / 2;
+    share.potential += q[j] * unit_charges.value;
+    share.field += PairPotential{{}, q[j] * unit_charges}.force(i, j, d);
+    if (share.by_partner_group.empty()) return;
+    GroupEnergies& group = share.by_partner_group[model.system.groups[j]];
+    group.lj_short += lj.value / 2;
+    group.coulomb_short += coulomb.value / 2;
+  };
+  const auto add_excluded = [&](std::int32_t j) {
+    if (model.perturbed[j]) return;
     const Vector d = lattice.nearest(x[i] - x[j]);
-    share.add(d, d.norm(), {}, q[i] * q[j] * electrostatics.excluded(d.norm()));
-  }
+    add(j, d, model.coupling(0, i, j).mesh_c6 * model.dispersion.excluded(d.norm()),
+        electrostatics.excluded(d.norm()));
+  };
+  add_excluded(i);
+  for (const std::int32_t j : model.excluded[i]) add_excluded(j);
 
   for (std::int32_t j = 0; j < model.atoms(); ++j) {
     const auto d = lattice.nearest_within(x[i] - x[j], model.settings.coulomb.cutoff);
-    if (!d || j == i || std::ranges::binary_search(model.excluded[i], j)) continue;
-    if (q[i] * q[j] * electrostatics.strength() == 0 && model.lj(i, j) == LjPair{}) continue;
+    if (!d || j == i || model.perturbed[j]) continue;
+    if (std::ranges::binary_search(model.excluded[i], j)) continue;
+    const Coupling c = model.coupling(0, i, j);
+    const bool electric =
+        (sums.wants_electric ? q[j] : c.charge_product) * electrostatics.strength() != 0;
     const double r = d->norm();
-    if (r < same_place) refuse_overlap(i, j, r);
-    const Radial lj = lennard_jones(model.lj(i, j), r, model.settings.lj);
-    const Radial coulomb = q[i] * q[j] * electrostatics.interacting(r);
-    if (std::abs((lj + coulomb).slope) > largest_force) refuse_overlap(i, j, r);
-    share.add(*d, r, lj, coulomb);
+    if (r < same_place && (electric || c.lj != LjPair{})) refuse_overlap(i, j, r);
+    add(j, *d,
+        lennard_jones(c.lj, r, model.settings.lj) + c.mesh_c6 * model.dispersion.interacting(r),
+        electric ? electrostatics.interacting(r) : Radial{});
   }
   return share;
 }
@@ -71,33 +72,45 @@ void add_all_pairs(const Model& model, const std::vector<Vector>& x, const Latti
                    Sums& sums) {
   std::vector<Share> shares(x.size());
   tbb::parallel_for(0, model.atoms(),
-                    [&](std::int32_t i) { shares[i] = share_of(i, model, x, lattice); });
+                    [&](std::int32_t i) { shares[i] = share_of(i, model, x, lattice, sums); });
   for (std::int32_t i = 0; i < model.atoms(); ++i) {
-    sums.forces[i] += shares[i].force;
-    sums.virial += shares[i].virial;
-    sums.energies.lj_short += shares[i].lj;
-    sums.energies.coulomb_short += shares[i].coulomb;
+    const Share& share = shares[i];
+    sums.forces[i] += share.force;
+    sums.virial += share.virial;
+    sums.energies.lj_short += share.lj;
+    sums.energies.coulomb_short += share.coulomb;
+    sums.potentials[i] += share.potential;
+    sums.fields[i] += share.field;
+    sums.atom_energies[i] += share.lj + share.coulomb;
+    for (std::int32_t h = 0; h < std::ssize(share.by_partner_group); ++h) {
+      sums.add_to_groups(model.system.groups[i], h, share.by_partner_group[h]);
+    }
   }
 }
 
 void add_scaled_pairs(const Model& model, const std::vector<Vector>& x, const Lattice& lattice,
                       Sums& sums) {
-  for (const ScaledPair& pair : model.system.pairs) {
-    const double strength = model.electrostatics.strength() * pair.charge_product;
-    if (strength == 0 && pair.lj == LjPair{}) continue;
+  const double strength = model.electrostatics.strength();
+  const std::vector<double>& q = model.system.charges;
+  for (std::size_t n = 0; n < model.system.pairs.size(); ++n) {
+    if (model.pairs_in_b[n]) continue;
+    const ScaledPair& pair = model.system.pairs[n];
+    const double product = strength * model.coupling(pair).charge_product;
+    const bool charged = q[pair.i] != 0 || q[pair.j] != 0;
+    const double scale = sums.wants_electric && charged ? strength * pair.charge_scale : 0;
+    if (product == 0 && scale == 0 && pair.lj == LjPair{}) continue;
     const Vector d = lattice.nearest(x[pair.i] - x[pair.j]);
     const double r = d.norm();
     if (r < same_place) refuse_overlap(pair.i, pair.j, r);
-    const Radial lj = pair.lj.c12 * inverse_power(12, r) - pair.lj.c6 * inverse_power(6, r);
-    const Radial coulomb = strength * inverse_power(1, r);
-    if (std::abs((lj + coulomb).slope) > largest_force) refuse_overlap(pair.i, pair.j, r);
+    const Radial inverse = inverse_power(1, r);
+    sums.add_pair(pair.i, pair.j, d, {plain_lennard_jones(pair.lj, r), product * inverse},
+                  pair.counts_as_short_range);
 
-    const Vector f = -(lj + coulomb).slope / r * d;
-    sums.forces[pair.i] += f;
-    sums.forces[pair.j] -= f;
-    sums.virial -= d * f.transpose() / 2;
-    sums.energies.lj_14 += lj.value;
-    sums.energies.coulomb_14 += coulomb.value;
+    const Vector field = -scale * inverse.slope / r * d;
+    sums.potentials[pair.i] += scale * q[pair.j] * inverse.value;
+    sums.potentials[pair.j] += scale * q[pair.i] * inverse.value;
+    sums.fields[pair.i] += q[pair.j] * field;
+    sums.fields[pair.j] -= q[pair.i] * field;
   }
 }
 

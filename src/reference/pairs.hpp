@@ -2,8 +2,9 @@
 
 #include <vector>
 
-#include "reference/model.hpp"
+#include "reference/sums.hpp"
 
+// The pairs that are not perturbed.
 namespace nbtwin::reference {
 
 /// Adds every pair of atoms, excluded or not, and the self terms.

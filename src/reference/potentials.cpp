@@ -17,14 +17,35 @@ constexpr double joule_metres =
     elementary_charge * elementary_charge / (4 * pi * vacuum_permittivity);
 constexpr double coulomb_constant = joule_metres * avogadro * 1e-3 * 1e9;
 
-double inverse_erfc(double y) {
+/// The x at which a falling function is y.
+template <class Function>
+double solve_falling(Function f, double y) {
   double low = 0;
   double high = 10;
   for (int halving = 0; halving < 64; ++halving) {
     const double middle = (low + high) / 2;
-    (std::erfc(middle) > y ? low : high) = middle;
+    (f(middle) > y ? low : high) = middle;
   }
   return high;
+}
+
+/// The share of r^-6 that LJ-PME leaves to the pairs, at x = beta r.
+double dispersion_screening(double x) {
+  return x < 20 ? std::exp(-x * x) * (1 + x * x + x * x * x * x / 2) : 0;
+}
+
+/// (1 - dispersion_screening(x)) / x^6
+Radial unscreened_dispersion(double x) {
+  const double s = x * x;
+  const double gaussian = x < 20 ? std::exp(-s) : 0;
+  if (x > 1) {
+    const double value = (1 - dispersion_screening(x)) / (s * s * s);
+    return {value, (gaussian - 6 * value) / x};
+  }
+  double series = 0;  // of s^n / (n + 4)!, since the closed forms cancel
+  for (int n = 20; n >= 0; --n) series = 1 + series * s / (n + 5);
+  series /= 24;
+  return {gaussian * (1.0 / 6 + s * series), -6 * x * gaussian * series};
 }
 
 /// erf(x) / x
@@ -71,6 +92,10 @@ Radial removed_part(int p, double r, const LjSettings& lj) {
   return smooth_step * inverse_power(p, r);
 }
 
+Radial plain_lennard_jones(const LjPair& pair, double r) {
+  return pair.c12 * inverse_power(12, r) - pair.c6 * inverse_power(6, r);
+}
+
 Radial lennard_jones(const LjPair& pair, double r, const LjSettings& lj) {
   if (r >= lj.cutoff || pair == LjPair{}) return {};
   return pair.c12 * (inverse_power(12, r) - removed_part(12, r, lj)) -
@@ -88,7 +113,9 @@ Electrostatics::Electrostatics(const CoulombSettings& settings) : cutoff_(settin
     k_rf_ =
         (outside == 0 ? 0.5 : (outside - inside) / (2 * outside + inside)) / std::pow(cutoff_, 3);
   }
-  if (settings.method == CoulombMethod::pme) beta_ = inverse_erfc(settings.pme.tolerance) / cutoff_;
+  if (settings.method == CoulombMethod::pme) {
+    beta_ = solve_falling([](double x) { return std::erfc(x); }, settings.pme.tolerance) / cutoff_;
+  }
   if (field || settings.potential_shift) {
     shift_ = std::erfc(beta_ * cutoff_) / cutoff_ + k_rf_ * cutoff_ * cutoff_;
   }
@@ -101,6 +128,11 @@ Radial Electrostatics::interacting(double r) const {
          (screening * inverse_power(1, r) + Radial{k_rf_ * r * r - shift_, 2 * k_rf_ * r});
 }
 
+Radial Electrostatics::unscreened(double r) const {
+  if (beta_ > 0) return strength_ * (inverse_power(1, r) - Radial{shift_, 0});
+  return r < cutoff_ ? interacting(r) : Radial{};
+}
+
 Radial Electrostatics::excluded(double r) const {
   if (beta_ > 0) {
     const Radial smooth = erf_over_x(beta_ * r);
@@ -108,6 +140,22 @@ Radial Electrostatics::excluded(double r) const {
   }
   if (r >= cutoff_) return {};
   return strength_ * Radial{k_rf_ * r * r - shift_, 2 * k_rf_ * r};
+}
+
+MeshDispersion::MeshDispersion(const LjSettings& settings) : cutoff_(settings.cutoff) {
+  if (settings.method != LjMethod::pme) return;
+  beta_ = solve_falling(dispersion_screening, settings.pme_tolerance) / cutoff_;
+  if (settings.modifier == LjModifier::potential_shift) shift_ = excluded(cutoff_).value;
+}
+
+Radial MeshDispersion::interacting(double r) const {
+  return r < cutoff_ ? excluded(r) - Radial{shift_, 0} : Radial{};
+}
+
+Radial MeshDispersion::excluded(double r) const {
+  if (beta_ == 0) return {};
+  const Radial smooth = unscreened_dispersion(beta_ * r);
+  return std::pow(beta_, 6) * Radial{smooth.value, beta_ * smooth.slope};
 }
 
 }  // namespace nbtwin::reference

@@ -24,6 +24,9 @@ struct Radial {
 /// r^-p less what is left of it under the cut-off and modifier of `lj`.
 [[nodiscard]] Radial removed_part(int p, double r, const LjSettings& lj);
 
+/// c12 / r^12 - c6 / r^6
+[[nodiscard]] Radial plain_lennard_jones(const LjPair& pair, double r);
+
 /// The cut and modified Lennard-Jones potential.
 [[nodiscard]] Radial lennard_jones(const LjPair& pair, double r, const LjSettings& lj);
 
@@ -39,6 +42,9 @@ class Electrostatics {
 
   /// For r inside the cut-off.
   [[nodiscard]] Radial interacting(double r) const;
+  /// The same without Ewald's screening, which then is `excluded`; other methods end at the
+  /// cut-off.
+  [[nodiscard]] Radial unscreened(double r) const;
   /// For any r. At r = 0 it is twice the self term.
   [[nodiscard]] Radial excluded(double r) const;
 
@@ -47,6 +53,24 @@ class Electrostatics {
   double strength_ = 0;
   double beta_ = 0;
   double k_rf_ = 0;
+  double shift_ = 0;
+};
+
+/// What a pair gets back of LJ-PME's mesh, for a mesh c6 of 1. Zeros without LJ-PME.
+class MeshDispersion {
+ public:
+  explicit MeshDispersion(const LjSettings& settings);
+
+  /// The splitting parameter; 0 without LJ-PME.
+  [[nodiscard]] double beta() const { return beta_; }
+  /// For any r. It ends at the cut-off, and has the shift of the rest of the pair's potential.
+  [[nodiscard]] Radial interacting(double r) const;
+  /// For any r. At r = 0 it is twice the self term.
+  [[nodiscard]] Radial excluded(double r) const;
+
+ private:
+  double cutoff_;
+  double beta_ = 0;
   double shift_ = 0;
 };
 

@@ -11,8 +11,10 @@
 #include <cstddef>
 #include <functional>
 
-#include "reference/ewald.hpp"
+#include "reference/long_range.hpp"
 #include "reference/pairs.hpp"
+#include "reference/perturbation.hpp"
+#include "reference/sites.hpp"
 #include "reference/tail.hpp"
 
 namespace nbtwin::reference {
@@ -22,10 +24,11 @@ namespace {
 constexpr double farthest_position = 1e12;
 
 template <class Real>
-std::vector<Vector> read(const Positions& positions) {
-  std::vector<Vector> x(positions.count);
+std::vector<Vector> read(const Positions& positions, const Sites& sites) {
+  std::vector<Vector> x(positions.count, Vector::Zero());
   const auto* xyz = static_cast<const Real*>(positions.data);
   for (std::size_t i = 0; i < x.size(); ++i) {
+    if (sites.is_site(i)) continue;
     const Real* p = xyz + i * positions.stride;
     if (!std::all_of(p, p + 3,
                      [](Real v) { return std::isfinite(v) && std::abs(v) <= farthest_position; })) {
@@ -40,24 +43,39 @@ std::vector<Vector> read(const Positions& positions) {
   return x;
 }
 
-template <class Real>
-void write(const std::vector<Vector>& f, const Forces& forces) {
-  auto* xyz = static_cast<Real*>(forces.data);
-  for (std::size_t i = 0; i < f.size(); ++i) {
+void store(double value, void* data, Precision precision, std::size_t index, bool add) {
+  const auto into = [&]<class Real>(Real* array) {
+    array[index] = static_cast<Real>(add ? array[index] + value : value);
+  };
+  if (precision == Precision::float32) {
+    into(static_cast<float*>(data));
+  } else {
+    into(static_cast<double*>(data));
+  }
+}
+
+void write(const std::vector<Vector>& values, const Vectors<void>& out, bool add) {
+  for (std::size_t i = 0; out.data != nullptr && i < values.size(); ++i) {
     for (int axis = 0; axis < 3; ++axis) {
-      xyz[i * forces.stride + axis] = static_cast<Real>(f[i][axis]);
+      store(values[i][axis], out.data, out.precision, i * out.stride + axis, add);
     }
   }
 }
 
-void write(const Sums& sums, const Outputs& outputs) {
-  if (outputs.forces.data != nullptr) {
-    if (outputs.forces.precision == Precision::float32) {
-      write<float>(sums.forces, outputs.forces);
-    } else {
-      write<double>(sums.forces, outputs.forces);
-    }
+void write(const std::vector<double>& values, const AtomValues& out) {
+  for (std::size_t i = 0; out.data != nullptr && i < values.size(); ++i) {
+    store(values[i], out.data, out.precision, i, false);
   }
+}
+
+void write(const Sums& sums, const Outputs& outputs) {
+  write(sums.forces, outputs.forces, outputs.add_forces);
+  write(sums.fields, outputs.fields, false);
+  write(sums.potentials, outputs.potentials);
+  write(sums.atom_energies, outputs.atom_energies);
+  std::ranges::copy(sums.group_energies, outputs.group_energies);
+  std::ranges::copy(sums.other_energies, outputs.other_energies);
+  if (outputs.dv_dlambda != nullptr) *outputs.dv_dlambda = sums.dv_dlambda;
   if (outputs.energies != nullptr) *outputs.energies = sums.energies;
   if (outputs.virial != nullptr) {
     for (int row = 0; row < 3; ++row) {
@@ -77,7 +95,10 @@ int thread_count(const Settings& settings) {
 class ReferenceBackend final : public Backend {
  public:
   ReferenceBackend(const System& system, const Settings& settings)
-      : model_(make_model(system, settings)), tail_(model_), arena_(thread_count(settings)) {}
+      : model_(make_model(system, settings)),
+        tail_(model_),
+        sites_(system),
+        arena_(thread_count(settings)) {}
 
   void compute(const Step& step) override { run(step); }
 
@@ -96,11 +117,12 @@ class ReferenceBackend final : public Backend {
 
  private:
   std::vector<StageTime> run(const Step& step) {
-    const std::vector<Vector> x = step.positions.precision == Precision::float32
-                                      ? read<float>(step.positions)
-                                      : read<double>(step.positions);
+    std::vector<Vector> x = step.positions.precision == Precision::float32
+                                ? read<float>(step.positions, sites_)
+                                : read<double>(step.positions, sites_);
     const Lattice lattice(step.box);
-    Sums sums{.forces = std::vector<Vector>(x.size(), Vector::Zero())};
+    sites_.place(x, lattice);
+    Sums sums(model_, step.outputs);
 
     std::vector<StageTime> times;
     const auto stage = [&](const char* stage_name, const std::function<void()>& work) {
@@ -111,14 +133,19 @@ class ReferenceBackend final : public Backend {
       times.push_back({stage_name, time.count()});
     };
     // First, since it is the one that may refuse a box.
-    if (model_.electrostatics.beta() > 0) {
-      stage("ewald", [&] { add_reciprocal_sum(model_, x, step.box, sums); });
+    const bool has_mesh = model_.electrostatics.beta() > 0 || model_.dispersion.beta() > 0;
+    if (has_mesh && step.outputs.terms != Terms::short_range) {
+      stage("ewald", [&] { add_long_range(model_, x, step.box, sums); });
     }
-    stage("pairs", [&] {
-      add_all_pairs(model_, x, lattice, sums);
-      add_scaled_pairs(model_, x, lattice, sums);
-    });
-    tail_.add(step.box.volume(), sums);
+    if (step.outputs.terms != Terms::mesh) {
+      stage("pairs", [&] {
+        add_all_pairs(model_, x, lattice, sums);
+        add_scaled_pairs(model_, x, lattice, sums);
+        add_perturbed_pairs(model_, x, lattice, sums);
+      });
+      tail_.add(step.box.volume(), sums);
+    }
+    sites_.spread(x, lattice, sums);
 
     write(sums, step.outputs);
     ++steps_;
@@ -127,6 +154,7 @@ class ReferenceBackend final : public Backend {
 
   Model model_;
   Tail tail_;
+  Sites sites_;
   tbb::task_arena arena_;
   std::int64_t steps_ = 0;
 };

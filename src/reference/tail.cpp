@@ -6,19 +6,23 @@
 namespace nbtwin::reference {
 namespace {
 
-LjPair mean_pair(const Model& model) {
+/// With LJ-PME, c6 is what the mesh lacks.
+LjPair mean_pair(const Model& model, const std::vector<std::int32_t>& types) {
+  const bool mesh = model.settings.lj.method == LjMethod::pme;
   LjPair sum;
   double count = 0;
   std::vector<std::int32_t> population(model.system.type_count);
-  for (const std::int32_t type : model.system.types) ++population[type];
+  for (const std::int32_t type : types) ++population[type];
   for (std::int32_t i = 0; i < model.atoms(); ++i) {
-    const std::int32_t own = model.system.types[i];
+    const std::int32_t own = types[i];
     std::vector<std::int32_t> partners = population;
     --partners[own];
-    for (const std::int32_t j : model.excluded[i]) --partners[model.system.types[j]];
-    for (std::size_t type = 0; type < partners.size(); ++type) {
-      const LjPair& pair = model.system.lj_table[own * partners.size() + type];
-      sum.c6 += partners[type] * pair.c6;
+    for (const std::int32_t j : model.excluded[i]) --partners[types[j]];
+    for (std::int32_t type = 0; type < model.system.type_count; ++type) {
+      if (partners[type] == 0) continue;
+      const LjPair& pair = model.lj(own, type);
+      const double on_mesh = mesh ? std::sqrt(model.lj(own, own).c6 * model.lj(type, type).c6) : 0;
+      sum.c6 += partners[type] * (pair.c6 - on_mesh);
       sum.c12 += partners[type] * pair.c12;
       count += partners[type];
     }
@@ -55,30 +59,45 @@ double integrate_space(Function f, const LjSettings& lj) {
 
 }  // namespace
 
-Tail::Tail(const Model& model) : atoms_(model.atoms()) {
-  using enum DispersionCorrection;
+Tail::Tail(const Model& model)
+    : atoms_(model.atoms()), lambda_(model.settings.free_energy.lambdas.lj) {
   const LjSettings& lj = model.settings.lj;
-  const DispersionCorrection kind = lj.dispersion_correction;
-  if (kind == none) return;
+  if (lj.dispersion_correction == DispersionCorrection::none) return;
+  const auto& [a, b] = model.states;
+  states_.fill(integrals_of(mean_pair(model, a.types), lj));
+  if (b.types != a.types) states_[1] = integrals_of(mean_pair(model, b.types), lj);
+}
 
-  LjPair mean = mean_pair(model);
-  if (kind == energy || kind == energy_and_pressure) mean.c12 = 0;
+Tail::Integrals Tail::integrals_of(const LjPair& mean, const LjSettings& lj) {
+  using enum DispersionCorrection;
+  const DispersionCorrection kind = lj.dispersion_correction;
+  const double c12 = kind == energy || kind == energy_and_pressure ? 0 : mean.c12;
   const auto removed = [&](double r) {
-    return mean.c12 * removed_part(12, r, lj) - mean.c6 * removed_part(6, r, lj);
+    return c12 * removed_part(12, r, lj) - mean.c6 * removed_part(6, r, lj);
   };
-  energy_at_contact_ = removed(0).value;
-  energy_integral_ = integrate_space([&](double r) { return removed(r).value; }, lj);
+  Integrals integrals{.energy = integrate_space([&](double r) { return removed(r).value; }, lj),
+                      .energy_at_contact = removed(0).value};
   if (kind == energy_and_pressure || kind == all_energy_and_pressure) {
-    virial_integral_ = integrate_space([&](double r) { return r * removed(r).slope / 2; }, lj);
+    integrals.virial = integrate_space([&](double r) { return r * removed(r).slope / 2; }, lj);
   }
+  return integrals;
 }
 
 void Tail::add(double volume, Sums& sums) const {
+  if (volume == 0 || atoms_ == 0) return;
   const double density = atoms_ / volume;
   // The uniform density counts each atom among its own neighbours.
-  sums.energies.dispersion_correction =
-      atoms_ / 2 * (density * energy_integral_ - energy_at_contact_);
-  sums.virial += atoms_ / 2 * density * virial_integral_ / 3 * Matrix::Identity();
+  const auto energy_of = [&](const Integrals& state) {
+    return atoms_ / 2 * (density * state.energy - state.energy_at_contact);
+  };
+  const auto& [a, b] = states_;
+  const double rise = energy_of(b) - energy_of(a);
+  const double energy = energy_of(a) + lambda_ * rise;
+  const double virial = a.virial + lambda_ * (b.virial - a.virial);
+  sums.energies.dispersion_correction = energy;
+  sums.virial += atoms_ / 2 * density * virial / 3 * Matrix::Identity();
+  sums.add_linear(&Lambdas::lj, rise);
+  for (double& share : sums.atom_energies) share += energy / atoms_;
 }
 
 }  // namespace nbtwin::reference

@@ -1,22 +1,28 @@
 #pragma once
 
-#include "reference/model.hpp"
+#include "reference/sums.hpp"
 
 namespace nbtwin::reference {
 
 /// The dispersion correction: what the cut-off and the modifier remove from a uniform fluid of the
-/// mean pair, by quadrature.
+/// mean pair, by quadrature. It is linear in the LJ lambda.
 class Tail {
  public:
   explicit Tail(const Model& model);
   void add(double volume, Sums& sums) const;
 
  private:
+  /// For one pair of atoms.
+  struct Integrals {
+    double energy = 0;  ///< Over space.
+    double virial = 0;  ///< The same.
+    double energy_at_contact = 0;
+  };
+  [[nodiscard]] static Integrals integrals_of(const LjPair& mean, const LjSettings& lj);
+
   double atoms_;
-  // For one pair of atoms, integrated over space.
-  double energy_integral_ = 0;
-  double virial_integral_ = 0;
-  double energy_at_contact_ = 0;
+  double lambda_;
+  std::array<Integrals, 2> states_;
 };
 
 }  // namespace nbtwin::reference

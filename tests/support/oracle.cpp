@@ -143,10 +143,6 @@ void add_mesh(const Scene& scene, Sums& sums) {
   }
 }
 
-Sums zeros(const Scene& scene) {
-  return {std::vector<Vector>(scene.positions.size(), Vector::Zero())};
-}
-
 Result to_result(const Sums& sums) {
   Result result{.energies = sums.energies};
   for (const Vector& f : sums.forces) result.forces.push_back({f[0], f[1], f[2]});
@@ -159,7 +155,8 @@ Result to_result(const Sums& sums) {
 }  // namespace
 
 Result mesh_oracle(const Scene& scene) {
-  Sums sums = zeros(scene);
+  const reference::Model model = reference::make_model(scene.system, scene.settings);
+  Sums sums(model, {});
   add_mesh(scene, sums);
   return to_result(sums);
 }
@@ -170,7 +167,7 @@ Result oracle(const Scene& scene) {
   std::vector<Vector> x;
   x.reserve(scene.positions.size());
   for (const Vec3& position : scene.positions) x.emplace_back(position.data());
-  Sums sums = zeros(scene);
+  Sums sums(model, {});
   reference::add_all_pairs(model, x, lattice, sums);
   reference::add_scaled_pairs(model, x, lattice, sums);
   reference::Tail(model).add(scene.box.volume(), sums);

@@ -1,0 +1,150 @@
+#include "reference/long_range.hpp"
+
+#include <cmath>
+#include <numbers>
+#include <numeric>
+
+#include "reference/ewald.hpp"
+
+namespace nbtwin::reference {
+namespace {
+
+using std::numbers::pi;
+
+void add_background(const Model& model, double net_charge, double volume, Quadratic& sum) {
+  const double beta = model.electrostatics.beta();
+  const double potential =
+      -pi * model.electrostatics.strength() * net_charge / (volume * beta * beta);
+  const double energy = potential * net_charge / 2;
+  const bool as_gromacs = model.settings.coulomb.pme.gromacs_background_virial;
+  sum.energy += energy;
+  sum.virial -= energy / (as_gromacs ? volume : 2) * Matrix::Identity();
+  for (double& value : sum.potentials) value += potential;
+}
+
+/// Yeh and Berkowitz's correction, with Ballenegger, Arnold and Cerdà's terms for a net charge.
+/// Returns the virial.
+Matrix add_slab(const Model& model, const std::vector<double>& q, const std::vector<Vector>& x,
+                const Box& box, Quadratic& sum) {
+  const double c = 2 * pi * model.electrostatics.strength() / box.volume();
+  const double spread = std::pow(box.vectors[2][2], 2) / 12;
+  double net = 0;
+  double first = 0;
+  double second = 0;
+  for (std::size_t i = 0; i < q.size(); ++i) {
+    net += q[i];
+    first += q[i] * x[i].z();
+    second += q[i] * x[i].z() * x[i].z();
+  }
+  const double energy = c * (first * first - net * second - net * net * spread);
+  sum.energy += energy;
+  for (std::size_t i = 0; i < q.size(); ++i) {
+    const double z = x[i].z();
+    sum.potentials[i] += c * (2 * first * z - second - net * z * z - 2 * net * spread);
+    sum.fields[i].z() -= 2 * c * (first - net * z);
+  }
+  return Vector(-energy / 2, -energy / 2, energy / 2).asDiagonal();
+}
+
+/// A sphere of cells in a dielectric. Returns the virial.
+Matrix add_surface(const Model& model, const std::vector<double>& q, const std::vector<Vector>& x,
+                   const Box& box, Quadratic& sum) {
+  const CoulombSettings& coulomb = model.settings.coulomb;
+  const double contrast = 2 * coulomb.pme.epsilon_surface / coulomb.epsilon_r + 1;
+  const double c = 2 * pi * model.electrostatics.strength() / (contrast * box.volume());
+  Vector dipole = Vector::Zero();
+  for (std::size_t i = 0; i < q.size(); ++i) dipole += q[i] * x[i];
+  const double energy = c * dipole.squaredNorm();
+  sum.energy += energy;
+  for (std::size_t i = 0; i < q.size(); ++i) {
+    sum.potentials[i] += 2 * c * dipole.dot(x[i]);
+    sum.fields[i] -= 2 * c * dipole;
+  }
+  return c * dipole * dipole.transpose() - energy / 2 * Matrix::Identity();
+}
+
+Quadratic coulomb_sum(const Model& model, const std::vector<double>& q,
+                      const std::vector<Vector>& x, const Box& box, bool everywhere) {
+  const double beta = model.electrostatics.beta();
+  const auto weight = [&](double k2) {
+    if (k2 == 0) return Radial{};
+    const double decay = 1 / (4 * beta * beta);
+    const double w = 2 * pi * model.electrostatics.strength() * std::exp(-decay * k2) / k2;
+    return Radial{w, -w * (decay + 1 / k2)};
+  };
+  Quadratic sum = reciprocal_sum(q, x, box, {beta, weight}, everywhere);
+  add_background(model, std::accumulate(q.begin(), q.end(), 0.0), box.volume(), sum);
+
+  const PmeSettings& pme = model.settings.coulomb.pme;
+  Matrix virial = Matrix::Zero();
+  if (pme.slab) virial += add_slab(model, q, x, box, sum);
+  if (pme.epsilon_surface != 0) virial += add_surface(model, q, x, box, sum);
+  if (!pme.gromacs_background_virial) sum.virial += virial;
+  return sum;
+}
+
+Quadratic dispersion_sum(const Model& model, const std::vector<double>& roots,
+                         const std::vector<Vector>& x, const Box& box) {
+  const double beta = model.dispersion.beta();
+  const auto weight = [&](double k2) {
+    const double b = std::sqrt(k2) / (2 * beta);
+    const double gaussian = std::exp(-b * b);
+    const double tail = std::sqrt(pi) * b * std::erfc(b) - gaussian;
+    return -std::pow(std::sqrt(pi) * beta, 3) / 6 *
+           Radial{gaussian + 2 * b * b * tail, 3 * tail / (4 * beta * beta)};
+  };
+  return reciprocal_sum(roots, x, box, {beta, weight}, false);
+}
+
+/// Returns the energy that it adds.
+double add_share(double share, const std::vector<double>& coefficients, const Quadratic& term,
+                 Sums& sums) {
+  for (std::size_t i = 0; i < coefficients.size(); ++i) {
+    sums.forces[i] += share * coefficients[i] * term.fields[i];
+    sums.atom_energies[i] += share * coefficients[i] * term.potentials[i] / 2;
+  }
+  sums.virial += share * term.virial;
+  return share * term.energy;
+}
+
+/// Adds the two states' sums, mixed linearly, and returns their energy.
+template <class Sum>
+double add_states(const Model& model, const std::vector<double>& in_a,
+                  const std::vector<double>& in_b, double Lambdas::*which, const Sum& sum,
+                  Sums& sums) {
+  const Quadratic a = sum(in_a);
+  if (in_a == in_b) return add_share(1, in_a, a, sums);
+  const Quadratic b = sum(in_b);
+  const double lambda = model.settings.free_energy.lambdas.*which;
+  sums.add_linear(which, b.energy - a.energy);
+  const double from_a = add_share(1 - lambda, in_a, a, sums);
+  return from_a + add_share(lambda, in_b, b, sums);
+}
+
+}  // namespace
+
+void add_long_range(const Model& model, const std::vector<Vector>& x, const Box& box, Sums& sums) {
+  const State& a = model.states[0];
+  const State& b = model.states[1];
+  if (model.electrostatics.beta() > 0) {
+    const auto sum = [&](const std::vector<double>& charges) {
+      Quadratic term = coulomb_sum(model, charges, x, box, sums.wants_electric);
+      for (std::size_t i = 0; i < x.size(); ++i) {
+        sums.potentials[i] += term.potentials[i];
+        sums.fields[i] += term.fields[i];
+      }
+      return term;
+    };
+    sums.energies.coulomb_reciprocal =
+        add_states(model, a.charges, b.charges, &Lambdas::coulomb, sum, sums);
+  }
+  if (model.dispersion.beta() > 0) {
+    const auto sum = [&](const std::vector<double>& roots) {
+      return dispersion_sum(model, roots, x, box);
+    };
+    sums.energies.lj_reciprocal =
+        add_states(model, a.mesh_roots, b.mesh_roots, &Lambdas::lj, sum, sums);
+  }
+}
+
+}  // namespace nbtwin::reference

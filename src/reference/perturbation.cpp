@@ -1,0 +1,140 @@
+#include "reference/perturbation.hpp"
+
+#include <algorithm>
+#include <cmath>
+
+namespace nbtwin::reference {
+namespace {
+
+enum class Role { interacting, excluded, self, scaled };
+
+/// One potential, mixed from both states.
+struct Mixture {
+  Radial potential;
+  double dv_dlambda = 0;
+  bool singular = false;  ///< A state that counts has a bare core, at no distance.
+};
+
+/// A pair at distance r. Each state's potential is a core, which is taken at the softened
+/// distance, and a rest, which takes back the mesh's share and so is taken at r.
+class PerturbedPairAt {
+ public:
+  PerturbedPairAt(const Model& model, Role role, const std::array<Coupling, 2>& states, double r)
+      : model_(model), role_(role), states_(states), r_(r) {}
+
+  [[nodiscard]] Mixture coulomb(double lambda) const {
+    const Electrostatics& e = model_.electrostatics;
+    const auto core = [&](const Coupling& c, double r) {
+      if (!has_core() || c.charge_product == 0) return Radial{};
+      return c.charge_product *
+             (role_ == Role::scaled ? e.strength() * inverse_power(1, r) : e.unscreened(r));
+    };
+    const bool screened = !has_core() || (role_ == Role::interacting && e.beta() > 0);
+    const Radial unit_rest = screened ? e.excluded(r_) : Radial{};
+    return mix(lambda, model_.settings.free_energy.soft_core_coulomb, core,
+               [&](const Coupling& c) { return c.charge_product * unit_rest; });
+  }
+
+  [[nodiscard]] Mixture lj(double lambda) const {
+    const LjSettings& settings = model_.settings.lj;
+    const auto core = [&](const Coupling& c, double r) {
+      if (!has_core()) return Radial{};
+      if (role_ == Role::scaled) return plain_lennard_jones(c.lj, r);
+      if (settings.method == LjMethod::cutoff) return lennard_jones(c.lj, r, settings);
+      // The core ends where the rest does.
+      if (r_ >= settings.cutoff) return Radial{};
+      const bool shifted = settings.modifier == LjModifier::potential_shift;
+      const double shift = shifted ? plain_lennard_jones(c.lj, settings.cutoff).value : 0;
+      return plain_lennard_jones(c.lj, r) - Radial{shift, 0};
+    };
+    const Radial unit_rest =
+        has_core() ? model_.dispersion.interacting(r_) : model_.dispersion.excluded(r_);
+    return mix(lambda, true, core, [&](const Coupling& c) { return c.mesh_c6 * unit_rest; });
+  }
+
+ private:
+  [[nodiscard]] bool has_core() const {
+    return role_ == Role::interacting || role_ == Role::scaled;
+  }
+
+  /// alpha sigma^6. Atoms that repel in both states never meet, and keep their hard core.
+  [[nodiscard]] double softness(const LjPair& lj) const {
+    const FreeEnergySettings& s = model_.settings.free_energy;
+    if (states_[0].lj.c12 > 0 && states_[1].lj.c12 > 0) return 0;
+    if (lj.c6 <= 0 || lj.c12 <= 0) return s.soft_core_alpha * std::pow(s.soft_core_sigma, 6);
+    return s.soft_core_alpha * std::max(lj.c12 / lj.c6, std::pow(s.soft_core_least_sigma, 6));
+  }
+
+  template <class Core, class Rest>
+  [[nodiscard]] Mixture mix(double lambda, bool soft, const Core& core, const Rest& rest) const {
+    const int power = model_.settings.free_energy.soft_core_power;
+    const double count = role_ == Role::self ? 0.5 : 1;
+    Mixture sum;
+    for (int state = 0; state < 2; ++state) {
+      const Coupling& c = states_[state];
+      const double weight = state == 0 ? 1 - lambda : lambda;
+      const double absence = state == 0 ? lambda : 1 - lambda;
+      const double width = soft ? softness(c.lj) : 0;
+      const double padding = width * std::pow(absence, power);
+      const double softened = padding == 0 ? r_ : std::pow(padding + std::pow(r_, 6), 1.0 / 6);
+      const double r = std::max(softened, same_place);
+      const Radial at_r = core(c, r);
+      sum.singular |= weight != 0 && softened < same_place && at_r.slope != 0;
+
+      const Radial v = Radial{at_r.value, at_r.slope * std::pow(r_ / r, 5)} + rest(c);
+      const double by_absence =
+          at_r.slope * width * power * (power == 2 ? absence : 1) / (6 * std::pow(r, 5));
+      sum.potential = sum.potential + count * weight * v;
+      sum.dv_dlambda += count * (state == 0 ? -1 : 1) * (v.value - weight * by_absence);
+    }
+    return sum;
+  }
+
+  const Model& model_;
+  Role role_;
+  std::array<Coupling, 2> states_;
+  double r_;
+};
+
+}  // namespace
+
+void add_perturbed_pairs(const Model& model, const std::vector<Vector>& x, const Lattice& lattice,
+                         Sums& sums) {
+  const FreeEnergySettings& settings = model.settings.free_energy;
+  const auto add = [&](std::int32_t i, std::int32_t j, const Vector& d, Role role,
+                       const std::array<Coupling, 2>& states, bool short_range) {
+    const PerturbedPairAt pair(model, role, states, d.norm());
+    const Mixture lj = pair.lj(settings.lambdas.lj);
+    const Mixture coulomb = pair.coulomb(settings.lambdas.coulomb);
+    if (lj.singular || coulomb.singular) refuse_overlap(i, j, d.norm());
+    sums.add_pair(i, j, d, {lj.potential, coulomb.potential}, short_range);
+    sums.dv_dlambda.lj += lj.dv_dlambda;
+    sums.dv_dlambda.coulomb += coulomb.dv_dlambda;
+    for (std::size_t n = 0; n < sums.other_energies.size(); ++n) {
+      const Lambdas& other = settings.other_states[n];
+      sums.other_energies[n] += (pair.lj(other.lj).potential - lj.potential).value +
+                                (pair.coulomb(other.coulomb).potential - coulomb.potential).value;
+    }
+  };
+
+  for (std::int32_t i = 0; i < model.atoms(); ++i) {
+    if (!model.perturbed[i]) continue;
+    for (std::int32_t j = 0; j < model.atoms(); ++j) {
+      if (model.perturbed[j] && j < i) continue;
+      Role role = i == j ? Role::self : Role::interacting;
+      if (std::ranges::binary_search(model.excluded[i], j)) role = Role::excluded;
+      const Vector d = lattice.nearest(x[i] - x[j]);
+      if (role == Role::interacting && d.norm() >= model.settings.coulomb.cutoff) continue;
+      add(i, j, d, role, {model.coupling(0, i, j), model.coupling(1, i, j)}, true);
+    }
+  }
+  for (std::size_t n = 0; n < model.system.pairs.size(); ++n) {
+    const ScaledPair& pair = model.system.pairs[n];
+    if (const std::optional<Coupling>& in_b = model.pairs_in_b[n]) {
+      add(pair.i, pair.j, lattice.nearest(x[pair.i] - x[pair.j]), Role::scaled,
+          {model.coupling(pair), *in_b}, pair.counts_as_short_range);
+    }
+  }
+}
+
+}  // namespace nbtwin::reference
