@@ -92,7 +92,7 @@ struct Input {
   /// than [ settles ] and [ pairs ]: "angles", "bonds". Sorted. Only their exclusions are kept.
   std::vector<std::string> other_sections;
   std::vector<std::string> notes;  ///< Lines that the user should see.
-  /// `system.sites` is left empty; move these there to have sites placed and their forces spread.
+  /// `system.sites` is left empty; `enable_sites` moves these there.
   std::vector<VirtualSite> site_constructions;
   /// "file:line: cause" if the sites cannot be constructed; `site_constructions` is empty then.
   std::string site_problem;
@@ -106,6 +106,9 @@ struct Input {
 /// replaces its frame.
 [[nodiscard]] NBTWIN_API Input load_tpr(const std::filesystem::path& tpr,
                                         const std::filesystem::path& coordinates = {});
+
+/// Has the engine place the virtual sites and spread their forces. Throws any `site_problem`.
+NBTWIN_API void enable_sites(Input& input);
 
 [[nodiscard]] NBTWIN_API Frame read_gro(const std::filesystem::path& path);
 

@@ -1,5 +1,5 @@
 add_executable(nbtwin_cli
-  bench.cpp check.cpp compare.cpp comparison_report.cpp devices.cpp doctor.cpp forces.cpp junit.cpp
+  bench.cpp check.cpp compare.cpp comparison_report.cpp devices.cpp doctor.cpp forces.cpp further_energies.cpp junit.cpp
   main.cpp md.cpp options.cpp replay.cpp report.cpp)
 set_target_properties(nbtwin_cli PROPERTIES OUTPUT_NAME nbtwin)
 target_link_libraries(nbtwin_cli PRIVATE

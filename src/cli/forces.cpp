@@ -9,6 +9,7 @@
 #include <utility>
 
 #include "cli/command.hpp"
+#include "cli/further_energies.hpp"
 #include "cli/options.hpp"
 #include "cli/report.hpp"
 #include "io/output_file.hpp"
@@ -64,12 +65,14 @@ std::string checksum(const Result& result) {
       verify::Checksum().add(result.forces).add(result.energies).add(result.virial).value());
 }
 
-Json to_json(const Engine& engine, const gromacs::Input& input, const Result& result) {
+Json to_json(const Engine& engine, const gromacs::Input& input, const Result& result,
+             const FurtherEnergies& further) {
   Json report = report_header(engine, input.notes);
   report["atoms"] = result.forces.size();
   report["virtual_sites"] = input.virtual_sites.size();
   report["energies"] = cli::to_json(result.energies);
   report["virial"] = result.virial;
+  further.add_to(report);
   report["checksum"] = checksum(result);
   report["seconds"] = {{"read", result.seconds.read},
                        {"set_up", result.seconds.set_up},
@@ -94,6 +97,7 @@ void print_table(const Engine& engine, const gromacs::Input& input, const Result
   print_row("", "");
   print_row("Energy (kJ/mol)", "");
   print_term("  LJ, short range", e.lj_short);
+  print_term("  LJ, reciprocal", e.lj_reciprocal);
   print_term("  LJ, 1-4", e.lj_14);
   print_term("  Dispersion correction", e.dispersion_correction);
   print_term("  Coulomb, short range", e.coulomb_short);
@@ -121,13 +125,15 @@ ExitStatus run(const ForcesOptions& options) {
   for (const std::string& note : input.notes) print_message("note: " + note);
   result.seconds.read = stopwatch.lap();
 
+  FurtherEnergies further(input);
   Engine engine(input.system, input.settings);
   input.system = {};  // The engine has its own copy, and the step needs the memory.
   result.seconds.set_up = stopwatch.lap();
 
   result.forces.resize(input.frame.positions.size());
-  engine.compute(input.frame.positions, input.frame.box,
-                 {.forces = result.forces, .energies = &result.energies, .virial = &result.virial});
+  Outputs outputs{.forces = result.forces, .energies = &result.energies, .virial = &result.virial};
+  further.request(outputs);
+  engine.compute(input.frame.positions, input.frame.box, outputs);
   result.seconds.compute = stopwatch.lap();
   print_message(engine.info().note);
 
@@ -136,9 +142,10 @@ ExitStatus run(const ForcesOptions& options) {
     file->commit();
   }
   if (options.common.json) {
-    print_json(to_json(engine, input, result));
+    print_json(to_json(engine, input, result, further));
   } else {
     print_table(engine, input, result);
+    further.print();
   }
   return ExitStatus::success;
 }

@@ -54,7 +54,8 @@ gromacs::Input read_files(const CommonOptions& options) {
   return gromacs::load({options.mdp,
                         options.coordinates.value_or(default_coordinates),
                         options.top,
-                        {options.include_directories.begin(), options.include_directories.end()}});
+                        {options.include_directories.begin(), options.include_directories.end()},
+                        options.ndx});
 }
 
 }  // namespace
@@ -99,6 +100,9 @@ void add_common_options(CLI::App& parser, CommonOptions& options) {
   parser.add_option("-p", options.top, "Topology (default: topol.top)")
       ->excludes(tpr)
       ->option_text("TOP");
+  parser.add_option("-n", options.ndx, "Index file for energygrps (default: grompp's own groups)")
+      ->excludes(tpr)
+      ->option_text("NDX");
   parser
       .add_option("-I", options.include_directories,
                   "Look here for #include files, before GMXLIB; may be repeated")
@@ -126,7 +130,10 @@ void add_common_options(CLI::App& parser, CommonOptions& options) {
       ->expected(2)
       ->option_text("INNER,OUTER");
   parser.add_flag("--true-virial", options.true_virial,
-                  "With a net charge, the derivative of the energy in place of GROMACS's virial");
+                  "With a net charge or a dipole term, the derivative of the energy in place of "
+                  "GROMACS's virial");
+  parser.add_flag("--spread-sites", options.spread_sites,
+                  "Construct the virtual sites, and move their forces to their atoms");
 }
 
 gromacs::Input load_input(const CommonOptions& options) {
@@ -138,7 +145,9 @@ gromacs::Input load_input(const CommonOptions& options) {
   if (options.true_virial) {
     input.settings.coulomb.pme.gromacs_background_virial = false;
     std::erase(input.notes, gromacs::background_virial_note);
+    std::erase(input.notes, gromacs::dipole_virial_note);
   }
+  if (options.spread_sites) gromacs::enable_sites(input);
   if (!options.pme.empty()) override_pme(options.pme, input.settings.coulomb);
   if (!options.buffers.empty()) {
     input.settings.list.inner_buffer = options.buffers[0];
@@ -149,7 +158,7 @@ gromacs::Input load_input(const CommonOptions& options) {
 
 void refuse_to_overwrite_input(const CommonOptions& options, const std::string& output) {
   for (const std::string& input : {options.mdp, options.coordinates.value_or(default_coordinates),
-                                   options.top, options.tpr.value_or("")}) {
+                                   options.top, options.ndx, options.tpr.value_or("")}) {
     std::error_code absent;
     if (std::filesystem::equivalent(input, output, absent)) {
       throw Error(ErrorKind::input, fmt::format("{}: this output would replace an input", output));

@@ -29,11 +29,13 @@ struct CommonOptions : BackendOptions {
   std::optional<std::string> coordinates;  ///< By default conf.gro, or those of the .tpr.
   std::string top = "topol.top";
   std::optional<std::string> tpr;
+  std::string ndx;
   std::vector<std::string> include_directories;
   bool exact = false;
   bool tune = false;
   double force_error = 0;
   bool true_virial = false;
+  bool spread_sites = false;
   std::vector<double> pme;      ///< Cut-off, tolerance, order and the three grid edges.
   std::vector<double> buffers;  ///< Inner and outer.
 };

@@ -34,7 +34,10 @@ Json to_json(const CoulombSettings& coulomb) {
             {"epsilon_r", coulomb.epsilon_r}};
   if (coulomb.method == CoulombMethod::reaction_field) json["epsilon_rf"] = coulomb.epsilon_rf;
   if (coulomb.method == CoulombMethod::pme) {
-    json["pme"] = {{"tolerance", coulomb.pme.tolerance}, {"order", coulomb.pme.order}};
+    const PmeSettings& pme = coulomb.pme;
+    json["pme"] = {{"tolerance", pme.tolerance}, {"order", pme.order}};
+    if (pme.slab) json["pme"]["slab"] = true;
+    if (pme.epsilon_surface != 0) json["pme"]["epsilon_surface"] = pme.epsilon_surface;
   }
   return json;
 }
@@ -42,6 +45,7 @@ Json to_json(const CoulombSettings& coulomb) {
 Json to_json(const LjSettings& lj) {
   Json json{{"cutoff", lj.cutoff}, {"modifier", name_in(modifier_names, lj.modifier)}};
   if (is_switched(lj)) json["switch_from"] = lj.switch_from;
+  if (lj.method == LjMethod::pme) json["pme"] = {{"tolerance", lj.pme_tolerance}};
   json["dispersion_correction"] = name_in(correction_names, lj.dispersion_correction);
   return json;
 }
@@ -60,11 +64,17 @@ std::string describe(const CoulombSettings& coulomb) {
   } else if (coulomb.potential_shift) {
     text += ", potential-shift";
   }
+  if (coulomb.pme.slab) text += ", slab";
+  if (coulomb.pme.epsilon_surface != 0) {
+    text += ", epsilon-surface " + permittivity(coulomb.pme.epsilon_surface);
+  }
   return text;
 }
 
 std::string describe(const LjSettings& lj) {
   std::string text = fmt::format("cut-off {} nm", lj.cutoff);
+  if (lj.method == LjMethod::pme)
+    text = fmt::format("pme, tolerance {}, {}", lj.pme_tolerance, text);
   if (lj.modifier != LjModifier::none) {
     text += fmt::format(", {}", name_in(modifier_names, lj.modifier));
   }
@@ -74,6 +84,10 @@ std::string describe(const LjSettings& lj) {
                         name_in(correction_names, lj.dispersion_correction));
   }
   return text;
+}
+
+bool has_mesh(const Settings& settings) {
+  return settings.coulomb.method == CoulombMethod::pme || settings.lj.method == LjMethod::pme;
 }
 
 /// The options that give another run the engine's choices.
@@ -96,7 +110,6 @@ void write_line(std::FILE* stream, const std::string& line) {
 Json report_header(const Engine& engine, const std::vector<std::string>& notes) {
   const EngineInfo& info = engine.info();
   const Settings& settings = engine.settings();
-  const bool pme = settings.coulomb.method == CoulombMethod::pme;
   std::vector<std::string> all_notes = notes;
   if (!info.note.empty()) all_notes.push_back(info.note);
   return {{"format", report_format},
@@ -104,7 +117,7 @@ Json report_header(const Engine& engine, const std::vector<std::string>& notes) 
           {"backend", name(info.backend)},
           {"device", info.device},
           {"settings", {{"coulomb", to_json(settings.coulomb)}, {"lj", to_json(settings.lj)}}},
-          {"pme_grid", pme ? settings.coulomb.pme.grid : std::array<int, 3>{}},
+          {"pme_grid", has_mesh(settings) ? settings.coulomb.pme.grid : std::array<int, 3>{}},
           {"exact", settings.exact},
           {"repeat_with", repeat_options(settings)},
           {"notes", all_notes}};
@@ -112,6 +125,7 @@ Json report_header(const Engine& engine, const std::vector<std::string>& notes) 
 
 Json to_json(const Energies& energies) {
   return {{"lj_short", energies.lj_short},
+          {"lj_reciprocal", energies.lj_reciprocal},
           {"lj_14", energies.lj_14},
           {"dispersion_correction", energies.dispersion_correction},
           {"coulomb_short", energies.coulomb_short},
@@ -128,7 +142,7 @@ void print_header(const Engine& engine) {
   const Settings& settings = engine.settings();
   print_row("Backend", fmt::format("{} ({})", name(engine.info().backend), engine.info().device));
   print_row("Coulomb", describe(settings.coulomb));
-  if (settings.coulomb.method == CoulombMethod::pme) {
+  if (has_mesh(settings)) {
     const PmeSettings& pme = settings.coulomb.pme;
     print_row("PME", fmt::format("grid {}, order {}, tolerance {}", fmt::join(pme.grid, " x "),
                                  pme.order, pme.tolerance));

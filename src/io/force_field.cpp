@@ -80,6 +80,7 @@ void ForceField::read_atom_type(const Record& line, Notes& notes) {
                 .charge = line.real(column - 1, "the charge"),
                 .kind = particle_kind(line.words[column], line.where),
                 .lj = read_lj(line, column + 1)};
+  if (column > 3) type.atomic_number = to_integer(line.words[column - 3]).value_or(-1);
 
   const auto [entry, is_new] = type_index_.try_emplace(type.name, types_.size());
   if (is_new) {
@@ -123,6 +124,11 @@ void ForceField::read_pair_type(const Record& line, Notes& notes) {
   if (function == 2 && !generate_pairs_) return;  // grompp takes these, and never looks them up.
   if (function != 1) line.where.fail(fmt::format("a pair type has function 1, not {}", function));
   read_override(line, pair_types_, notes);
+}
+
+std::int32_t ForceField::add_type_without_lj() {
+  types_.push_back({.name = "decoupled", .atomic_number = 0});
+  return static_cast<std::int32_t>(types_.size() - 1);
 }
 
 std::int32_t ForceField::find_type(const Record& line, std::size_t index) const {

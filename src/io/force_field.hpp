@@ -25,6 +25,7 @@ struct AtomType {
   double charge = 0;
   ParticleKind kind = ParticleKind::atom;
   LjParameters lj{};
+  std::int64_t atomic_number = -1;  ///< -1 if it is not given.
 };
 
 /// The nonbonded parameters of a topology. Each `read_` member takes one line of its section.
@@ -34,6 +35,9 @@ class ForceField {
   void read_atom_type(const Record& line, Notes& notes);
   void read_nonbond_params(const Record& line, Notes& notes);
   void read_pair_type(const Record& line, Notes& notes);
+
+  /// Adds the type of decoupled atoms, which no line can name, and returns its index.
+  std::int32_t add_type_without_lj();
 
   [[nodiscard]] bool has_defaults() const { return has_defaults_; }
   [[nodiscard]] double fudge_qq() const { return fudge_qq_; }

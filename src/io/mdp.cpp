@@ -12,7 +12,6 @@ namespace {
 
 void refuse_unsupported(const MdpFile& file) {
   constexpr auto features = std::to_array<std::pair<std::string_view, std::string_view>>({
-      {"free-energy", "free-energy perturbation"},
       {"nwall", "walls"},
       {"energygrp-excl", "exclusions between energy groups"},
       {"energygrp-table", "tabulated potentials"},
@@ -25,32 +24,17 @@ void refuse_unsupported(const MdpFile& file) {
   for (const auto& [key, feature] : features) {
     if (file.is_on(key)) file.refuse(key, fmt::format("is not supported ({})", feature));
   }
-  static_cast<void>(file.choice("pbc", {"xyz"}));
   static_cast<void>(file.choice("cutoff-scheme", {"Verlet"}));
 }
 
-double positive(const MdpFile& file, std::string_view key, double fallback) {
-  const double value = file.real(key, fallback);
-  if (value <= 0) file.refuse(key, "must be above 0");
-  return value;
+double read_tolerance(const MdpFile& file, std::string_view key, double fallback) {
+  const double tolerance = file.positive(key, fallback);
+  if (tolerance >= 1) file.refuse(key, "must be below 1");
+  return tolerance;
 }
 
-double not_negative(const MdpFile& file, std::string_view key, double fallback) {
-  const double value = file.real(key, fallback);
-  if (value < 0) file.refuse(key, "must not be negative");
-  return value;
-}
-
-PmeSettings read_pme(const MdpFile& file) {
-  static_cast<void>(file.choice("ewald-geometry", {"3d"}));
-  if (file.real("epsilon-surface", 0) != 0) {
-    file.refuse("epsilon-surface", "is not supported (the dipole correction)");
-  }
-
-  PmeSettings pme;
-  pme.gromacs_background_virial = true;
-  pme.tolerance = positive(file, "ewald-rtol", 1e-5);
-  if (pme.tolerance >= 1) file.refuse("ewald-rtol", "must be below 1");
+/// Coulomb and LJ share it.
+void read_grid(const MdpFile& file, PmeSettings& pme) {
   const std::int64_t order = file.integer("pme-order", 4);
   if (order < 4 || order > 6)
     file.refuse("pme-order", "is not supported; the choices are: 4, 5, 6");
@@ -63,7 +47,20 @@ PmeSettings read_pme(const MdpFile& file) {
       file.refuse(keys[axis], fmt::format("is above the limit of {}", max_grid_edge));
     }
     pme.grid[axis] = static_cast<int>(points);
-    if (points == 0) pme.spacing = positive(file, "fourierspacing", 0.12);
+    if (points == 0) pme.spacing = file.positive("fourierspacing", 0.12);
+  }
+}
+
+PmeSettings read_pme(const MdpFile& file, Notes& notes) {
+  PmeSettings pme;
+  pme.gromacs_background_virial = true;
+  pme.tolerance = read_tolerance(file, "ewald-rtol", 1e-5);
+  read_grid(file, pme);
+  pme.slab = file.choice("ewald-geometry", {"3d", "3dc"}) == "3dc";
+  pme.epsilon_surface = file.not_negative("epsilon-surface", 0);
+  if (pme.slab && std::exchange(pme.epsilon_surface, 0) != 0) {
+    notes.add(file.where("epsilon-surface"),
+              "as in GROMACS, ewald-geometry = 3dc replaces the term of epsilon-surface");
   }
   return pme;
 }
@@ -72,20 +69,20 @@ CoulombSettings read_coulomb(const MdpFile& file, Notes& notes) {
   const std::string_view type =
       file.choice("coulombtype", {"Cut-off", "Reaction-Field", "Reaction-Field-zero", "PME"});
   CoulombSettings coulomb;
-  coulomb.cutoff = positive(file, "rcoulomb", 1);
+  coulomb.cutoff = file.positive("rcoulomb", 1);
   coulomb.potential_shift =
       file.choice("coulomb-modifier", {"Potential-shift", "Potential-shift-Verlet", "None"}) !=
       "None";
-  coulomb.epsilon_r = not_negative(file, "epsilon-r", 1);
+  coulomb.epsilon_r = file.not_negative("epsilon-r", 1);
 
   if (type == "PME") {
     coulomb.method = CoulombMethod::pme;
-    coulomb.pme = read_pme(file);
+    coulomb.pme = read_pme(file, notes);
   } else if (type == "Cut-off") {
     coulomb.method = CoulombMethod::cutoff;
   } else {
     coulomb.method = CoulombMethod::reaction_field;
-    coulomb.epsilon_rf = not_negative(file, "epsilon-rf", 0);
+    coulomb.epsilon_rf = file.not_negative("epsilon-rf", 0);
     if (coulomb.epsilon_rf == 1 && coulomb.epsilon_r != 1) {
       std::swap(coulomb.epsilon_r, coulomb.epsilon_rf);
       notes.add(file.where("epsilon-rf"),
@@ -100,14 +97,14 @@ CoulombSettings read_coulomb(const MdpFile& file, Notes& notes) {
 }
 
 LjModifier read_lj_modifier(const MdpFile& file) {
-  if (folded(file.text("vdwtype")) == "pme") file.refuse("vdwtype", "is not supported (LJ-PME)");
-  const std::string_view type = file.choice("vdwtype", {"Cut-off", "Shift", "Switch"});
+  const std::string_view type = file.choice("vdwtype", {"Cut-off", "PME", "Shift", "Switch"});
   const std::string_view modifier = file.choice(
       "vdw-modifier",
       {"Potential-shift", "Potential-shift-Verlet", "None", "Force-switch", "Potential-switch"});
   if (type != "Cut-off") {
     if (modifier.ends_with("switch")) file.refuse("vdw-modifier", "needs vdwtype = Cut-off");
-    return type == "Shift" ? LjModifier::force_switch : LjModifier::potential_switch;
+    if (type == "Shift") return LjModifier::force_switch;
+    if (type == "Switch") return LjModifier::potential_switch;
   }
   if (modifier == "Force-switch") return LjModifier::force_switch;
   if (modifier == "Potential-switch") return LjModifier::potential_switch;
@@ -126,20 +123,34 @@ DispersionCorrection read_dispersion_correction(const MdpFile& file) {
 
 LjSettings read_lj(const MdpFile& file, double coulomb_cutoff) {
   LjSettings lj;
-  lj.cutoff = positive(file, "rvdw", 1);
+  lj.cutoff = file.positive("rvdw", 1);
   if (lj.cutoff > coulomb_cutoff) {
     file.where("rvdw").fail(fmt::format("rvdw ({} nm) above rcoulomb ({} nm) is not supported",
                                         lj.cutoff, coulomb_cutoff));
   }
   lj.modifier = read_lj_modifier(file);
   if (lj.modifier == LjModifier::force_switch || lj.modifier == LjModifier::potential_switch) {
-    lj.switch_from = not_negative(file, "rvdw-switch", 0);
+    lj.switch_from = file.not_negative("rvdw-switch", 0);
     if (lj.switch_from >= lj.cutoff) {
       file.refuse("rvdw-switch", fmt::format("must be below rvdw ({} nm)", lj.cutoff));
     }
   }
   lj.dispersion_correction = read_dispersion_correction(file);
+  if (folded(file.text("vdwtype")) == "pme") {
+    static_cast<void>(file.choice("lj-pme-comb-rule", {"Geometric"}));
+    lj.method = LjMethod::pme;
+    lj.pme_tolerance = read_tolerance(file, "ewald-rtol-lj", 1e-3);
+  }
   return lj;
+}
+
+void check_without_box(const MdpFile& file, const Settings& settings) {
+  constexpr std::string_view cause = "needs a periodic box, but pbc is no";
+  if (settings.coulomb.method == CoulombMethod::pme) file.refuse("coulombtype", cause);
+  if (settings.lj.method == LjMethod::pme) file.refuse("vdwtype", cause);
+  if (settings.lj.dispersion_correction != DispersionCorrection::none) {
+    file.refuse("dispcorr", cause);
+  }
 }
 
 Dynamics read_dynamics(const MdpFile& file) {
@@ -200,6 +211,11 @@ Dynamics read_dynamics(const MdpFile& file) {
       if (file.is_on(key)) d.other_options.emplace_back(key);
     });
   }
+  attempt([&] {
+    if (!file.is_on("free-energy")) return;
+    if (folded(file.text("free-energy")) == "expanded") d.other_options.emplace_back("free-energy");
+    if (file.is_on("delta-lambda")) d.other_options.emplace_back("delta-lambda");
+  });
   double mass_factor = 1;
   real("mass-repartition-factor", mass_factor);
   if (mass_factor != 1) d.other_options.emplace_back("mass-repartition-factor");
@@ -240,6 +256,11 @@ RunParameters interpret(const MdpFile& file, Notes& notes) {
   refuse_unsupported(file);
   run.settings.coulomb = read_coulomb(file, notes);
   run.settings.lj = read_lj(file, run.settings.coulomb.cutoff);
+  if (run.settings.lj.method == LjMethod::pme) read_grid(file, run.settings.coulomb.pme);
+  run.is_periodic = file.choice("pbc", {"xyz", "no"}) == "xyz";
+  if (!run.is_periodic) check_without_box(file, run.settings);
+  run.perturbation = read_perturbation(file);
+  run.settings.free_energy = run.perturbation.settings;
   run.defines = read_defines(file);
   run.include_directories = read_include_directories(file, notes);
   return run;

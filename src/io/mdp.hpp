@@ -4,6 +4,7 @@
 #include <vector>
 
 #include "io/mdp_file.hpp"
+#include "io/mdp_free_energy.hpp"
 #include "io/preprocessor.hpp"
 #include "nbtwin/gromacs.hpp"
 
@@ -12,6 +13,8 @@ namespace nbtwin::gromacs {
 /// What an .mdp file means.
 struct RunParameters {
   Settings settings;
+  bool is_periodic = true;
+  Perturbation perturbation;
   Dynamics dynamics;
   std::vector<Define> defines;
   std::vector<std::filesystem::path> include_directories;

@@ -76,6 +76,18 @@ double MdpFile::real(std::string_view key, double fallback) const {
   return *value;
 }
 
+double MdpFile::positive(std::string_view key, double fallback) const {
+  const double value = real(key, fallback);
+  if (value <= 0) refuse(key, "must be above 0");
+  return value;
+}
+
+double MdpFile::not_negative(std::string_view key, double fallback) const {
+  const double value = real(key, fallback);
+  if (value < 0) refuse(key, "must not be negative");
+  return value;
+}
+
 std::int64_t MdpFile::integer(std::string_view key, std::int64_t fallback) const {
   if (text(key).empty()) return fallback;
   const std::optional<std::int64_t> value = to_integer(text(key));

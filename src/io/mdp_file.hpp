@@ -29,6 +29,8 @@ class MdpFile {
   // These fail if the value is malformed, or given twice.
   [[nodiscard]] std::string_view text(std::string_view key) const;
   [[nodiscard]] double real(std::string_view key, double fallback) const;
+  [[nodiscard]] double positive(std::string_view key, double fallback) const;
+  [[nodiscard]] double not_negative(std::string_view key, double fallback) const;
   [[nodiscard]] std::int64_t integer(std::string_view key, std::int64_t fallback) const;
   [[nodiscard]] std::vector<double> reals(std::string_view key) const;
   /// The one of `choices` that the value names; the first if the key is absent.

@@ -12,7 +12,10 @@ constexpr std::string_view nonbonded_keys =
     "define include cutoff-scheme pbc coulombtype coulomb-modifier rcoulomb epsilon-r epsilon-rf "
     "vdwtype vdw-modifier rvdw rvdw-switch dispcorr fourierspacing fourier-nx fourier-ny "
     "fourier-nz pme-order ewald-rtol ewald-geometry epsilon-surface implicit-solvent nwall "
-    "energygrp-excl energygrp-table free-energy qmmm adress qmmm-cp2k-active nnpot-active";
+    "energygrp-excl energygrp-table free-energy qmmm adress qmmm-cp2k-active nnpot-active "
+    "ewald-rtol-lj lj-pme-comb-rule init-lambda init-lambda-state fep-lambdas coul-lambdas "
+    "vdw-lambdas couple-moltype couple-lambda0 couple-lambda1 couple-intramol sc-function sc-alpha "
+    "sc-power sc-r-power sc-sigma sc-coul";
 
 constexpr std::string_view dynamics_keys =
     "integrator dt nsteps continuation unconstrained-start constraints tcoupl tc-grps tau-t ref-t "
@@ -23,12 +26,12 @@ constexpr std::string_view other_keys =
     "tinit init-step simulation-part mts mass-repartition-factor bd-fric emtol emstep niter "
     "fcstep nstcgsteep nbfgscorr rtpi nstxout nstvout nstfout nstlog nstenergy nstxout-compressed "
     "compressed-x-precision compressed-x-grps energygrps nstlist periodic-molecules rlist "
-    "verlet-buffer-pressure-tolerance rcoulomb-switch table-extension ewald-rtol-lj "
-    "lj-pme-comb-rule ensemble-temperature ensemble-temperature-setting nh-chain-length "
+    "verlet-buffer-pressure-tolerance rcoulomb-switch table-extension "
+    "ensemble-temperature ensemble-temperature-setting nh-chain-length "
     "print-nose-hoover-chain-variables pcoupltype nstpcouple tau-p compressibility ref-p "
     "refcoord-scaling qmmm-grps constraint-algorithm shake-sor shake-tol morse rotation imd-group "
     "nstdisreout nstorireout delta-lambda nstdhdl calc-lambda-neighbors separate-dhdl-file "
-    "fep-lambdas mass-lambdas coul-lambdas vdw-lambdas bonded-lambdas restraint-lambdas "
+    "mass-lambdas bonded-lambdas restraint-lambdas "
     "temperature-lambdas acc-grps accelerate freezegrps freezedim cos-acceleration swapcoords "
     "nstexpanded mc-temperature nst-transition-matrix mininum-var-min init-wl-delta "
     "symmetrized-transition-matrix init-wl-histogram-counts swap-frequency solvent-group "
@@ -42,7 +45,8 @@ constexpr std::string_view other_keys =
 
 /// Families of keys, many of them numbered, that only matter once another key turns them on.
 constexpr std::string_view other_prefixes =
-    "pull awh rot- wall- couple- sc- init-lambda dhdl- dh-hist lincs- annealing disre orire dihre "
+    "pull awh rot- wall- sc-gapsys init-lambda-weights dhdl- dh-hist lincs- annealing disre orire "
+    "dihre "
     "user electric-field- deform density-guided- qmmm-cp2k- colvars- nnpot- fmm- ramd mts-level "
     "adress- gb- lmc- weight- wl- simulated-tempering sim-temp- split-group massw-split cyl0- "
     "cyl1- iontype bulk-offset";

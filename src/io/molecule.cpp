@@ -43,42 +43,55 @@ std::int64_t function_type(const Record& line, std::size_t index, std::int64_t h
   return function;
 }
 
-Atom read_atom(const Record& line, std::size_t index, const ForceField& force_field, Notes& notes) {
+Atom read_atom(const Record& line, std::size_t index, bool with_b, const ForceField& force_field,
+               Notes& notes) {
   const std::int64_t number = line.integer(0, "the atom number");
   if (std::cmp_not_equal(number, index + 1)) {
     line.where.fail(fmt::format("expected atom {}, not {}: atoms are numbered 1, 2, 3 and so on",
                                 index + 1, number));
   }
-  const std::int32_t type_index = force_field.find_type(line, 1);
-  const AtomType& type = force_field.type(type_index);
-  Atom atom{std::string(line.word(4, "the atom name")), type_index, type.charge, type.mass,
-            type.kind};
+  // Returns the column after the last that it has read.
+  const auto read_state = [&](std::size_t type_column, std::size_t column, AtomState& state) {
+    state.type = force_field.find_type(line, type_column);
+    state.charge = force_field.type(state.type).charge;
+    state.mass = force_field.type(state.type).mass;
+    if (!line.has_number(column, notes)) return column;
+    state.charge = line.real(column, "the charge");
+    if (!line.has_number(column + 1, notes)) return column + 1;
+    state.mass = line.real(column + 1, "the mass");
+    return column + 2;
+  };
+  Atom atom;
+  const std::size_t end_of_a = read_state(1, 6, atom.a);
+  atom.kind = force_field.type(atom.a.type).kind;
+  atom.name = line.word(4, "the atom name");
+  atom.residue = line.words[3];
   // Not used; but without this column the charge would be skipped and the mass read in its place.
   static_cast<void>(line.integer(5, "the charge group"));
-  if (line.has_number(6, notes)) {
-    atom.charge = line.real(6, "the charge");
-    if (line.has_number(7, notes)) atom.mass = line.real(7, "the mass");
-  }
+  atom.b = atom.a;
+  if (with_b && end_of_a == 8 && line.words.size() > 8) read_state(8, 9, atom.b);
   return atom;
 }
 
-ScaledPair read_pair(const Record& line, const Atom& a, const Atom& b,
-                     const ForceField& force_field, Notes& notes) {
+Pair read_pair(const Record& line, const Atom& first, const Atom& second, bool with_b,
+               const ForceField& force_field, Notes& notes) {
   const std::int64_t function = function_type(line, 2, 2, notes);
   std::vector<double> values;
   while (line.has_number(3 + values.size(), notes)) {
     values.push_back(line.real(3 + values.size(), "a pair parameter"));
   }
 
-  ScaledPair pair{.charge_product = force_field.fudge_qq() * a.charge * b.charge};
+  ScaledPair pair{.charge_product = force_field.fudge_qq() * first.a.charge * second.a.charge};
+  if (function == 1) pair.charge_scale = force_field.fudge_qq();
   if (values.empty()) {
-    pair.lj = force_field.lj_14(a.type, b.type, line.where);
-    if (function == 2) {
-      pair.lj = {};
-      notes.add(line.where, "as in grompp, a pair of function 2 without parameters has no LJ");
-    }
+    pair.lj = force_field.lj_14(first.a.type, second.a.type, line.where);
+    if (function == 1) return {pair, force_field.lj_14(first.b.type, second.b.type, line.where)};
+    pair.lj = {};
+    notes.add(line.where, "as in grompp, a pair of function 2 without parameters has no LJ");
   } else if (function == 1 && (values.size() == 2 || values.size() == 4)) {
     pair.lj = force_field.convert({values[0], values[1]});
+    const bool has_b = with_b && values.size() == 4;
+    return {pair, has_b ? force_field.convert({values[2], values[3]}) : pair.lj};
   } else if (function == 2 && values.size() == 5) {
     pair.charge_product = values[0] * values[1] * values[2];
     pair.lj = force_field.convert({values[3], values[4]});
@@ -86,16 +99,17 @@ ScaledPair read_pair(const Record& line, const Atom& a, const Atom& b,
     line.where.fail(fmt::format("a pair of function {} takes {} parameters, not {}", function,
                                 function == 1 ? "0, 2 or 4" : "0 or 5", values.size()));
   }
-  return pair;
+  return {pair};
 }
 
-ScaledPair read_plain_pair(const Record& line, const ForceField& force_field) {
+Pair read_plain_pair(const Record& line, const ForceField& force_field) {
   if (line.integer(2, "the function type") != 1 || line.words.size() != 7) {
     line.where.fail("expected two atoms, function 1, two charges and two LJ parameters");
   }
-  return {.charge_product = line.real(3, "a charge") * line.real(4, "a charge"),
-          .lj = force_field.convert(
-              {line.real(5, "an LJ parameter"), line.real(6, "an LJ parameter")})};
+  return {{.charge_product = line.real(3, "a charge") * line.real(4, "a charge"),
+           .lj = force_field.convert(
+               {line.real(5, "an LJ parameter"), line.real(6, "an LJ parameter")}),
+           .counts_as_short_range = true}};
 }
 
 Settle read_settle(const Record& line, std::size_t atom_count) {

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <cstdint>
+#include <optional>
 #include <set>
 #include <string>
 #include <string_view>
@@ -12,12 +13,23 @@
 
 namespace nbtwin::gromacs {
 
-struct Atom {
-  std::string name;
+struct AtomState {
   std::int32_t type = 0;  ///< In the force field.
   double charge = 0;
   double mass = 0;
+};
+
+struct Atom {
+  std::string name;
+  std::string residue;
+  AtomState a;
+  AtomState b;  ///< The same as `a` without free energy.
   ParticleKind kind = ParticleKind::atom;
+};
+
+struct Pair {
+  ScaledPair in_a;
+  std::optional<LjPair> lj_in_b{};  ///< Only for a pair that follows its atoms' charges.
 };
 
 /// A [ moleculetype ], with atoms numbered from 0.
@@ -28,23 +40,24 @@ struct Molecule {
   std::vector<Atom> atoms;
   std::vector<Exclusion> bonds;       ///< Only those that generate exclusions.
   std::vector<Exclusion> exclusions;  ///< Those of [ exclusions ].
-  std::vector<ScaledPair> pairs;
+  std::vector<Pair> pairs;
   std::vector<Settle> settles;
   std::set<std::string_view> other_sections;
-  bool has_plain_pairs = false;  ///< Some of `pairs` come from [ pairs_nb ].
+  std::vector<VirtualSite> sites;
+  std::string site_problem;  ///< Why `sites` is incomplete, if it is.
 };
 
 /// Word `index` of the line as an atom, from 0, of `count`.
 [[nodiscard]] std::int32_t atom_index(const Record& line, std::size_t index, std::size_t count);
 
-/// One line of [ atoms ], which must be atom `index`.
-[[nodiscard]] Atom read_atom(const Record& line, std::size_t index, const ForceField& force_field,
-                             Notes& notes);
-/// Charge product and LJ of one line of [ pairs ], between `a` and `b`.
-[[nodiscard]] ScaledPair read_pair(const Record& line, const Atom& a, const Atom& b,
-                                   const ForceField& force_field, Notes& notes);
-/// Charge product and LJ of one line of [ pairs_nb ].
-[[nodiscard]] ScaledPair read_plain_pair(const Record& line, const ForceField& force_field);
+/// One line of [ atoms ], which must be atom `index`. Its B columns count only `with_b`.
+[[nodiscard]] Atom read_atom(const Record& line, std::size_t index, bool with_b,
+                             const ForceField& force_field, Notes& notes);
+/// One line of [ pairs ], between `first` and `second`, without the atoms' numbers.
+[[nodiscard]] Pair read_pair(const Record& line, const Atom& first, const Atom& second, bool with_b,
+                             const ForceField& force_field, Notes& notes);
+/// The same for [ pairs_nb ].
+[[nodiscard]] Pair read_plain_pair(const Record& line, const ForceField& force_field);
 [[nodiscard]] Settle read_settle(const Record& line, std::size_t atom_count);
 void read_exclusions(const Record& line, Molecule& molecule, Notes& notes);
 /// The function type at word `index`, which is 1 if the line has none and at most `highest`.

@@ -6,6 +6,8 @@
 #include <map>
 #include <utility>
 
+#include "io/site_line.hpp"
+
 namespace nbtwin::gromacs {
 namespace {
 
@@ -104,7 +106,7 @@ bool excludes(Role role, const Record& line, Notes& notes) {
 
 class Parser {
  public:
-  explicit Parser(Notes& notes) : notes_(notes) {}
+  Parser(bool with_b, Notes& notes) : with_b_(with_b), notes_(notes) {}
 
   void read(std::string_view text, const Location& where) {
     if (text.starts_with('[')) {
@@ -186,7 +188,7 @@ class Parser {
   void add_atom(const Record& line) {
     if (listed_) line.where.fail("these atoms need a [ moleculetype ] line before them");
     std::vector<Atom>& atoms = molecule().atoms;
-    atoms.push_back(read_atom(line, atoms.size(), topology_.force_field, notes_));
+    atoms.push_back(read_atom(line, atoms.size(), with_b_, topology_.force_field, notes_));
   }
 
   void add_interaction(const Record& line) {
@@ -203,18 +205,18 @@ class Parser {
     const Role role = section_->role;
     if (role == Role::pairs || role == Role::plain_pairs) {
       const ForceField& force_field = topology_.force_field;
-      const ScaledPair pair = role == Role::pairs
-                                  ? read_pair(line, atom(i), atom(j), force_field, notes_)
-                                  : read_plain_pair(line, force_field);
-      owner.pairs.push_back({i, j, pair.charge_product, pair.lj});
-      owner.has_plain_pairs |= role == Role::plain_pairs;
-      return;
+      Pair pair = role == Role::pairs
+                      ? read_pair(line, atom(i), atom(j), with_b_, force_field, notes_)
+                      : read_plain_pair(line, force_field);
+      pair.in_a.i = i;
+      pair.in_a.j = j;
+      return owner.pairs.push_back(pair);
     }
     if (role == Role::settles) return owner.settles.push_back(read_settle(line, count));
 
     owner.other_sections.insert(section_->name);
     if (role == Role::virtual_sites) {
-      owner.atoms[i].kind = ParticleKind::virtual_site;
+      read_site(line, section_->atoms - 1, owner, notes_);
     } else if (role != Role::other_bonded && excludes(role, line, notes_) && may_exclude(line)) {
       owner.bonds.push_back({i, j});
     }
@@ -272,6 +274,7 @@ class Parser {
     return atoms[(index - block.first_atom) % atoms.size()];
   }
 
+  bool with_b_;
   Notes& notes_;
   Topology topology_;
   std::map<std::string, std::size_t, std::less<>> molecule_index_;
@@ -284,8 +287,18 @@ class Parser {
 
 }  // namespace
 
-Topology read_topology(Preprocessor& source, Notes& notes) {
-  Parser parser(notes);
+std::vector<std::size_t> Topology::molecules_in_use() const {
+  std::vector<std::size_t> used;
+  std::vector<bool> seen(molecules.size());
+  for (const Block& block : blocks) {
+    if (!seen[block.molecule]) used.push_back(block.molecule);
+    seen[block.molecule] = true;
+  }
+  return used;
+}
+
+Topology read_topology(Preprocessor& source, bool with_b, Notes& notes) {
+  Parser parser(with_b, notes);
   while (const std::optional<std::string_view> text = source.next()) {
     parser.read(*text, source.where());
   }

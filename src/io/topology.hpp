@@ -24,8 +24,24 @@ struct Topology {
   std::int64_t atom_count = 0;
   /// [ intermolecular_interactions ]. It has no atoms of its own and refers to the system's.
   Molecule between_molecules;
+
+  /// The molecule types that the system holds, each once, as they first appear.
+  [[nodiscard]] std::vector<std::size_t> molecules_in_use() const;
+
+  /// Calls `visit(molecule, first_atom)` for every molecule of the system, in order.
+  template <class Visit>
+  void for_each_molecule(const Visit& visit) const {
+    for (const Block& block : blocks) {
+      const Molecule& molecule = molecules[block.molecule];
+      const std::int64_t size = std::ssize(molecule.atoms);
+      for (std::int64_t copy = 0; copy < block.copies; ++copy) {
+        visit(molecule, static_cast<std::int32_t>(block.first_atom + copy * size));
+      }
+    }
+  }
 };
 
-[[nodiscard]] Topology read_topology(Preprocessor& source, Notes& notes);
+/// The columns of state B count only `with_b`.
+[[nodiscard]] Topology read_topology(Preprocessor& source, bool with_b, Notes& notes);
 
 }  // namespace nbtwin::gromacs

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <utility>
 
+#include "io/conclusion.hpp"
 #include "io/coordinates.hpp"
 #include "io/limits.hpp"
 #include "io/mdp.hpp"
@@ -154,10 +155,13 @@ Input load_tpr(const std::filesystem::path& tpr, const std::filesystem::path& co
       Location{file, other.count_line}.fail(fmt::format(
           "{} atoms, but {} has {}", other.frame.positions.size(), name, input.masses.size()));
     }
-    if (other.frame.box == Box{}) Location{file, other.box_line}.fail("there is no box");
+    if (run.is_periodic && other.frame.box == Box{})
+      Location{file, other.box_line}.fail("there is no box");
     input.frame = std::move(other.frame);
   }
+  if (!run.is_periodic) input.frame.box = {};
   input.notes = notes.lines();
+  conclude(input);
   return input;
 }
 

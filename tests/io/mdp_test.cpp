@@ -78,10 +78,9 @@ TEST_F(Mdp, OptionsThatChangeNoForceAreAcceptedInSilence) {
 
 TEST_F(Mdp, NamesWhatIsNotSupported) {
   for (const std::string line :
-       {"vdwtype = 'PME'", "vdwtype = 'User'", "free-energy = 'yes'", "free_energy = 'expanded'",
-        "nwall = '2'", "ewald-geometry = '3dc'", "epsilon-surface = '80'", "pbc = 'xy'",
-        "pbc = 'no'", "energygrp-excl = 'a b'", "energygrp-table = 'a b'", "pme-order = '8'",
-        "cutoff-scheme = 'group'", "implicit-solvent = 'GBSA'", "qmmm-cp2k-active = 'true'",
+       {"vdwtype = 'User'", "nwall = '2'", "pbc = 'xy'", "pbc = 'screw'", "energygrp-excl = 'a b'",
+        "energygrp-table = 'a b'", "pme-order = '8'", "cutoff-scheme = 'group'",
+        "implicit-solvent = 'GBSA'", "qmmm-cp2k-active = 'true'",
         "coulomb-modifier = 'Force-switch'", "nnpot-active = 'yes'", "dispcorr = 'yes'"}) {
     expect_refused({{replaced(line, "'", ""), line + " is not supported"}});
   }

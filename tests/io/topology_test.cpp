@@ -19,7 +19,8 @@ LjPair lj(double sigma, double epsilon) {
 }
 
 ::testing::Matcher<ScaledPair> is(int i, int j, double charges, const LjPair& wanted) {
-  return ::testing::FieldsAre(i, j, ::testing::DoubleEq(charges), is(wanted));
+  return ::testing::FieldsAre(i, j, ::testing::DoubleEq(charges), is(wanted), ::testing::_,
+                              ::testing::_);
 }
 
 TEST_F(Topology, ChargeAndMassComeFromTheTypeUnlessTheAtomHasThem) {
@@ -104,7 +105,7 @@ TEST_F(Topology, PlainPairsAreNotScaled) {
   add_to_molecule("[ pairs_nb ]\n1 4 1 0.5 -2 0.3 1");
   const gromacs::Input input = load();
   EXPECT_THAT(input.system.pairs, ElementsAre(is(0, 3, -1, lj(0.3, 1))));
-  EXPECT_THAT(input.notes, ElementsAre(HasSubstr("pairs_nb")));
+  EXPECT_TRUE(input.system.pairs.at(0).counts_as_short_range);
 }
 
 TEST_F(Topology, ExcludesUpToNrexclBondsAway) {

@@ -1,0 +1,12 @@
+#pragma once
+
+#include "io/mdp_free_energy.hpp"
+#include "io/topology.hpp"
+
+namespace nbtwin::gromacs {
+
+/// Lays out every molecule: the system, the masses, the settles and the sites.
+void expand(const Topology& topology, const Perturbation& perturbation, const Location& where,
+            Input& input);
+
+}  // namespace nbtwin::gromacs

@@ -1,0 +1,15 @@
+#pragma once
+
+#include <filesystem>
+
+#include "io/mdp_file.hpp"
+#include "io/topology.hpp"
+
+namespace nbtwin::gromacs {
+
+/// Sets the groups of `energygrps`: those of the index file `ndx`, or without one, grompp's own.
+/// Atoms in none of them make a last group, "rest".
+void add_energy_groups(const MdpFile& mdp, const std::filesystem::path& ndx,
+                       const Topology& topology, Input& input);
+
+}  // namespace nbtwin::gromacs
