@@ -6,7 +6,7 @@ target_link_libraries(nbtwin_cpu PRIVATE nbtwin_flags nbtwin_fftw TBB::tbb)
 # These are built once for each SIMD level, narrowest first; see cmake/Library.cmake.
 set(simd_sources
   search/load.cpp search/list.cpp search/prune.cpp pair/pairs.cpp pair/exclusions.cpp
-  pme/spread.cpp pme/fft.cpp pme/solve.cpp pme/gather.cpp)
+  pme/spread.cpp pme/fft.cpp pme/solve.cpp pme/gather.cpp extras/jobs.cpp)
 set(sse2_flags -mno-avx)
 set(avx2_flags -mavx2 -mfma -mno-avx512f -mtune=skylake)
 set(avx512_flags -mfma -mavx512f -mavx512cd -mavx512dq -mavx512bw -mavx512vl

@@ -6,6 +6,7 @@
 #include <optional>
 #include <utility>
 
+#include "cpu/extras/workshop.hpp"
 #include "cpu/pair/parts.hpp"
 #include "cpu/pair/reduce.hpp"
 #include "cpu/pme/library_fft.hpp"
@@ -36,11 +37,12 @@ namespace {
 class CpuExecutor final : public Executor {
  public:
   CpuExecutor(std::shared_ptr<const Plan> plan, const Kernels& kernels, int threads)
-      : c_(std::move(plan), threads), kernels_(kernels) {
+      : c_(std::move(plan), threads), kernels_(kernels), workshop_(c_.team, kernels_) {
     if (c_.plan->has_mesh() && !c_.mesh.has_shared_fft()) library_fft_.emplace(c_.mesh);
   }
 
   void run(const Step& step, const Frame& frame, Stages stages) override {
+    const Substitution substitution(c_.w, step);
     c_.team.together([&] {
       try {
         search(step, frame, stages);
@@ -50,7 +52,7 @@ class CpuExecutor final : public Executor {
         throw;
       }
       work_on_parts(step, frame, stages);
-      if (c_.plan->has_mesh()) convolve(step, frame, stages);
+      if (runs_mesh(*c_.plan, step)) convolve(step, frame, stages);
       work_on_blocks(step, frame, stages);
     });
     collect_notes(c_);
@@ -82,6 +84,7 @@ class CpuExecutor final : public Executor {
     divide_work(c_);
   }
   void reserve_lists(std::uint64_t chunks) override { c_.reserve_lists(chunks); }
+  [[nodiscard]] extras::Workshop& workshop() override { return workshop_; }
 
  private:
   void search(const Step& step, const Frame& frame, Stages stages) {
@@ -109,10 +112,12 @@ class CpuExecutor final : public Executor {
     c_.team.each([&](int share) {
       Part& part = c_.parts[share];
       const bool totals = step.wants_totals();
-      if (stages.has_any(Stage::pairs, Stage::exclusions)) clear_forces(c_, part);
-      if (stages.has(Stage::pairs)) kernels_.pairs(c_, part, totals);
-      if (stages.has(Stage::exclusions)) kernels_.exclusions(c_, part, frame, totals);
-      if (stages.has(Stage::spread) && c_.plan->has_mesh()) kernels_.spread(c_, part, frame);
+      if (step.has_pairs() && stages.has_any(Stage::pairs, Stage::exclusions)) {
+        clear_forces(c_, part);
+        if (stages.has(Stage::pairs)) kernels_.pairs(c_, part, totals);
+        if (stages.has(Stage::exclusions)) kernels_.exclusions(c_, part, frame, totals);
+      }
+      if (stages.has(Stage::spread) && runs_mesh(*c_.plan, step)) kernels_.spread(c_, part, frame);
     });
   }
 
@@ -157,7 +162,7 @@ class CpuExecutor final : public Executor {
 
   /// One thread takes a block of slots from the parts' sums all the way to the caller.
   void work_on_blocks(const Step& step, const Frame& frame, Stages stages) {
-    const bool collects = stages.has_any(Stage::pairs, Stage::exclusions);
+    const bool collects = step.has_pairs() && stages.has_any(Stage::pairs, Stage::exclusions);
     if (!collects && !stages.has_any(Stage::gather, Stage::reduce)) return;
     const int slots = c_.slot_count();
     c_.team.split(divide_up(slots, block_slots), [&](int share, int first_block, int end_block) {
@@ -165,10 +170,10 @@ class CpuExecutor final : public Executor {
         const int first = block * block_slots;
         const int end = std::min(first + block_slots, slots);
         if (collects) collect_forces(c_, block);
-        if (stages.has(Stage::gather) && c_.plan->has_mesh())
+        if (stages.has(Stage::gather) && runs_mesh(*c_.plan, step))
           kernels_.gather(c_, frame, first, end);
         if (stages.has(Stage::reduce)) {
-          deliver_forces(c_, c_.parts[share], step.outputs.forces, first, end);
+          deliver_forces(c_, c_.parts[share], step.outputs, first, end);
         }
       }
     });
@@ -176,6 +181,7 @@ class CpuExecutor final : public Executor {
 
   Context c_;
   Kernels kernels_;
+  Workshop workshop_;
   std::optional<LibraryFft> library_fft_;
 };
 

@@ -2,7 +2,8 @@
 add_library(nbtwin_cuda MODULE
   processor.cpp runtime/executor.cpp runtime/schedule.cpp runtime/staging.cpp
   search/search.cu pair/launch.cu
-  pair/reduce.cu pme/spread.cu pme/fft.cu pme/solve.cu pme/gather.cu pme/library_fft.cpp)
+  pair/reduce.cu pme/spread.cu pme/fft.cu pme/solve.cu pme/gather.cu pme/library_fft.cpp
+  extras/jobs.cu)
 target_link_libraries(nbtwin_cuda PRIVATE nbtwin_flags CUDA::cudart_static ${CMAKE_DL_LIBS})
 set_target_properties(nbtwin_cuda PROPERTIES NBTWIN_PLAIN ON)
 target_link_options(nbtwin_cuda PRIVATE LINKER:--exclude-libs,ALL LINKER:--no-undefined)

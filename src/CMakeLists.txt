@@ -1,4 +1,5 @@
 add_subdirectory(engine)
+add_subdirectory(extras)
 add_subdirectory(reference)
 add_subdirectory(io)
 add_subdirectory(verify)

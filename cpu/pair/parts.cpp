@@ -24,7 +24,7 @@ void deal_clusters(Context& c) {
   }
 }
 
-void deal_special_pairs(const Workspace& w, Part& part) {
+void deal_special_pairs(const Workspace& w, const Topology& topology, Part& part) {
   const TopologyView& t = w.topology;
   const int first = part.first_cluster * cluster_size;
   const int end = part.end_cluster * cluster_size;
@@ -40,10 +40,11 @@ void deal_special_pairs(const Workspace& w, Part& part) {
   }
   for (int slot = first; slot < end; ++slot) {
     const std::int32_t atom = w.anchor[slot].atom;
-    if (atom == no_atom || t.charge[atom] == 0) continue;
+    if (atom == no_atom || !topology.may_be_charged(atom)) continue;
     for (int k = t.partner_start[atom]; k < t.partner_start[atom + 1]; ++k) {
       const std::int32_t other = t.partner[k];
-      if (other > atom && t.charge[other] != 0) add(part.excluded, slot, w.slot_of[other]);
+      if (other > atom && topology.may_be_charged(other))
+        add(part.excluded, slot, w.slot_of[other]);
     }
   }
   // In the order of the slots, which the cache likes.
@@ -80,7 +81,7 @@ void divide_work(Context& c) {
       touched[cluster * cluster_size / block_slots] = 1;
       for (int k = 0; k < list.end; ++k) touched[slot_of_entry(entries[k]) / block_slots] = 1;
     }
-    deal_special_pairs(c.w, part);
+    deal_special_pairs(c.w, *c.plan->topology, part);
     if (adds_in_place) std::ranges::fill(part.touched_blocks, 0);
   });
 }

@@ -18,7 +18,7 @@ bool all_finite(const Float4* force, int count) {
 }
 
 template <class T>
-void write_forces(const Workspace& w, const Forces forces, int first, int end) {
+void write_forces(const Workspace& w, const Forces forces, bool add, int first, int end) {
   const Anchor* anchor = w.anchor;
   Float4* force = w.force;
   for (int slot = first; slot < end; ++slot) {
@@ -26,28 +26,31 @@ void write_forces(const Workspace& w, const Forces forces, int first, int end) {
         static_cast<T*>(forces.data) +
             greater(anchor[lesser(slot + 64, w.slot_capacity)].atom, 0) * forces.stride,
         1);
-    if (anchor[slot].atom != no_atom) write_vector<T>(forces, anchor[slot].atom, force[slot].xyz());
+    if (anchor[slot].atom != no_atom)
+      write_vector<T>(forces, anchor[slot].atom, force[slot].xyz(), add);
   }
   std::memset(force + first, 0, (end - first) * sizeof(Float4));
 }
 
 }  // namespace
 
-void deliver_forces(const Context& c, Part& part, const Forces& forces, int first_slot,
+void deliver_forces(const Context& c, Part& part, const Outputs& outputs, int first_slot,
                     int end_slot) {
   const Workspace w = c.w;
+  const Forces& forces = outputs.forces;
+  const bool add = outputs.add_forces;
   const bool is_void = w.state->step_is_void != 0;
   if (w.force != nullptr && forces.data != nullptr && !is_void &&
       all_finite(w.force + first_slot, end_slot - first_slot)) {
     return forces.precision == Precision::float32
-               ? write_forces<float>(w, forces, first_slot, end_slot)
-               : write_forces<double>(w, forces, first_slot, end_slot);
+               ? write_forces<float>(w, forces, add, first_slot, end_slot)
+               : write_forces<double>(w, forces, add, first_slot, end_slot);
   }
   for (int slot = first_slot; slot < end_slot; ++slot) {
     const std::int32_t atom = w.anchor[slot].atom;
     const bool good = w.force != nullptr
-                          ? deliver_force<false>(w, forces, slot, atom, {0, 0, 0}, is_void)
-                          : deliver_force<true>(w, forces, slot, atom, {0, 0, 0}, is_void);
+                          ? deliver_force<false>(w, forces, add, slot, atom, {0, 0, 0}, is_void)
+                          : deliver_force<true>(w, forces, add, slot, atom, {0, 0, 0}, is_void);
     if (!good) {
       part.faults.first_bad_force = std::min(part.faults.first_bad_force, atom);
       part.faults.last_bad_force = std::max(part.faults.last_bad_force, atom);
@@ -57,8 +60,8 @@ void deliver_forces(const Context& c, Part& part, const Forces& forces, int firs
 
 void finish_step(Context& c, const Frame& frame, const Step& step) {
   if (step.wants_totals()) {
-    deliver_totals(c.w, c.w.tally, frame, c.plan->self_energy, c.plan->tally_rounding,
-                   step.outputs.energies, step.outputs.virial);
+    deliver_totals(c.w, c.w.tally, frame, c.plan->tally_rounding, step.outputs.energies,
+                   step.outputs.virial);
     std::fill_n(c.w.tally, tally_count, 0);
   }
   c.w.faults->bad_position = std::min(c.w.faults->bad_position, c.w.state->bad_position);

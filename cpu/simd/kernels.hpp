@@ -1,6 +1,7 @@
 #pragma once
 
 #include "cpu/runtime/context.hpp"
+#include "extras/workshop.hpp"
 #include "layout/stage.hpp"
 
 namespace nbtwin::cpu {
@@ -29,6 +30,7 @@ struct Kernels {
   void (*pad_potential)(const Context&, int x, bool copy);
   /// From the padded potential to the workspace's forces.
   void (*gather)(const Context&, const Frame&, int first_slot, int end_slot);
+  void (*run_job)(const extras::AnyJob&, int worker, int first_item, int end_item);
 };
 
 #define NBTWIN_DECLARE_KERNELS(level)                                                      \
@@ -45,6 +47,7 @@ struct Kernels {
   void planes_backward(const Context& c, Part& part, int first_x, int end_x, bool pad);    \
   void pad_potential(const Context& c, int x, bool copy);                                  \
   void gather(const Context& c, const Frame& frame, int first_slot, int end_slot);         \
+  void run_job(const extras::AnyJob& any, int worker, int first, int end);                 \
   inline constexpr Kernels kernels{load,                                                   \
                                    list,                                                   \
                                    prune,                                                  \
@@ -56,7 +59,8 @@ struct Kernels {
                                    along_x,                                                \
                                    planes_backward,                                        \
                                    pad_potential,                                          \
-                                   gather};                                                \
+                                   gather,                                                 \
+                                   run_job};                                               \
   }
 #if defined(__x86_64__)
 NBTWIN_DECLARE_KERNELS(sse2)

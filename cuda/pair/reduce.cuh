@@ -12,7 +12,7 @@ struct ReduceArguments {
   Forces forces;
   Energies* energies;
   Virial* virial;
-  double self_energy;
+  bool add_forces;
   TallyRounding tally_rounding;
   std::int32_t* attention;
 };
@@ -23,7 +23,7 @@ inline ReduceArguments reduce_arguments(const Context& c, const Job& job) {
           job.forces,
           job.energies,
           job.virial,
-          c.plan->self_energy,
+          job.add_forces,
           c.plan->tally_rounding,
           c.scratch.attention};
 }
@@ -31,7 +31,7 @@ inline ReduceArguments reduce_arguments(const Context& c, const Job& job) {
 template <bool Exact>
 __device__ __forceinline__ void reduce_slot(const ReduceArguments& a, int slot, std::int32_t atom,
                                             const Float3& more, bool is_void) {
-  if (deliver_force<Exact>(a.w, a.forces, slot, atom, more, is_void)) return;
+  if (deliver_force<Exact>(a.w, a.forces, a.add_forces, slot, atom, more, is_void)) return;
   atomicMin(&a.w.faults->first_bad_force, atom);
   atomicMax(&a.w.faults->last_bad_force, atom);
   *a.attention = 1;
@@ -52,8 +52,7 @@ __device__ __forceinline__ void close_step(const ReduceArguments& a) {
     __syncthreads();
   }
   if (threadIdx.x != 0) return;
-  if (totals)
-    deliver_totals(w, sum, a.frame, a.self_energy, a.tally_rounding, a.energies, a.virial);
+  if (totals) deliver_totals(w, sum, a.frame, a.tally_rounding, a.energies, a.virial);
 
   State& state = *w.state;
   const std::uint64_t capacity = w.storage->capacity;

@@ -14,32 +14,12 @@ struct GatherArguments {
   bool with_reduce;
 };
 
-template <int Order>
-struct Row {
-  float points[Order];
-
-  template <class Point>
-  __device__ __forceinline__ static Row of(const Point& point) {
-    Row row;
-#pragma unroll
-    for (int c = 0; c < Order; ++c) row.points[c] = point(c);
-    return row;
-  }
-  __device__ __forceinline__ float operator[](int c) const { return points[c]; }
-  __device__ __forceinline__ Row operator+(const Row& other) const {
-    return of([&](int c) { return points[c] + other.points[c]; });
-  }
-  __device__ __forceinline__ friend Row operator*(float scale, const Row& row) {
-    return of([&](int c) { return scale * row.points[c]; });
-  }
-};
-
 /// `potential(a, b, c)` is the value at one of the atom's points.
 template <int Order, class Potential>
 __device__ __forceinline__ Float3 gradient_at(const Float3& rest, const Potential& potential) {
   return interpolate_gradient<Order>(
       spline<Order>(rest.x), spline<Order>(rest.y), spline<Order>(rest.z),
-      [&](int a, int b) { return Row<Order>::of([&](int c) { return potential(a, b, c); }); });
+      [&](int a, int b) { return GridRow<Order>::of([&](int c) { return potential(a, b, c); }); });
 }
 
 /// For a patch whose atoms are too far apart for a tile.
@@ -95,7 +75,7 @@ __global__ __launch_bounds__(patch_size, 6) void gather_kernel(NBTWIN_ARGUMENTS 
   });
 }
 
-/// A `Row` with each point in a lane of its own.
+/// A `GridRow` with each point in a lane of its own.
 template <int Lanes>
 struct RowInLanes {
   float own;

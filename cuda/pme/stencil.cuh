@@ -10,30 +10,6 @@
 // block keeps in shared memory.
 namespace nbtwin::cuda {
 
-struct GridPlace {
-  Int3 point;
-  Float3 rest;
-};
-
-__device__ __forceinline__ GridPlace grid_place(const Triangular<float>& inverse, const Int3& size,
-                                                const Float4& xq) {
-  const Float3 s = inverse.apply(xq.xyz());
-  const auto x = grid_coordinate<ScalarMath<false>>(s.x, size.x);
-  const auto y = grid_coordinate<ScalarMath<false>>(s.y, size.y);
-  const auto z = grid_coordinate<ScalarMath<false>>(s.z, size.z);
-  return {Float3{x.point, y.point, z.point}.as<int>(), {x.rest, y.rest, z.rest}};
-}
-
-__device__ __forceinline__ int wrapped(int point, int size) {
-  return point < size ? point : point - size;
-}
-
-/// For points below twice the size.
-__device__ __forceinline__ int grid_index(const Int3& size, const Int3& point) {
-  return (wrapped(point.x, size.x) * size.y + wrapped(point.y, size.y)) * size.z +
-         wrapped(point.z, size.z);
-}
-
 /// In the direct kernels, one lane takes each of an atom's points along z. That is more traffic
 /// than a tile makes, but far less work in a row for a thread, which is what a small system waits
 /// for.

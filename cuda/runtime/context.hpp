@@ -8,6 +8,7 @@
 #include "cuda/runtime/schedule.hpp"
 #include "engine/backend.hpp"
 #include "engine/plan.hpp"
+#include "extras/workshop.hpp"
 #include "layout/stage.hpp"
 
 namespace nbtwin::cuda {
@@ -52,6 +53,7 @@ struct Job {
   Energies* energies;
   Virial* virial;
   Frame frame;
+  bool add_forces, with_pairs, with_mesh;
 
   [[nodiscard]] bool wants_totals() const { return energies != nullptr || virial != nullptr; }
   bool operator==(const Job&) const = default;
@@ -80,6 +82,7 @@ void launch_charges_to_float(const Context& c, cudaStream_t stream);
 /// `gather` and `reduce`.
 void launch_gather(const Context& c, const Job& job, Stages stages, cudaStream_t stream);
 void launch_reduce(const Context& c, const Job& job, cudaStream_t stream);
+void launch_job(const extras::AnyJob& any, int items, cudaStream_t stream);
 /// Remakes the patches from `column_start`.
 void launch_patches(const Context& c, cudaStream_t stream);
 

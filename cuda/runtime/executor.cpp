@@ -4,6 +4,7 @@
 #include <future>
 #include <optional>
 
+#include "cuda/extras/workshop.hpp"
 #include "cuda/pme/library_fft.hpp"
 #include "cuda/runtime/current.hpp"
 #include "cuda/runtime/graphs.hpp"
@@ -62,25 +63,20 @@ class CudaExecutor final : public Executor {
     const CardScope scope(device_);
     const Range range("nbtwin step");
     auto* stream = static_cast<cudaStream_t>(step.stream.handle);
+    const Substitution substitution(c_.w, step);
     if (is_capturing(stream)) {
-      if (step.uses(Memory::host) || !started_) {
-        throw Error(ErrorKind::input,
-                    "a step can be captured in a CUDA graph only with all its buffers in device "
-                    "memory, and after one step that is not captured");
-      }
-      return enqueue(staging_.begin(step, frame, false, stream), stages, stream);
+      if (step.uses(Memory::host) || !started_) throw not_capturable();
+      return enqueue(staging_.begin(*c_.plan, step, frame, false, stream), stages, stream);
     }
 
-    if (stream != last_stream_)
-      check(cudaStreamWaitEvent(stream, done_.get()), "to order the steps");
-    last_stream_ = stream;
-    const Job job = staging_.begin(step, frame, stages.has(Stage::load), stream);
+    order_.enter(stream);
+    const Job job = staging_.begin(*c_.plan, step, frame, stages.has(Stage::load), stream);
     if (started_ && stages == Stages{} && !c_.plan->settings.exact) {
       graphs_.run(job, stream, [&](cudaStream_t into) { enqueue(job, stages, into); });
     } else {
       enqueue_with_room(job, stages, stream);
     }
-    check(cudaEventRecord(done_.get(), stream), "in a step");
+    order_.leave();
     if (stages.has(Stage::reduce)) {
       staging_.end(step, job, stream);
       started_ = true;
@@ -91,7 +87,7 @@ class CudaExecutor final : public Executor {
                            std::span<const Stages> parts) override {
     const CardScope scope(device_);
     wait();
-    const Job job = staging_.begin(step, frame, true, own_.get());
+    const Job job = staging_.begin(*c_.plan, step, frame, true, own_.get());
     std::vector<OwnedEvent> marks;
     while (marks.size() <= parts.size()) marks.push_back(make_event(cudaEventDefault));
     // Held back until all is queued, so that no stage's time includes waiting for the host.
@@ -171,19 +167,21 @@ class CudaExecutor final : public Executor {
   }
 
   [[nodiscard]] std::size_t device_bytes() const override {
-    return arena_.bytes() + staging_.device_bytes() + outer_.bytes() + inner_.bytes();
+    return arena_.bytes() + staging_.device_bytes() + outer_.bytes() + inner_.bytes() +
+           workshop_.device_bytes();
   }
+  [[nodiscard]] extras::Workshop& workshop() override { return workshop_; }
 
  private:
-  void wait() const { check(cudaEventSynchronize(done_.get()), "in a step"); }
+  void wait() const { order_.wait(); }
 
   void enqueue(const Job& job, Stages stages, cudaStream_t stream) {
     // The mesh is a chain of short kernels. It runs beside the pair kernel, and ahead of it.
-    const bool pairs = stages.has_any(Stage::pairs, Stage::exclusions);
-    const bool mesh = c_.plan->has_mesh() && stages.has_any(Stage::spread, Stage::ifft);
+    const bool pairs = job.with_pairs && stages.has_any(Stage::pairs, Stage::exclusions);
+    const bool mesh = job.with_mesh && stages.has_any(Stage::spread, Stage::ifft);
     const bool fork = pairs && mesh;
     cudaStream_t mesh_stream = fork ? urgent_.get() : stream;
-    const bool early = mesh && stages == Stages{} && is_direct(c_, job);
+    const bool early = fork && stages == Stages{} && is_direct(c_, job);
     const auto launch = [&](Stage first, Stage last, const auto& launcher) {
       if (!stages.has_any(first, last)) return;
       const Range range({greater(first, stages.first), lesser(last, stages.last)});
@@ -200,10 +198,11 @@ class CudaExecutor final : public Executor {
         launch_convolution(c_, job, stages, mesh_stream);
       });
     }
-    launch(Stage::pairs, Stage::exclusions, [&] { launch_pairs(c_, job, stages, stream); });
+    if (pairs)
+      launch(Stage::pairs, Stage::exclusions, [&] { launch_pairs(c_, job, stages, stream); });
     if (fork) order(mesh_stream, joined_, stream);
 
-    if (c_.plan->has_mesh() && stages.has(Stage::gather)) {
+    if (job.with_mesh && stages.has(Stage::gather)) {
       launch(Stage::gather, Stage::reduce, [&] { launch_gather(c_, job, stages, stream); });
     } else {
       launch(Stage::reduce, Stage::reduce, [&] { launch_reduce(c_, job, stream); });
@@ -256,8 +255,8 @@ class CudaExecutor final : public Executor {
   OwnedStream urgent_ = make_stream(true);
   OwnedEvent forked_ = make_event();
   OwnedEvent joined_ = make_event();
-  OwnedEvent done_ = make_event();
-  cudaStream_t last_stream_ = nullptr;
+  StreamOrder order_;
+  Workshop workshop_{device_, order_};
   Arena arena_;
   Staging staging_;
   Block outer_, inner_;

@@ -35,6 +35,8 @@ inline std::string_view kernel_names(const Context& c, Stage stage) {
       return "solve_kernel";
     case Stage::gather:
       return c.schedule.direct_mesh ? "gather_kernel or direct_gather_kernel" : "gather_kernel";
+    case Stage::extras:
+      return "job_kernel, or one of the mesh";
     case Stage::reduce:
       return "reduce_kernel";
     default:

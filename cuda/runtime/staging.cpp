@@ -25,9 +25,14 @@ Staging::Staging() {
   shared_.reset(new (memory) Shared{});
 }
 
-/// A host pointer in a kernel would cost the caller the whole CUDA context.
-void Staging::require_device_memory(const void* pointer, const char* what, const void*& checked) {
-  if (pointer == nullptr || pointer == checked) return;
+Error not_capturable() {
+  return {ErrorKind::input,
+          "a step can be captured in a CUDA graph only with all its buffers in device memory, and "
+          "after one step with the same outputs that is not captured"};
+}
+
+void require_device_memory(const void* pointer, const char* what) {
+  if (pointer == nullptr) return;
   cudaPointerAttributes attributes{};
   check(cudaPointerGetAttributes(&attributes, pointer), "to look up a pointer");
   if (attributes.devicePointer == nullptr || attributes.type == cudaMemoryTypeUnregistered) {
@@ -35,14 +40,20 @@ void Staging::require_device_memory(const void* pointer, const char* what, const
                 std::string("the buffer of the ") + what +
                     " is marked as device memory, but the engine's GPU cannot reach it");
   }
-  checked = pointer;
 }
 
-Job Staging::begin(const Step& step, const Frame& frame, bool with_positions, cudaStream_t stream) {
+Job Staging::begin(const Plan& plan, const Step& step, const Frame& frame, bool with_positions,
+                   cudaStream_t stream) {
   const Outputs& out = step.outputs;
-  Job job{step.positions, out.forces, out.energies, out.virial, frame};
+  Job job{step.positions, out.forces,     out.energies,     out.virial,
+          frame,          out.add_forces, step.has_pairs(), runs_mesh(plan, step)};
+  const auto require_once = [](const void* pointer, const char* what, const void*& checked) {
+    if (pointer == nullptr || pointer == checked) return;
+    require_device_memory(pointer, what);
+    checked = pointer;
+  };
   if (job.positions.memory == Memory::device) {
-    require_device_memory(job.positions.data, "positions", checked_[0]);
+    require_once(job.positions.data, "positions", checked_[0]);
   } else if (job.positions.count > 0) {
     const std::size_t bytes = extent_in_bytes(job.positions);
     void* copy = at_least(positions_, bytes);
@@ -53,14 +64,14 @@ Job Staging::begin(const Step& step, const Frame& frame, bool with_positions, cu
     job.positions.data = copy;
   }
   if (job.forces.memory == Memory::device) {
-    require_device_memory(job.forces.data, "forces", checked_[1]);
+    require_once(job.forces.data, "forces", checked_[1]);
   } else if (job.forces.data != nullptr) {
     job.forces.data = at_least(forces_, bytes_of(job.forces.precision, 3 * job.forces.count));
     job.forces.stride = 3;
   }
   if (out.totals_memory == Memory::device) {
-    require_device_memory(job.energies, "energies", checked_[2]);
-    require_device_memory(job.virial, "virial", checked_[3]);
+    require_once(job.energies, "energies", checked_[2]);
+    require_once(job.virial, "virial", checked_[3]);
   } else if (step.wants_totals()) {
     job.energies = &shared_->energies;
     job.virial = &shared_->virial;

@@ -5,14 +5,19 @@
 
 namespace nbtwin::cuda {
 
+/// A host pointer in a kernel would cost the caller the whole CUDA context.
+void require_device_memory(const void* pointer, const char* what);
+
+[[nodiscard]] Error not_capturable();
+
 /// Stands in on the device for those of a step's buffers that are in host memory.
 class Staging {
  public:
   Staging();
 
   /// Queues the upload of the positions if `with_positions`.
-  [[nodiscard]] Job begin(const Step& step, const Frame& frame, bool with_positions,
-                          cudaStream_t stream);
+  [[nodiscard]] Job begin(const Plan& plan, const Step& step, const Frame& frame,
+                          bool with_positions, cudaStream_t stream);
   /// Waits for the step if any of its buffers is in host memory, and hands over the results.
   void end(const Step& step, const Job& job, cudaStream_t stream) const;
 
@@ -26,7 +31,6 @@ class Staging {
     Virial virial;
     std::int32_t attention;
   };
-  void require_device_memory(const void* pointer, const char* what, const void*& checked);
 
   Owned<Shared*, cudaFreeHost> shared_;
   Block positions_, forces_;

@@ -20,7 +20,7 @@ struct SearchArguments {
   PairParameters pair;
   PairVariant variant;
   TallyRounding tally_rounding;
-  bool totals;
+  bool totals, with_pairs;
 };
 
 __device__ __forceinline__ void sync_grid() { cooperative_groups::this_grid().sync(); }

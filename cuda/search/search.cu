@@ -78,7 +78,7 @@ void launch_search(const Context& c, const Job& job, Stages stages, cudaStream_t
          {.blocks = c.schedule.search_blocks, .threads = search_threads, .cooperative = true},
          stream,
          {c.w, c.scratch, job.frame, job.positions, plan.list_policy, stages, plan.potentials.pair,
-          plan.potentials.variant, plan.tally_rounding, job.wants_totals()});
+          plan.potentials.variant, plan.tally_rounding, job.wants_totals(), job.with_pairs});
 }
 
 void launch_patches(const Context& c, cudaStream_t stream) {

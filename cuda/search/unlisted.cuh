@@ -47,7 +47,7 @@ __device__ __noinline__ inline void evaluate_unlisted(const SearchArguments& a, 
 
 __device__ __forceinline__ void evaluate_unlisted(const SearchArguments& a) {
   const Workspace& w = a.w;
-  if (w.state->list_chunks <= w.storage->capacity) return;
+  if (w.state->list_chunks <= w.storage->capacity || !a.with_pairs) return;
   if (thread_in_grid() == 0 && w.exact_force != nullptr) w.faults->inexact_step = 1;
   for (int cluster = warp_in_grid(); cluster < w.state->cluster_count; cluster += warps_in_grid()) {
     if (w.outer[cluster].first_chunk == ListHeader::unlisted) evaluate_unlisted(a, cluster);

@@ -22,19 +22,23 @@ BackendKind resolve(const Settings& settings) {
 }
 
 std::optional<verify::Divergence> replay(verify::Comparison& comparison,
-                                         const std::vector<verify::Moment>& moments) {
-  for (const verify::Moment& moment : moments) {
-    // The capture does not say which outputs were wanted, and they take different kernels.
+                                         const verify::Capture& capture) {
+  verify::StepOptions options{.atom_values = capture.atom_values, .terms = capture.terms};
+  for (const verify::Moment& moment : capture.moments) {
+    options.renewal = moment.renewal;
+    // The capture does not say whether totals were wanted, and they take different kernels.
     for (const bool totals : {true, false}) {
-      if (auto found = comparison.step(moment.positions, moment.box, {totals, moment.renewal}))
-        return found;
+      options.totals = totals;
+      if (auto found = comparison.step(moment.positions, moment.box, options)) return found;
     }
   }
   // With fused kernels, and the second time as a CUDA graph.
+  options.renewal.reset();
+  options.whole = true;
   for (const bool totals : {true, true, false, false}) {
-    const verify::Moment& last = moments.back();
-    if (auto found = comparison.step(last.positions, last.box, {.totals = totals, .whole = true}))
-      return found;
+    const verify::Moment& last = capture.moments.back();
+    options.totals = totals;
+    if (auto found = comparison.step(last.positions, last.box, options)) return found;
   }
   return std::nullopt;
 }
@@ -59,7 +63,7 @@ ExitStatus run_replay(const ReplayOptions& options) {
     ComparisonReport report{backends,  comparison,   "the capture",
                             {finding}, std::nullopt, options.file};
     try {
-      report.divergence = replay(comparison, capture.moments);
+      report.divergence = replay(comparison, capture);
     } catch (const Error& error) {
       throw explained(error, comparison);
     }

@@ -1,5 +1,5 @@
 add_library(nbtwin_engine OBJECT
-  combination.cpp debugging.cpp dispersion.cpp engine.cpp host_bridge.cpp
+  combination.cpp debugging.cpp dispersion.cpp engine.cpp mirror.cpp
   list_plan.cpp mesh_plan.cpp pipeline.cpp plan.cpp
   pme_error.cpp pme_grid.cpp potentials.cpp selection.cpp stage_audit.cpp step_cost.cpp topology.cpp
   tuning.cpp validation.cpp)

@@ -8,20 +8,38 @@
 
 namespace nbtwin {
 
+struct Float4;
+
 /// The arguments of one step, already checked against the system and the cut-off.
 struct Step {
   Positions positions;
   Box box;
   Outputs outputs;
   Stream stream;
+  /// For a further run of the mesh stages: in place of the workspace's `xq` and `tally`.
+  Float4* sources = nullptr;
+  double* tally = nullptr;
 
+  [[nodiscard]] bool has_pairs() const { return outputs.terms != Terms::mesh; }
+  [[nodiscard]] bool has_mesh() const { return outputs.terms != Terms::short_range; }
   [[nodiscard]] bool wants_totals() const {
     return outputs.energies != nullptr || outputs.virial != nullptr;
   }
+  [[nodiscard]] bool wants_further_totals() const {
+    return outputs.group_energies != nullptr || outputs.dv_dlambda != nullptr ||
+           outputs.other_energies != nullptr;
+  }
+  [[nodiscard]] bool wants_atom_values() const {
+    return outputs.potentials.data != nullptr || outputs.fields.data != nullptr ||
+           outputs.atom_energies.data != nullptr;
+  }
   [[nodiscard]] bool uses(Memory memory) const {
-    return positions.memory == memory ||
-           (outputs.forces.data != nullptr && outputs.forces.memory == memory) ||
-           (wants_totals() && outputs.totals_memory == memory);
+    const auto is_there = [&](const auto& view) {
+      return view.data != nullptr && view.memory == memory;
+    };
+    return positions.memory == memory || is_there(outputs.forces) || is_there(outputs.potentials) ||
+           is_there(outputs.fields) || is_there(outputs.atom_energies) ||
+           ((wants_totals() || wants_further_totals()) && outputs.totals_memory == memory);
   }
 };
 

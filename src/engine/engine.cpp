@@ -1,7 +1,5 @@
 #include "nbtwin/engine.hpp"
 
-#include <fmt/format.h>
-
 #include <new>
 #include <optional>
 #include <utility>
@@ -9,30 +7,42 @@
 #include "engine/access.hpp"
 #include "engine/debugging.hpp"
 #include "engine/float_environment.hpp"
-#include "engine/host_bridge.hpp"
+#include "engine/mirror.hpp"
 #include "engine/pipeline.hpp"
+#include "engine/refusal.hpp"
 #include "engine/selection.hpp"
 #include "engine/tuning.hpp"
 #include "engine/validation.hpp"
+#include "extras/atom_jobs.hpp"
+#include "extras/tables.hpp"
 #include "reference/reference.hpp"
 #include "verify/watch.hpp"
 
 namespace nbtwin {
 namespace {
 
-template <class Void>
-void check_vectors(const Vectors<Void>& vectors, std::size_t atoms, std::string_view what) {
-  if (vectors.count != atoms) {
-    throw Error(ErrorKind::input, fmt::format("the {} are for {} atoms, but the system has {}",
-                                              what, vectors.count, atoms));
+template <class View>
+void check_array(const View& view, std::size_t atoms, std::string_view what) {
+  if (view.count != atoms)
+    refuse("the {} are for {} atoms, but the system has {}", what, view.count, atoms);
+  if (view.data == nullptr && atoms > 0) refuse("the {} are a null pointer", what);
+  if constexpr (requires { view.stride; }) {
+    if (view.stride < 3) refuse("the {} have a stride of {}, below 3", what, view.stride);
   }
-  if (vectors.data == nullptr && atoms > 0) {
-    throw Error(ErrorKind::input, fmt::format("the {} are a null pointer", what));
+}
+
+/// `gpu` is needed for device memory.
+std::vector<double> on_host(const Charges& charges, Processor* gpu, Stream stream) {
+  Charges from = charges;
+  std::vector<double> copy(charges.memory == Memory::device ? charges.count : 0);
+  if (!copy.empty()) {
+    gpu->transfer(copy.data(), charges.data, extent_in_bytes(charges), stream);
+    from.data = copy.data();
   }
-  if (vectors.stride < 3) {
-    throw Error(ErrorKind::input,
-                fmt::format("the {} have a stride of {}, below 3", what, vectors.stride));
-  }
+  std::vector<double> values(charges.count);
+  for (int atom = 0; atom < std::ssize(values); ++atom)
+    values[atom] = extras::read_value(from, atom);
+  return values;
 }
 
 /// Every entry into the library: its own floating-point modes, and `Error` as its one exception.
@@ -51,10 +61,14 @@ auto guarded(const Work& work) {
 class Engine::Impl {
  public:
   Impl(const System& system, const Settings& given)
-      : settings(given), atoms_(system.charges.size()) {
+      : settings(given),
+        atoms_(system.charges.size()),
+        shape_{static_cast<std::size_t>(system.group_count), given.free_energy.other_states.size()},
+        is_perturbed_(!system.perturbed_atoms.empty() || !system.perturbed_pairs.empty()) {
     settings.debug = with_environment(settings.debug);
     validate(system, settings);
     selection = select_backend(settings);
+    if (system.charge_limit > 0 || !selection.processor) system_ = system;
     if (selection.processor) {
       topology_ = std::make_shared<const Topology>(system, settings);
       if (settings.debug.check_every > 0 || !settings.debug.capture.empty()) watch_.emplace(system);
@@ -67,15 +81,9 @@ class Engine::Impl {
   /// as the backend takes it.
   template <class Use>
   void run(const Step& step, const Use& use) {
-    check_vectors(step.positions, atoms_, "positions");
-    const Forces& forces = step.outputs.forces;
-    if (forces.data != nullptr || forces.count != 0) check_vectors(forces, atoms_, "forces");
-    if (step.box != checked_box_) {
-      validate(step.box, settings.coulomb.cutoff);
-      checked_box_ = step.box;
-    }
+    check(step);
     const bool bridged = selection.info.backend != BackendKind::cuda && step.uses(Memory::device);
-    if (bridged && !bridge_) open_bridge();
+    if (bridged && !bridge_) bridge_.emplace(shape_, gpu());
     const Step taken = bridged ? bridge_->fetch(step) : step;
     used_device_memory_ = used_device_memory_ || step.uses(Memory::device);
     const auto attempt = [&] {
@@ -99,21 +107,72 @@ class Engine::Impl {
 
   void compute(const Step& step) {
     if (!watch_) return backend->compute(step);
-    watch_->compute(static_cast<Pipeline&>(*backend), *selection.processor, step);
+    watch_->compute(pipeline(), *selection.processor, step);
+  }
+
+  void set_charges(const Charges& charges, Stream stream) {
+    if (!system_ || system_->charge_limit == 0)
+      refuse("charges can change only in a system with a charge_limit");
+    check_array(charges, atoms_, "charges");
+    const bool on_gpu = selection.info.backend == BackendKind::cuda;
+    const bool on_device = charges.memory == Memory::device;
+    used_device_memory_ = used_device_memory_ || on_device;
+    if (on_device && on_gpu && backend) {
+      return explaining(nullptr, [&] { pipeline().set_charges(charges, stream); });
+    }
+    std::vector<double> values =
+        on_host(charges, !on_device || on_gpu ? selection.processor.get() : gpu().get(), stream);
+    validate_charges(values, system_->charge_limit);
+    system_->charges = std::move(values);
+    charges_have_changed_ = true;
+    if (watch_) watch_->set_charges(system_->charges);
+    if (!selection.processor) {
+      backend = make_reference_backend(*system_, settings);
+    } else if (backend) {
+      explaining(nullptr, [&] { pipeline().set_charges(system_->charges, stream); });
+    }
+  }
+
+  void set_lambdas(const Lambdas& lambdas) {
+    validate(lambdas);
+    settings.free_energy.lambdas = lambdas;
+    if (!selection.processor) {
+      backend = make_reference_backend(*system_, settings);
+    } else if (backend) {
+      pipeline().set_lambdas(lambdas);
+    }
+  }
+
+  void construct_sites(const WritablePositions& positions, const Box& box, Stream stream) {
+    const Step step{extras::readable(positions), box, {}, stream};
+    if (positions.memory == Memory::device && selection.info.backend == BackendKind::cuda) {
+      return run(
+          step, [&](const Step& /*taken*/) { pipeline().construct_sites(positions, box, stream); });
+    }
+    check(step);
+    const auto construct = [&](const WritablePositions& there) {
+      if (topology_) return topology_->tables->sites.construct(there, box);
+      extras::SiteTable(*system_).construct(there, box);
+    };
+    if (positions.memory == Memory::host) return construct(positions);
+    std::vector<double> copy(atoms_ * positions.stride);
+    WritablePositions here = positions;
+    here.data = copy.data();
+    gpu()->transfer(copy.data(), positions.data, extent_in_bytes(positions), stream);
+    construct(here);
+    gpu()->transfer(positions.data, copy.data(), extent_in_bytes(positions), stream);
   }
 
   /// Adds to a device error from `work` its cause, the capture of `step`, and what to try next.
   template <class Work>
-  auto explaining(const Step* step, const Work& work) {
+  std::invoke_result_t<Work> explaining(const Step* step, const Work& work) {
     try {
       return work();
     } catch (const Error& error) {
       if (error.kind() != ErrorKind::device) throw;
       if (!backend) throw diagnosed(error, selection.info);
       const std::string captured =
-          watch_ && step != nullptr
-              ? watch_->capture(static_cast<Pipeline&>(*backend), *step, error.what())
-              : "";
+          watch_ && step != nullptr ? watch_->capture(pipeline(), *step, error.what()) : "";
       throw with_sentence(with_sentence(diagnosed(error, selection.info), captured),
                           next_commands(error, settings.debug));
     }
@@ -124,16 +183,44 @@ class Engine::Impl {
   std::unique_ptr<Backend> backend;
 
  private:
-  void open_bridge() {
-    try {
-      bridge_ = std::make_unique<HostBridge>(open_cuda(settings));
-    } catch (const Error& error) {
-      throw Error(ErrorKind::input,
-                  std::string("a buffer is marked as device memory, but ") + error.what());
+  [[nodiscard]] Pipeline& pipeline() const { return static_cast<Pipeline&>(*backend); }
+
+  void check(const Step& step) {
+    const Outputs& out = step.outputs;
+    const auto check_output = [&](const auto& view, std::string_view what) {
+      if (view.data != nullptr || view.count != 0) check_array(view, atoms_, what);
+    };
+    check_array(step.positions, atoms_, "positions");
+    check_output(out.forces, "forces");
+    check_output(out.potentials, "potentials");
+    check_output(out.fields, "fields");
+    check_output(out.atom_energies, "atoms' energies");
+    check_choice("terms", out.terms, Terms::mesh);
+    if (is_perturbed_ && step.wants_atom_values()) {
+      refuse("a perturbed system has no potentials, fields or energies for each atom");
+    }
+    if (out.group_energies != nullptr && shape_.groups == 0) {
+      refuse("the energies of groups are asked for, but the system has no groups");
+    }
+    if (step.box != checked_box_) {
+      validate(step.box, settings);
+      checked_box_ = step.box;
     }
   }
 
+  /// For a program's device buffers, while the CPU computes.
+  const std::shared_ptr<Processor>& gpu() {
+    try {
+      if (!gpu_) gpu_ = open_cuda(settings);
+    } catch (const Error& error) {
+      refuse("a buffer is marked as device memory, but {}", error.what());
+    }
+    return gpu_;
+  }
+
   void load(const Step& step) {
+    if (std::exchange(charges_have_changed_, false))
+      topology_ = std::make_shared<const Topology>(*system_, settings);
     Settings chosen = settings;
     if (std::exchange(chosen.tune, false)) {
       chosen.coulomb = tune_pme(*selection.processor, selection.info.backend == BackendKind::cuda,
@@ -145,9 +232,14 @@ class Engine::Impl {
   }
 
   std::size_t atoms_;
+  TotalsShape shape_;
+  bool is_perturbed_;
+  std::optional<System> system_;  ///< Where a backend may have to be made of it again.
+  bool charges_have_changed_ = false;
   std::shared_ptr<const Topology> topology_;
   std::optional<Box> checked_box_;
-  std::unique_ptr<HostBridge> bridge_;
+  std::shared_ptr<Processor> gpu_;
+  std::optional<Mirror> bridge_;
   std::optional<verify::Watch> watch_;
   bool used_device_memory_ = false;
 };
@@ -161,6 +253,18 @@ Engine::~Engine() = default;
 void Engine::compute(Positions positions, const Box& box, const Outputs& outputs, Stream stream) {
   const Step step{positions, box, outputs, stream};
   guarded([&] { impl_->run(step, [&](const Step& taken) { impl_->compute(taken); }); });
+}
+
+void Engine::set_charges(Charges charges, Stream stream) {
+  guarded([&] { impl_->set_charges(charges, stream); });
+}
+
+void Engine::set_lambdas(const Lambdas& lambdas) {
+  guarded([&] { impl_->set_lambdas(lambdas); });
+}
+
+void Engine::construct_sites(WritablePositions positions, const Box& box, Stream stream) {
+  guarded([&] { impl_->construct_sites(positions, box, stream); });
 }
 
 void Engine::synchronize(Stream stream) {

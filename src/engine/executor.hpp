@@ -8,6 +8,7 @@
 
 #include "engine/backend.hpp"
 #include "engine/plan.hpp"
+#include "extras/workshop.hpp"
 #include "layout/stage.hpp"
 
 namespace nbtwin {
@@ -43,6 +44,7 @@ class Executor {
   /// Makes each list's storage hold at least so many chunks.
   virtual void reserve_lists(std::uint64_t chunks) = 0;
   [[nodiscard]] virtual std::size_t device_bytes() const { return 0; }
+  [[nodiscard]] virtual extras::Workshop& workshop() = 0;
 
   template <class T>
   [[nodiscard]] std::vector<T> read(const T* from, std::size_t count) {
@@ -63,6 +65,39 @@ class Executor {
     if (!values.empty()) copy(to, values.data(), values.size() * sizeof(T));
   }
 };
+
+/// Whether the mesh stages have work. With perturbed atoms `xq` lacks their charges, and `Extras`
+/// runs the stages for each state.
+[[nodiscard]] inline bool runs_mesh(const Plan& plan, const Step& step) {
+  return step.sources != nullptr ||
+         (step.has_mesh() && plan.has_charge_mesh() && !plan.topology->has_perturbed_atoms);
+}
+
+/// While it lives, a workspace has the step's `sources` and `tally`, if there are any.
+class Substitution {
+ public:
+  Substitution(Workspace& w, const Step& step) : w_(w), xq_(w.xq), tally_(w.tally) {
+    if (step.sources == nullptr) return;
+    w.xq = step.sources;
+    w.tally = step.tally;
+  }
+  Substitution(const Substitution&) = delete;
+  Substitution& operator=(const Substitution&) = delete;
+  ~Substitution() {
+    w_.xq = xq_;
+    w_.tally = tally_;
+  }
+
+ private:
+  Workspace& w_;
+  Float4* xq_;
+  double* tally_;
+};
+
+template <class Void>
+[[nodiscard]] std::size_t extent_in_bytes(const Scalars<Void>& values) {
+  return values.count * (values.precision == Precision::float32 ? sizeof(float) : sizeof(double));
+}
 
 /// From the first number of a caller's array to its last.
 template <class Void>

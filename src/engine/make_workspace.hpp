@@ -22,7 +22,7 @@ Workspace make_workspace(const Plan& plan, Arena& arena) {
                 t.type_count,
                 static_cast<std::int32_t>(t.excluded.size()),
                 static_cast<std::int32_t>(t.scaled.size()),
-                arena.constant(t.charge),
+                t.charge_limit > 0 ? arena.copy_of(t.charge) : arena.constant(t.charge),
                 arena.constant(t.type),
                 arena.constant(t.lj_table),
                 arena.constant(t.partner_start),

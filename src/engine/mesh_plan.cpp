@@ -87,7 +87,7 @@ MeshPlan make_mesh_plan(const Topology& topology, const PmeSettings& pme) {
   // a grid so coarse that it has several atoms to a point gets more.
   const double atoms_per_point = topology.atom_count() / static_cast<double>(view.points());
   int exponent = 0;
-  std::frexp(0.3 * topology.largest_charge * std::max(1.0, atoms_per_point / 4), &exponent);
+  std::frexp(0.3 * largest_source(topology) * std::max(1.0, atoms_per_point / 4), &exponent);
   exponent = std::max(exponent, -100);
   view.to_grid_charge = std::ldexp(1.0F, 22 - exponent);
   view.from_grid_charge = std::ldexp(1.0F, exponent - 22);

@@ -22,6 +22,11 @@ struct MeshPlan {
 /// The fewest radices of the shared FFT whose product is `size`; none if there are no such.
 [[nodiscard]] std::vector<int> fft_factors(int size);
 
+/// What the grid is scaled for. LJ-PME scales its sources to it.
+[[nodiscard]] inline double largest_source(const Topology& topology) {
+  return topology.largest_charge > 0 ? topology.largest_charge : 1;
+}
+
 [[nodiscard]] MeshPlan make_mesh_plan(const Topology& topology, const PmeSettings& pme);
 
 }  // namespace nbtwin

@@ -3,17 +3,37 @@
 #include <fmt/format.h>
 
 #include <algorithm>
+#include <chrono>
 
 #include "engine/stage_audit.hpp"
+#include "extras/extras.hpp"
 
 namespace nbtwin {
 namespace {
 
-std::string describe(const Faults& faults, bool exact) {
-  if (faults.bad_position != nobody) {
-    return fmt::format("the position of atom {} is not finite, or is over {:g} box lengths away",
-                       faults.bad_position, farthest_image);
+std::string describe(Flaw flaw, std::int32_t atom) {
+  switch (flaw) {
+    case Flaw::position:
+      return fmt::format("the position of atom {} is not finite, or is over {:g} box lengths away",
+                         atom, farthest_image);
+    case Flaw::charge:
+      return fmt::format(
+          "the charge of atom {} is not finite, or is past the system's charge_limit", atom);
+    case Flaw::atom_value:
+      return fmt::format(
+          "the potential, field or energy at atom {} is out of range: it overlaps another atom",
+          atom);
+    case Flaw::unlisted:
+      return "the pair list outgrew its storage inside a captured CUDA graph, and this system or "
+             "step cannot do without it. Call Engine::synchronize between replays more often";
+    default:
+      return "the atoms, which have no box, have spread too far for a captured CUDA graph. Take a "
+             "step outside it, and capture it again";
   }
+}
+
+std::string describe(const Faults& faults, bool exact) {
+  if (faults.bad_position != nobody) return describe(faults.flaw, faults.bad_position);
   if (faults.first_bad_force != nobody) {
     const std::string atoms =
         faults.first_bad_force == faults.last_bad_force
@@ -44,14 +64,38 @@ double median(std::vector<double> values) {
 }  // namespace
 
 Pipeline::Pipeline(Processor& processor, std::shared_ptr<const Plan> plan)
-    : plan_(std::move(plan)), executor_(processor.load(plan_)), device_(processor.description()) {}
+    : plan_(std::move(plan)),
+      executor_(processor.load(plan_)),
+      device_(processor.description()),
+      lambdas_(plan_->settings.free_energy.lambdas) {}
 
-const Frame& Pipeline::frame_for(const Box& box) {
-  if (box != box_) {
-    frame_ = make_frame(*plan_, box);
-    box_ = box;
+Pipeline::~Pipeline() = default;
+
+extras::Extras& Pipeline::extras() {
+  if (!extras_) extras_ = std::make_unique<extras::Extras>(*plan_, *executor_);
+  return *extras_;
+}
+
+const Frame& Pipeline::frame_for(const Step& step) {
+  if (step.box != box_ || step.outputs.terms != terms_) {
+    frame_ = make_frame(*plan_, step.box, step.outputs.terms);
+    box_ = step.box;
+    terms_ = step.outputs.terms;
   }
   return frame_;
+}
+
+void Pipeline::execute(const Step& step, Stages stages) {
+  if (extras::Extras::takes(*plan_, step)) return extras().run(step, stages, lambdas_);
+  executor_->run(step, frame_for(step), stages);
+}
+
+bool Pipeline::has_work(Stage stage, Renewal renewal) const {
+  if (stage == Stage::sort || stage == Stage::list) return renewal == Renewal::search;
+  if (stage == Stage::prune) return renewal != Renewal::none;
+  if (stage == Stage::pairs || stage == Stage::exclusions) return under_way_.has_pairs();
+  if (stage == Stage::extras) return extras::Extras::has_stage(*plan_, under_way_);
+  return !Stages{Stage::spread, Stage::gather}.has(stage) || runs_mesh(*plan_, under_way_);
 }
 
 std::string Pipeline::place(std::optional<Stage> stage) const {
@@ -82,10 +126,9 @@ void Pipeline::run_alone(const Step& step, Stage stage) {
     const State* state = executor_->workspace().state;
     const State before = executor_->read(state);
     steps_ = before.steps;
-    const bool audited =
-        plan_->settings.debug.checks && has_work(stage, before.renewal, executor_->mesh());
+    const bool audited = plan_->settings.debug.checks && has_work(stage, before.renewal);
     if (audited) poison_output(*executor_, stage);
-    executor_->run(step, frame_for(step.box), {stage, stage});
+    execute(step, {stage, stage});
     std::ignore = executor_->read(state);  // It waits, so that a fault is this stage's.
     if (const auto finding = audited ? audit_output(*executor_, stage) : std::nullopt) {
       throw Error(ErrorKind::mismatch, fmt::format("{}: {}", place(stage), *finding));
@@ -94,13 +137,14 @@ void Pipeline::run_alone(const Step& step, Stage stage) {
 }
 
 void Pipeline::run(const Step& step, Stages stages) {
+  under_way_ = step;
   const bool one_by_one = stages.first == stages.last || plan_->settings.debug.checks;
   if (one_by_one && !executor_->is_recording(step.stream)) {
     for (auto k = static_cast<int>(stages.first); k <= static_cast<int>(stages.last); ++k) {
       run_alone(step, static_cast<Stage>(k));
     }
   } else {
-    locate_errors(std::nullopt, [&] { executor_->run(step, frame_for(step.box), stages); });
+    locate_errors(std::nullopt, [&] { execute(step, stages); });
   }
   if (!stages.has(Stage::reduce)) return;
   ++steps_;
@@ -108,6 +152,14 @@ void Pipeline::run(const Step& step, Stages stages) {
 }
 
 void Pipeline::synchronize(Stream stream) { throw_faults(stream, true); }
+
+void Pipeline::set_charges(const Charges& charges, Stream stream) {
+  locate_errors(std::nullopt, [&] { extras().set_charges(charges, stream); });
+}
+
+void Pipeline::construct_sites(const WritablePositions& positions, const Box& box, Stream stream) {
+  locate_errors(std::nullopt, [&] { extras().construct_sites(positions, box, stream); });
+}
 
 void Pipeline::forget_lists() {
   executor_->write(&executor_->workspace().state->outer, ListOrigin{});
@@ -120,18 +172,34 @@ std::vector<StageTime> Pipeline::time_stages(const Step& step, int repeats) {
                             {Stage::list, Stage::list},
                             {Stage::prune, Stage::prune},
                             {Stage::pairs, Stage::exclusions}};
-  if (plan_->has_mesh()) {
+  if (runs_mesh(*plan_, step)) {
     parts.insert(parts.end(), {{Stage::spread, Stage::spread},
                                {Stage::fft, Stage::ifft},
                                {Stage::gather, Stage::gather}});
   }
+  if (extras::Extras::has_stage(*plan_, step)) parts.push_back({Stage::extras, Stage::extras});
   parts.push_back({Stage::reduce, Stage::reduce});
+  // Extras take the host's time too, so it is the host that times them.
+  const auto time_on_host = [&] {
+    std::vector<double> times;
+    for (const Stages part : parts) {
+      const auto start = std::chrono::steady_clock::now();
+      execute(step, part);
+      synchronize(step.stream);
+      const std::chrono::duration<double, std::micro> time =
+          std::chrono::steady_clock::now() - start;
+      times.push_back(time.count());
+    }
+    return times;
+  };
 
   compute(step);
   std::vector<std::vector<double>> samples(parts.size());
   for (int repeat = 0; repeat < std::max(repeats, 1); ++repeat) {
     forget_lists();
-    const std::vector<double> times = executor_->time(step, frame_for(step.box), parts);
+    const std::vector<double> times = extras::Extras::takes(*plan_, step)
+                                          ? time_on_host()
+                                          : executor_->time(step, frame_for(step), parts);
     for (std::size_t k = 0; k < parts.size(); ++k) samples[k].push_back(times[k]);
   }
   synchronize(step.stream);

@@ -7,10 +7,15 @@
 
 namespace nbtwin {
 
+namespace extras {
+class Extras;
+}
+
 /// The backend for CUDA and for its CPU twin: all that does not depend on the processor.
 class Pipeline final : public Backend {
  public:
   Pipeline(Processor& processor, std::shared_ptr<const Plan> plan);
+  ~Pipeline() override;
 
   void compute(const Step& step) override { run(step, Stages{}); }
   void synchronize(Stream stream) override;
@@ -22,13 +27,23 @@ class Pipeline final : public Backend {
   void run(const Step& step, Stages stages);
   /// Makes the next step search afresh.
   void forget_lists();
+  /// Whether the stage has work in the step under way, whose `load` has decided on `renewal`.
+  [[nodiscard]] bool has_work(Stage stage, Renewal renewal) const;
+
+  /// For checked arguments. Positions must be in the processor's memory.
+  void set_charges(const Charges& charges, Stream stream);
+  void construct_sites(const WritablePositions& positions, const Box& box, Stream stream);
+  void set_lambdas(const Lambdas& lambdas) { lambdas_ = lambdas; }
+  [[nodiscard]] const Lambdas& lambdas() const { return lambdas_; }
 
   [[nodiscard]] const Plan& plan() const { return *plan_; }
   [[nodiscard]] const std::shared_ptr<const Plan>& shared_plan() const { return plan_; }
   [[nodiscard]] Executor& executor() { return *executor_; }
+  [[nodiscard]] extras::Extras& extras();
 
  private:
-  const Frame& frame_for(const Box& box);
+  const Frame& frame_for(const Step& step);
+  void execute(const Step& step, Stages stages);
   /// For messages: the step, the stage and its kernels if it is known, and the device.
   [[nodiscard]] std::string place(std::optional<Stage> stage) const;
   void run_alone(const Step& step, Stage stage);
@@ -39,9 +54,13 @@ class Pipeline final : public Backend {
 
   std::shared_ptr<const Plan> plan_;
   std::unique_ptr<Executor> executor_;
+  std::unique_ptr<extras::Extras> extras_;  ///< From when a step first needs it.
   std::string device_;
+  Lambdas lambdas_;
+  Step under_way_;          ///< Only to tell what it asks for.
   std::int64_t steps_ = 0;  ///< The host does not see replays of a caller's graph.
   Box box_;
+  Terms terms_ = Terms::all;
   Frame frame_{};
 };
 

@@ -18,15 +18,25 @@ struct Plan {
   ListPolicy list_policy;
   std::uint64_t expected_list_chunks;
   TallyRounding tally_rounding;
-  double self_energy;
+  double self_factor;  ///< An atom's self term, over its squared charge.
 
   [[nodiscard]] bool has_mesh() const { return mesh.view.order != 0; }
+  [[nodiscard]] bool has_charge_mesh() const {
+    return potentials.exclusion.beta > 0 && topology->largest_charge > 0;
+  }
 };
 
 [[nodiscard]] std::shared_ptr<const Plan> make_plan(std::shared_ptr<const Topology> topology,
                                                     Settings settings, const Box& box);
 
 /// For a box that `validate` has accepted.
-[[nodiscard]] Frame make_frame(const Plan& plan, const Box& box);
+[[nodiscard]] Frame make_frame(const Plan& plan, const Box& box, Terms terms = Terms::all);
+
+/// The energy of a net charge's background, over that charge squared; and its virial, over it.
+[[nodiscard]] double background_factor(const Plan& plan, double volume);
+[[nodiscard]] double background_virial(const Plan& plan, double volume);
+
+[[nodiscard]] Triangular<double> matrix_of(const Box& box);
+[[nodiscard]] Triangular<double> invert(const Triangular<double>& m);
 
 }  // namespace nbtwin

@@ -8,14 +8,8 @@ namespace nbtwin {
 using elementary::exp_of_minus;
 using elementary::pi;
 
-namespace {
-
-/// In atoms/nm^3. An atom's error comes mostly from itself and from the atoms near it, so in a
-/// molecule or a droplet it is that of a liquid, however empty the box.
-constexpr double liquid_density = 100;
-
-}  // namespace
-
+// An atom's error comes mostly from itself and from the atoms near it, so in a molecule or a
+// droplet it is that of a liquid, however empty the box.
 PmeErrorModel::PmeErrorModel(const Topology& topology, const Box& box)
     : scale_(topology.squared_charge / topology.atom_count() * topology.squared_charge /
              topology.atom_count() *

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <array>
+#include <cmath>
 #include <span>
 
 namespace nbtwin {
@@ -59,9 +60,9 @@ void fit_polynomial(std::span<float> result, const Function& f, const Weight& we
                  [](double c) { return static_cast<float>(c); });
 }
 
-template <class Weight>
-ScreeningFit fit_screening(const CoulombScreening& screening, double cutoff, int degree,
-                           double shift, const Weight& weight) {
+template <class Screening, class Weight>
+ScreeningFit fit_screening(const Screening& screening, double cutoff, int degree, double shift,
+                           const Weight& weight) {
   ScreeningFit fit{};
   fit.degree = degree;
   fit.to_unit = static_cast<float>(2 / (cutoff * cutoff));
@@ -109,6 +110,33 @@ LjParameters make_lj(const LjSettings& lj) {
           both(shift),
           both(quadratic),
           both(cubic)};
+}
+
+struct DispersionScreening {
+  double beta2;
+
+  [[nodiscard]] double potential(double r2) const {
+    return beta2 * beta2 * beta2 * elementary::dispersion_screening(beta2 * r2).potential;
+  }
+  [[nodiscard]] double force(double r2) const {
+    return beta2 * beta2 * beta2 * beta2 * elementary::dispersion_screening(beta2 * r2).force;
+  }
+};
+
+DispersionGrid make_dispersion_grid(const LjSettings& lj) {
+  if (lj.method != LjMethod::pme) return {};
+  const double cutoff2 = lj.cutoff * lj.cutoff;
+  const double reach2 = elementary::bisect(0, 64, [&](double z) {
+    return elementary::exp_of_minus(z) * (1 + z + z * z / 2) < lj.pme_tolerance;
+  });
+  const DispersionScreening screening{reach2 / cutoff2};
+  const bool shifted = lj.modifier == LjModifier::potential_shift;
+  // The many far pairs are where the function is smallest.
+  const auto by_pair_count = [](double x) { return x + 1.1; };
+  return {static_cast<float>(cutoff2),
+          shifted ? static_cast<float>(screening.potential(cutoff2)) : 0,
+          fit_screening(screening, lj.cutoff, max_screening_degree, 0, by_pair_count),
+          std::sqrt(screening.beta2)};
 }
 
 int lj_variant(LjModifier modifier) {
@@ -172,7 +200,8 @@ Potentials make_potentials(const Settings& settings) {
        make_lj(settings.lj)},
       {cutoff2,
        fit_screening(screening, cutoff, screening.beta() > 0 ? max_screening_degree : 0, 0, evenly),
-       screening.beta()}};
+       screening.beta()},
+      make_dispersion_grid(settings.lj)};
 }
 
 }  // namespace nbtwin

@@ -1,6 +1,7 @@
 #pragma once
 
 #include "nbtwin/settings.hpp"
+#include "physics/dispersion_grid.hpp"
 #include "physics/special_pairs.hpp"
 
 namespace nbtwin {
@@ -10,6 +11,7 @@ struct Potentials {
   PairVariant variant;
   PairParameters pair;
   ExclusionParameters exclusion;
+  DispersionGrid grid;
 };
 
 /// The Coulomb potential of unit charges is 1/r - s(r), less `shift` if they are not excluded.

@@ -159,12 +159,6 @@ class Auditor {
 
 }  // namespace
 
-bool has_work(Stage stage, Renewal renewal, const MeshView& mesh) {
-  if (stage == Stage::sort || stage == Stage::list) return renewal == Renewal::search;
-  if (stage == Stage::prune) return renewal != Renewal::none;
-  return mesh.order != 0 || !Stages{Stage::spread, Stage::gather}.has(stage);
-}
-
 void poison_output(Executor& executor, Stage stage) {
   const Workspace& w = executor.workspace();
   const MeshView& mesh = executor.mesh();

@@ -9,9 +9,6 @@
 // backend, and a bad index is found before a kernel follows it.
 namespace nbtwin {
 
-/// Whether the stage has work in a step whose `load` has decided on `renewal`.
-[[nodiscard]] bool has_work(Stage stage, Renewal renewal, const MeshView& mesh);
-
 /// Fills what the stage must overwrite with values that `audit_output` refuses.
 void poison_output(Executor& executor, Stage stage);
 

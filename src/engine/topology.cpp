@@ -5,18 +5,16 @@
 #include <limits>
 #include <map>
 #include <numeric>
+#include <span>
 
+#include "extras/tables.hpp"
 #include "nbtwin/error.hpp"
 
 namespace nbtwin {
 namespace {
 
-LjCoefficients<float> coefficients(const LjPair& lj) {
-  return {static_cast<float>(6 * lj.c6), static_cast<float>(12 * lj.c12)};
-}
-
-void set_charges(Topology& t, const System& system, double coulomb_constant) {
-  const double scale = std::sqrt(coulomb_constant);
+void set_charges(Topology& t, const System& system) {
+  const double scale = std::sqrt(t.coulomb_constant);
   t.charge.reserve(system.charges.size());
   for (const double q : system.charges) {
     t.charge.push_back(static_cast<float>(q * scale));
@@ -27,14 +25,26 @@ void set_charges(Topology& t, const System& system, double coulomb_constant) {
     t.largest_charge = std::max(t.largest_charge, std::abs(rounded));
     t.mean_abs_charge += std::abs(rounded) / static_cast<double>(system.charges.size());
   }
+  for (const PerturbedAtom& b : system.perturbed_atoms) {
+    t.largest_charge = std::max(t.largest_charge, std::abs(b.charge * scale));
+    t.mean_abs_charge += std::max(std::abs(b.charge * scale) - std::abs(t.charge[b.atom]), 0.0) /
+                         static_cast<double>(system.charges.size());
+  }
+  t.largest_charge = std::max(t.largest_charge, t.charge_limit * scale * (1 + 2e-6));
+  // For the lists' estimate of what they miss.
+  t.mean_abs_charge = std::max(t.mean_abs_charge, t.charge_limit * scale / 2);
 }
 
-/// Drops unused types and merges equal ones, so that the table is as small as it can be.
-void set_types(Topology& t, const System& system) {
+/// Drops unused types and merges equal ones, so that the table is as small as it can be. Returns
+/// the number that each of the system's types has now.
+std::vector<std::int32_t> set_types(Topology& t, const System& system) {
   const auto given = static_cast<std::size_t>(system.type_count);
   std::vector<double> share(given);
   for (const std::int32_t type : system.types) {
     share[type] += 1 / static_cast<double>(system.types.size());
+  }
+  for (const PerturbedAtom& b : system.perturbed_atoms) {
+    share[b.type] += 1 / static_cast<double>(system.types.size());
   }
   std::vector<std::size_t> used;
   for (std::size_t type = 0; type < given; ++type) {
@@ -66,6 +76,7 @@ void set_types(Topology& t, const System& system) {
   }
   t.type.reserve(system.types.size());
   for (const std::int32_t type : system.types) t.type.push_back(number[type]);
+  return number;
 }
 
 void set_exclusions(Topology& t, const System& system) {
@@ -92,7 +103,7 @@ void set_exclusions(Topology& t, const System& system) {
     std::sort(first, last);
     std::for_each(first, std::unique(first, last), [&](std::int32_t j) {
       if (j != i) t.partner.push_back(j);
-      if (j > i && t.charge[i] != 0 && t.charge[j] != 0) t.excluded.push_back({i, j});
+      if (j > i && t.may_be_charged(i) && t.may_be_charged(j)) t.excluded.push_back({i, j});
     });
     t.partner_start.push_back(static_cast<std::int32_t>(t.partner.size()));
   }
@@ -101,17 +112,30 @@ void set_exclusions(Topology& t, const System& system) {
 }  // namespace
 
 Topology::Topology(const System& system, const Settings& settings)
-    : dispersion(dispersion_tail(system, settings.lj)) {
-  const double epsilon = settings.coulomb.epsilon_r;
-  const double coulomb_constant = epsilon == 0 ? 0 : electric_conversion / epsilon;
-  set_charges(*this, system, coulomb_constant);
-  set_types(*this, system);
-  set_exclusions(*this, system);
-  for (const ScaledPair& pair : system.pairs) {
-    scaled.push_back({pair.i, pair.j});
-    scaled_term.push_back(
-        {coefficients(pair.lj), static_cast<float>(pair.charge_product * coulomb_constant), 0});
+    : coulomb_constant(
+          settings.coulomb.epsilon_r == 0 ? 0 : electric_conversion / settings.coulomb.epsilon_r),
+      charge_limit(system.charge_limit),
+      group_count(system.group_count),
+      is_perturbed(!system.perturbed_atoms.empty() || !system.perturbed_pairs.empty()),
+      has_perturbed_atoms(!system.perturbed_atoms.empty()),
+      dispersion(dispersion_tail(system, settings.lj)) {
+  set_charges(*this, system);
+  const std::vector<std::int32_t> type_number = set_types(*this, system);
+  tables = std::make_shared<const extras::Tables>(system, settings, *this, type_number);
+  for (const PerturbedAtom& b : system.perturbed_atoms) {
+    charge[b.atom] = 0;
+    type[b.atom] = 0;
   }
+  set_exclusions(*this, system);
+  for (const extras::NamedPair& pair : std::span(tables->pairs).subspan(tables->own_pairs)) {
+    scaled.push_back({pair.i, pair.j});
+    scaled_term.push_back({pair.states.lj[0], pair.states.qq[0], 0});
+  }
+  const PmeSettings& pme = settings.coulomb.pme;
+  has_extras =
+      varies() || tables->own_pairs > 0 || !system.sites.empty() ||
+      settings.lj.method == LjMethod::pme ||
+      (settings.coulomb.method == CoulombMethod::pme && (pme.slab || pme.epsilon_surface != 0));
 }
 
 }  // namespace nbtwin

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <cstdint>
+#include <memory>
 #include <vector>
 
 #include "engine/dispersion.hpp"
@@ -9,11 +10,26 @@
 
 namespace nbtwin {
 
+namespace extras {
+struct Tables;
+}
+
+inline constexpr double liquid_density = 100;  ///< In atoms/nm^3.
+
+[[nodiscard]] inline LjCoefficients<float> coefficients(const LjPair& lj) {
+  return {static_cast<float>(6 * lj.c6), static_cast<float>(12 * lj.c12)};
+}
+
 /// A system in the form that the kernels read; see `TopologyView`.
 struct Topology {
   Topology(const System& system, const Settings& settings);
 
   [[nodiscard]] int atom_count() const { return static_cast<int>(charge.size()); }
+  [[nodiscard]] bool may_be_charged(std::int32_t atom) const {
+    return charge_limit > 0 || charge[atom] != 0;
+  }
+  /// Then the terms that need no positions are not known in advance, and no `Frame` has them.
+  [[nodiscard]] bool varies() const { return charge_limit > 0 || has_perturbed_atoms; }
 
   std::vector<float> charge;
   std::vector<std::int32_t> type;
@@ -23,6 +39,15 @@ struct Topology {
   std::vector<AtomPair> excluded, scaled;
   std::vector<ScaledTerm> scaled_term;
 
+  double coulomb_constant;  ///< The charges carry its root.
+  double charge_limit;
+  int group_count;
+  bool is_perturbed;
+  bool has_perturbed_atoms;  ///< They have no charge and no LJ in the arrays above.
+  bool has_extras = false;   ///< Whether even a step for forces alone needs `Extras`.
+  std::shared_ptr<const extras::Tables> tables;
+
+  // In state A, and as the engine was made; the largest charge is of any state.
   double net_charge = 0;
   double squared_charge = 0;  ///< Summed over the atoms.
   double largest_charge = 0;

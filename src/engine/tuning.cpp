@@ -210,7 +210,7 @@ class Tuner {
 CoulombSettings tune_pme(Processor& processor, bool on_gpu,
                          const std::shared_ptr<const Topology>& topology, const Settings& settings,
                          const Step& step) {
-  if (settings.coulomb.method != CoulombMethod::pme || topology->largest_charge == 0) {
+  if (settings.coulomb.method != CoulombMethod::pme || topology->squared_charge == 0) {
     return settings.coulomb;
   }
   return Tuner(processor, on_gpu, topology, settings, step).choose();

@@ -9,16 +9,13 @@
 #include <limits>
 #include <string>
 #include <string_view>
-#include <utility>
 
-#include "nbtwin/error.hpp"
+#include "engine/refusal.hpp"
 
 namespace nbtwin {
 namespace {
 
 // These keep the products and powers that the kernels form inside the range of a float.
-constexpr double max_charge = 1e12;
-constexpr double max_coefficient = 1e30;
 constexpr double min_epsilon = 1e-6;
 constexpr double max_epsilon = 1e30;
 constexpr double min_cutoff = 0.01;
@@ -32,34 +29,6 @@ constexpr std::size_t max_listed_pairs = 1'000'000'000;
 
 constexpr int max_threads = 4096;
 constexpr double max_cutoff_per_width = 0.9;
-constexpr double unbounded = std::numeric_limits<double>::max();
-
-template <class... Args>
-[[noreturn]] void refuse(fmt::format_string<Args...> message, Args&&... args) {
-  throw Error(ErrorKind::input, fmt::format(message, std::forward<Args>(args)...));
-}
-
-// An ordered comparison with NaN would trap in a host that has unmasked invalid operations.
-bool within(double value, double low, double high) {
-  return std::isfinite(value) && low <= value && value <= high;
-}
-
-bool fits(double value, double limit) { return within(value, -limit, limit); }
-bool fits(const LjPair& lj) {
-  return fits(lj.c6, max_coefficient) && fits(lj.c12, max_coefficient);
-}
-
-void check_range(std::string_view setting, double value, double low, double high) {
-  if (within(value, low, high)) return;
-  if (high == unbounded) refuse("{} is {}; it must be finite and at least {}", setting, value, low);
-  refuse("{} is {}; it must lie between {} and {}", setting, value, low, high);
-}
-
-template <class Enum>
-void check_choice(std::string_view setting, Enum value, Enum last) {
-  const int number = static_cast<int>(value);
-  if (number < 0 || value > last) refuse("{} has the unknown value {}", setting, number);
-}
 
 void check_atoms(const System& system) {
   const std::size_t atoms = system.charges.size();
@@ -122,11 +91,12 @@ void check_scaled_pairs(const System& system) {
   for (std::size_t n = 0; n < system.pairs.size(); ++n) {
     const ScaledPair& pair = system.pairs[n];
     if (pair.i == pair.j) refuse("1-4 pair {} joins atom {} to itself", n, pair.i);
-    if (!fits(pair.charge_product, max_charge * max_charge) || !fits(pair.lj)) {
+    if (!fits(pair.charge_product, max_charge * max_charge) ||
+        !fits(pair.charge_scale, max_charge) || !fits(pair.lj)) {
       refuse(
           "1-4 pair {}, of atom {} and atom {}, has a parameter that is too large or not finite: "
-          "charge_product = {}, c6 = {}, c12 = {}",
-          n, pair.i, pair.j, pair.charge_product, pair.lj.c6, pair.lj.c12);
+          "charge_product = {}, charge_scale = {}, c6 = {}, c12 = {}",
+          n, pair.i, pair.j, pair.charge_product, pair.charge_scale, pair.lj.c6, pair.lj.c12);
     }
   }
 }
@@ -166,7 +136,9 @@ void check_coulomb(const CoulombSettings& coulomb) {
   if (coulomb.method == CoulombMethod::reaction_field) {
     check_permittivity("coulomb.epsilon_rf", coulomb.epsilon_rf);
   }
-  if (coulomb.method == CoulombMethod::pme) check_pme(coulomb.pme);
+  if (coulomb.method == CoulombMethod::pme) {
+    check_permittivity("coulomb.pme.epsilon_surface", coulomb.pme.epsilon_surface);
+  }
 }
 
 void check_lj(const LjSettings& lj, double coulomb_cutoff) {
@@ -209,7 +181,7 @@ void check_list(const ListSettings& list) {
 void check_shape(const Box& box) {
   constexpr std::string_view vector_names = "abc";
   constexpr std::string_view axis_names = "xyz";
-  if (box == Box{}) refuse("there is no box (it is all zeros), and periodic forces need one");
+  if (box == Box{}) refuse("there is no box (it is all zeros)");
   for (std::size_t row = 0; row < 3; ++row) {
     for (std::size_t axis = 0; axis < 3; ++axis) {
       const double value = box.vectors[row][axis];
@@ -262,12 +234,22 @@ void validate(const System& system, const Settings& settings) {
   check_range("force_error", settings.force_error, 0, unbounded);
   check_coulomb(settings.coulomb);
   check_lj(settings.lj, settings.coulomb.cutoff);
+  if (needs_grid(settings)) check_pme(settings.coulomb.pme);
   check_list(settings.list);
 
   check_lj_table(system);
   check_atoms(system);
   check_indices("exclusion", system.exclusions, system.charges.size());
   check_scaled_pairs(system);
+  validate_extras(system, settings);
+}
+
+void validate(const Box& box, const Settings& settings) {
+  if (box != Box{}) return validate(box, settings.coulomb.cutoff);
+  if (needs_grid(settings)) refuse("there is no box (it is all zeros), and PME needs one");
+  if (settings.lj.dispersion_correction != DispersionCorrection::none) {
+    refuse("there is no box (it is all zeros), and the dispersion correction needs its volume");
+  }
 }
 
 void validate(const Box& box, double cutoff) {

@@ -10,8 +10,8 @@ namespace nbtwin {
 /// Writes a slot's force plus `more`, and clears the slot's sum. Returns false, and writes NaN, if
 /// the force is out of range. A void step writes NaN for every atom.
 template <bool Exact>
-NBTWIN_INLINE bool deliver_force(const Workspace& w, const Forces& to, int slot, std::int32_t atom,
-                                 const Float3& more, bool is_void) {
+NBTWIN_INLINE bool deliver_force(const Workspace& w, const Forces& to, bool add, int slot,
+                                 std::int32_t atom, const Float3& more, bool is_void) {
   using Sum = Vector3<std::conditional_t<Exact, double, float>>;
   Sum force;
   bool good = false;
@@ -35,14 +35,13 @@ NBTWIN_INLINE bool deliver_force(const Workspace& w, const Forces& to, int slot,
     good = within(force, INFINITY);
   }
   if (atom == no_atom) return true;
-  write_force(to, atom, good && !is_void ? force : Sum{NAN, NAN, NAN});
+  write_force(to, atom, good && !is_void ? force : Sum{NAN, NAN, NAN}, add);
   return good || is_void;
 }
 
 /// Adds the terms that need no positions to the tallies, and writes what the caller asked for.
 NBTWIN_INLINE void deliver_totals(const Workspace& w, const double* sum, const Frame& frame,
-                                  double self_energy, TallyRounding rounding, Energies* energies,
-                                  Virial* virial) {
+                                  TallyRounding rounding, Energies* energies, Virial* virial) {
   for (int k = 0; k < tally_count; ++k) {
     if (rounding.offset != 0 && !(fabs(sum[k]) < rounding.offset / 3)) w.faults->tally_overflow = 1;
   }
@@ -50,9 +49,10 @@ NBTWIN_INLINE void deliver_totals(const Workspace& w, const double* sum, const F
     energies->lj_short = sum[tally_lj_short];
     energies->lj_14 = sum[tally_lj_14];
     energies->dispersion_correction = frame.dispersion_energy;
-    energies->coulomb_short = sum[tally_coulomb_short] + self_energy;
+    energies->coulomb_short = sum[tally_coulomb_short] + frame.self_energy;
     energies->coulomb_reciprocal = sum[tally_reciprocal] + frame.background_energy;
     energies->coulomb_14 = sum[tally_coulomb_14];
+    energies->lj_reciprocal = 0;
   }
   if (virial != nullptr) {
     Virial& v = *virial;

@@ -14,9 +14,11 @@ struct Frame {
   float inner_radius;
   float rounding;  ///< A length that covers the rounding of positions in this box.
   InfluenceParameters influence;
+  double self_energy;
   double dispersion_energy;
   double background_energy;  ///< Of a net charge.
   double uniform_virial;     ///< What those two add to each diagonal element.
+  int aging;  ///< 0 if the step computes no pairs, and so takes no time of their lists.
   bool operator==(const Frame&) const = default;
 };
 

@@ -40,19 +40,28 @@ NBTWIN_INLINE Double3 read_position(const Positions& from, std::int32_t atom) {
 }
 
 template <class T, class U>
-NBTWIN_INLINE void write_vector(const Forces& to, std::int32_t atom, const Vector3<U>& v) {
+NBTWIN_INLINE void write_vector(const Forces& to, std::int32_t atom, const Vector3<U>& v,
+                                bool add) {
   T* p = static_cast<T*>(to.data) + static_cast<std::size_t>(atom) * to.stride;
-  p[0] = static_cast<T>(v.x);
-  p[1] = static_cast<T>(v.y);
-  p[2] = static_cast<T>(v.z);
+  if (add) {
+    const Vector3<T> was{p[0], p[1], p[2]};
+    p[0] = static_cast<T>(was.x + v.x);
+    p[1] = static_cast<T>(was.y + v.y);
+    p[2] = static_cast<T>(was.z + v.z);
+  } else {
+    p[0] = static_cast<T>(v.x);
+    p[1] = static_cast<T>(v.y);
+    p[2] = static_cast<T>(v.z);
+  }
 }
 template <class U>
-NBTWIN_INLINE void write_force(const Forces& to, std::int32_t atom, const Vector3<U>& force) {
+NBTWIN_INLINE void write_force(const Forces& to, std::int32_t atom, const Vector3<U>& force,
+                               bool add = false) {
   if (to.data == nullptr) return;
   if (to.precision == Precision::float32) {
-    write_vector<float>(to, atom, force);
+    write_vector<float>(to, atom, force, add);
   } else {
-    write_vector<double>(to, atom, force);
+    write_vector<double>(to, atom, force, add);
   }
 }
 

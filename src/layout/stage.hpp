@@ -21,13 +21,14 @@ enum class Stage {
   solve,  ///< Charge waves to potential waves.
   ifft,
   gather,  ///< Forces from the grid.
+  extras,  ///< What only some systems and steps have; see src/extras.
   reduce,  ///< Forces and totals to the caller.
 };
 
-inline constexpr int stage_count = 12;
+inline constexpr int stage_count = 13;
 inline constexpr std::array<std::string_view, stage_count> stage_names = {
-    "load",   "sort", "list",  "prune", "pairs",  "exclusions",
-    "spread", "fft",  "solve", "ifft",  "gather", "reduce"};
+    "load", "sort",  "list", "prune",  "pairs",  "exclusions", "spread",
+    "fft",  "solve", "ifft", "gather", "extras", "reduce"};
 
 [[nodiscard]] constexpr std::string_view name(Stage stage) {
   return stage_names[static_cast<std::size_t>(stage)];

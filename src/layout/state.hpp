@@ -9,9 +9,19 @@ namespace nbtwin {
 
 inline constexpr std::int32_t nobody = 0x7FFFFFFF;
 
+/// Why a step was void.
+enum class Flaw : std::int32_t {
+  position,
+  charge,      ///< One from device memory is past the system's limit.
+  atom_value,  ///< A potential, field or energy is out of range.
+  unlisted,    ///< Extras met clusters without a list.
+  outgrown,    ///< Atoms without a box have left the one that a captured graph has for them.
+};
+
 /// What has gone wrong since the host last looked.
 struct Faults {
-  std::int32_t bad_position = nobody;     ///< The first atom with one.
+  std::int32_t bad_position = nobody;  ///< The first atom with one, or with another `flaw`.
+  Flaw flaw = Flaw::position;
   std::int32_t first_bad_force = nobody;  ///< Not finite, or out of exact mode's range.
   std::int32_t last_bad_force = no_atom;
   std::int32_t grid_overflow = 0;
@@ -65,8 +75,8 @@ NBTWIN_INLINE void end_step(State& state, const Frame& frame) {
     state.inner = {frame.lattice.inverse, frame.inner_radius, 0};
     ++state.prunes;
   }
-  state.outer.age = lesser(state.outer.age + 1, +oldest_age);
-  state.inner.age = lesser(state.inner.age + 1, +oldest_age);
+  state.outer.age = clamped(state.outer.age + frame.aging, 1, +oldest_age);
+  state.inner.age = clamped(state.inner.age + frame.aging, 1, +oldest_age);
   ++state.steps;
   state.since_search = state.since_prune = Movement{};
   state.bad_position = nobody;

@@ -69,6 +69,18 @@ NBTWIN_INLINE Screening ewald_screening(double z) {
   return {gaussian * (1 + 2 * z * series), 2 * gaussian * series};
 }
 
+/// The same for r^-6, whose smooth share is (1 - exp(-z) (1 + z + z^2 / 2)) / r^6.
+NBTWIN_INLINE Screening dispersion_screening(double z) {
+  if (z > 50) return {1 / (z * z * z), 6 / (z * z * z * z)};
+  double series = 0;  // sum z^n / (n+4)!
+  double term = 1.0 / 24;
+  for (int n = 0; term > 1e-17 * series; ++n) {
+    series += term;
+    term *= z / (n + 5);
+  }
+  return {exp_of_minus(z) * (1.0 / 6 + z * series), 6 * exp_of_minus(z) * series};
+}
+
 /// For x >= 0.
 NBTWIN_INLINE double erfc(double x) {
   if (x < 2) return 1 - x * ewald_screening(x * x).potential;

@@ -92,6 +92,16 @@ using LjForms = std::tuple<ShiftedLj, ForceSwitchedLj, PotentialSwitchedLj>;
 inline constexpr int lj_form_count = std::tuple_size_v<LjForms>;
 inline constexpr int pair_variant_count = std::size(screening_degrees) * lj_form_count;
 
+/// For code that is not built once for each of `LjForms`.
+template <class Math, int Form = 0, class Real>
+NBTWIN_INLINE LjTerm<Real> lj_of_form(int form, const LjParameters& p,
+                                      const LjCoefficients<Real>& c, const Distance<Real>& r) {
+  if constexpr (Form + 1 < lj_form_count) {
+    if (form != Form) return lj_of_form<Math, Form + 1>(form, p, c, r);
+  }
+  return std::tuple_element_t<Form, LjForms>::template evaluate<Math>(p, c, r);
+}
+
 /// A place in `screening_degrees` and one in `LjForms`.
 struct PairVariant {
   int coulomb, lj;

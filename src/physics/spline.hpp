@@ -70,8 +70,51 @@ NBTWIN_INLINE GridCoordinate<Real> grid_coordinate(const Real& fractional, int p
   return {Math::select(point < size, point, Real(0.0F)), u - point};
 }
 
-/// The gradient of the interpolated potential, in grid units. `row(a, b)` returns the Order points
-/// along z at the atom's a-th x and b-th y, as a type with `+`, scaling by a float and `[]`.
+struct GridPlace {
+  Int3 point;
+  Float3 rest;
+};
+
+NBTWIN_INLINE GridPlace grid_place(const Triangular<float>& inverse, const Int3& size,
+                                   const Float4& xq) {
+  const Float3 s = inverse.apply(xq.xyz());
+  const auto x = grid_coordinate<ScalarMath<false>>(s.x, size.x);
+  const auto y = grid_coordinate<ScalarMath<false>>(s.y, size.y);
+  const auto z = grid_coordinate<ScalarMath<false>>(s.z, size.z);
+  return {Float3{x.point, y.point, z.point}.as<int>(), {x.rest, y.rest, z.rest}};
+}
+
+NBTWIN_INLINE int wrapped(int point, int size) { return point < size ? point : point - size; }
+
+/// For points below twice the size.
+NBTWIN_INLINE int grid_index(const Int3& size, const Int3& point) {
+  return (wrapped(point.x, size.x) * size.y + wrapped(point.y, size.y)) * size.z +
+         wrapped(point.z, size.z);
+}
+
+/// An atom's points along z.
+template <int Order>
+struct GridRow {
+  float points[Order];
+
+  template <class Point>
+  NBTWIN_INLINE static GridRow of(const Point& point) {
+    GridRow row;
+    NBTWIN_UNROLL
+    for (int c = 0; c < Order; ++c) row.points[c] = point(c);
+    return row;
+  }
+  NBTWIN_INLINE float operator[](int c) const { return points[c]; }
+  NBTWIN_INLINE GridRow operator+(const GridRow& other) const {
+    return of([&](int c) { return points[c] + other.points[c]; });
+  }
+  NBTWIN_INLINE friend GridRow operator*(float scale, const GridRow& row) {
+    return of([&](int c) { return scale * row.points[c]; });
+  }
+};
+
+/// The gradient of the interpolated potential, in grid units. `row(a, b)` returns the points along
+/// z at the atom's a-th x and b-th y, as a type like `GridRow`.
 template <int Order, class Axis, class LoadRow>
 NBTWIN_INLINE Float3 interpolate_gradient(const Axis& x, const Axis& y, const Axis& z,
                                           const LoadRow& row) {

@@ -56,6 +56,14 @@ template <class T>
 NBTWIN_INLINE T norm2(const Vector3<T>& a) {
   return a.x * a.x + a.y * a.y + a.z * a.z;
 }
+template <class T>
+NBTWIN_INLINE T dot(const Vector3<T>& a, const Vector3<T>& b) {
+  return a.x * b.x + a.y * b.y + a.z * b.z;
+}
+template <class T>
+NBTWIN_INLINE Vector3<T> cross(const Vector3<T>& a, const Vector3<T>& b) {
+  return {a.y * b.z - a.z * b.y, a.z * b.x - a.x * b.z, a.x * b.y - a.y * b.x};
+}
 
 template <class T>
 NBTWIN_INLINE constexpr T lesser(const T& a, const T& b) {

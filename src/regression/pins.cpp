@@ -12,7 +12,8 @@ namespace {
 constexpr std::string_view preamble =
     "# Exact mode's checksum of every stage, and its totals, with a column for each step.\n"
     "# Written by nbtwin-pin; see docs/regression.md. Do not edit.\n";
-constexpr std::string_view format_line = "nbtwin-pins 1";
+constexpr std::string_view format_line = "nbtwin-pins 2";
+constexpr std::string_view first_format_line = "nbtwin-pins 1";
 constexpr std::string_view origin_key = "origin ";
 constexpr std::string_view case_key = "case ";
 
@@ -30,7 +31,8 @@ void for_each_row(const Visit& visit) {
                            {"dispersion_correction", &Energies::dispersion_correction},
                            {"coulomb_short", &Energies::coulomb_short},
                            {"coulomb_reciprocal", &Energies::coulomb_reciprocal},
-                           {"coulomb_14", &Energies::coulomb_14}}) {
+                           {"coulomb_14", &Energies::coulomb_14},
+                           {"lj_reciprocal", &Energies::lj_reciprocal}}) {
     visit(
         term.first, [&](auto& step) -> auto& { return step.energies.*term.second; });
   }
@@ -67,7 +69,10 @@ class Parser {
   explicit Parser(std::string_view text) : lines_(std::string(text)) {}
 
   Pins parse() {
-    if (!next_line() || line_ != format_line) refuse(fmt::format("'{}'", format_line));
+    if (!next_line() || (line_ != format_line && line_ != first_format_line)) {
+      refuse(fmt::format("'{}'", format_line));
+    }
+    is_first_format_ = line_ == first_format_line;
     Pins pins;
     while (next_line()) {
       if (line_.starts_with(origin_key)) {
@@ -92,6 +97,7 @@ class Parser {
 
   void read_case(CasePins& steps) {
     for_each_row([&](std::string_view name, const auto& member) {
+      if (is_first_format_ && (name == "extras" || name == "lj_reciprocal")) return;
       std::istringstream words(next_line() ? line_ : "");
       std::string word;
       bool good = words >> word && word == name;
@@ -112,6 +118,7 @@ class Parser {
   std::istringstream lines_;
   std::string line_;
   int number_ = 0;
+  bool is_first_format_ = false;
 };
 
 }  // namespace

@@ -39,7 +39,7 @@ StagedRun::StagedRun(const Trajectory& trajectory, Settings settings) : trajecto
   const FloatEnvironment modes;
   settings.exact = true;
   validate(trajectory.system, settings);
-  for (const Configuration& step : trajectory.steps) validate(step.box, settings.coulomb.cutoff);
+  for (const Configuration& step : trajectory.steps) validate(step.box, settings);
   selection_ = select_backend(settings);
   pipeline_ = std::make_unique<Pipeline>(
       *selection_.processor, make_plan(std::make_shared<Topology>(trajectory.system, settings),
@@ -50,9 +50,9 @@ StagedRun::StagedRun(const Trajectory& trajectory, Settings settings) : trajecto
 void StagedRun::run(int step, Stage stage) {
   const FloatEnvironment modes;
   const auto& [positions, box] = trajectory_.steps[step];
+  const Outputs outputs = results_.outputs(pipeline_->plan());
   if (stage == Stage::load) poison(results_);
-  pipeline_->run({positions, box, {results_.forces, &results_.energies, &results_.virial}, {}},
-                 {stage, stage});
+  pipeline_->run({positions, box, outputs, {}}, {stage, stage});
 }
 
 std::vector<verify::Field> StagedRun::output(Stage stage) {
@@ -85,7 +85,7 @@ std::uint64_t checksum_of(const System& system, const Configuration& configurati
 void poison(verify::Results& results) {
   constexpr double nan = std::numeric_limits<double>::quiet_NaN();
   std::ranges::fill(results.forces, Vec3{nan, nan, nan});
-  results.energies = {nan, nan, nan, nan, nan, nan};
+  results.energies = {nan, nan, nan, nan, nan, nan, nan};
   results.virial.fill({nan, nan, nan});
 }
 

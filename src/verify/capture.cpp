@@ -16,16 +16,18 @@ namespace nbtwin::verify {
 namespace {
 
 static_assert(std::endian::native == std::endian::little);
-static_assert(sizeof(LjPair) == 16 && sizeof(Exclusion) == 8);
+static_assert(sizeof(LjPair) == 16 && sizeof(Exclusion) == 8 && sizeof(Lambdas) == 16);
+static_assert(sizeof(PerturbedAtom) == 16 && sizeof(PerturbedPair) == 32 &&
+              sizeof(VirtualSite) == 48);
 
 constexpr std::string_view magic = "nbtwin capture\r\n";
-constexpr std::uint32_t format_version = 1;
+constexpr std::uint32_t format_version = 2;
 constexpr std::uint8_t most_moments = 3;
 
 /// The format, for both directions. A later version appends fields, and reads them only from files
 /// that have them.
 template <class Archive, class Whole>
-void visit(Archive& a, Whole& capture) {
+void visit(Archive& a, Whole& capture, std::uint32_t version) {
   a.array(capture.finding);
 
   auto& coulomb = capture.settings.coulomb;
@@ -57,6 +59,28 @@ void visit(Archive& a, Whole& capture) {
     a.numbers(moment.box.vectors);
     a.array(moment.positions);
   }
+  if (version < 2) return;
+
+  a.choice(capture.atom_values, true);
+  a.choice(capture.terms, Terms::mesh);
+  a.choice(coulomb.pme.slab, true);
+  a.choice(lj.method, LjMethod::pme);
+  a.numbers(coulomb.pme.epsilon_surface, lj.pme_tolerance);
+  auto& free_energy = capture.settings.free_energy;
+  a.numbers(free_energy.lambdas, free_energy.soft_core_alpha, free_energy.soft_core_power,
+            free_energy.soft_core_sigma, free_energy.soft_core_least_sigma);
+  a.choice(free_energy.soft_core_coulomb, true);
+  a.array(free_energy.other_states);
+
+  for (auto& pair : system.pairs) {
+    a.numbers(pair.charge_scale);
+    a.choice(pair.counts_as_short_range, true);
+  }
+  a.numbers(system.charge_limit, system.group_count);
+  a.array(system.groups);
+  a.array(system.perturbed_atoms);
+  a.array(system.perturbed_pairs);
+  a.array(system.sites);
 }
 
 class Writer {
@@ -175,7 +199,7 @@ std::string write_capture(const Capture& capture, const std::string& path) {
   Writer writer(file.stream());
   writer.bytes(magic.data(), magic.size());
   writer.numbers(format_version);
-  visit(writer, capture);
+  visit(writer, capture, format_version);
   writer.numbers(writer.sum.value());
   file.commit();
   return name;
@@ -198,7 +222,7 @@ Capture read_capture(const std::filesystem::path& path) {
                             version, format_version));
   }
   Capture capture;
-  visit(reader, capture);
+  visit(reader, capture, version);
   const std::uint64_t sum = reader.sum.value();
   std::uint64_t stored = 0;
   reader.numbers(stored);

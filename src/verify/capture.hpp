@@ -5,6 +5,7 @@
 #include <vector>
 
 #include "layout/list_policy.hpp"
+#include "nbtwin/buffers.hpp"
 #include "nbtwin/settings.hpp"
 #include "nbtwin/system.hpp"
 
@@ -34,6 +35,8 @@ struct Capture {
   System system;
   Settings settings;  ///< Those that decide the results; none that choose where to compute.
   std::vector<Moment> moments;
+  bool atom_values = false;  ///< Whether the step asked for potentials, fields or atoms' energies.
+  Terms terms = Terms::all;
 };
 
 /// Writes the file whole or not at all. Without a path it takes a new name in the working folder.

@@ -28,7 +28,8 @@ class Checksum {
   }
   Checksum& add(const Energies& e) {
     add(e.lj_short).add(e.lj_14).add(e.dispersion_correction);
-    return add(e.coulomb_short).add(e.coulomb_reciprocal).add(e.coulomb_14);
+    add(e.coulomb_short).add(e.coulomb_reciprocal).add(e.coulomb_14);
+    return e.lj_reciprocal != 0 ? add(e.lj_reciprocal) : *this;
   }
   [[nodiscard]] std::uint64_t value() const { return hash_; }
 

@@ -39,7 +39,8 @@ Comparison::Comparison(const System& system, const Settings& settings,
       throw Error(ErrorKind::device, "no GPU would be compared; " + engine.info().note);
     }
     results_[side].forces.resize(positions.size());
-    engine.compute(positions, box, step_for(side, positions, box).outputs);
+    Results& results = results_[side];
+    engine.compute(positions, box, {results.forces, &results.energies, &results.virial});
     chosen = engine.settings();
     pipelines_[side] = dynamic_cast<Pipeline*>(&EngineAccess::backend(engine));
     if (pipelines_[side] == nullptr) continue;
@@ -49,11 +50,8 @@ Comparison::Comparison(const System& system, const Settings& settings,
   }
 }
 
-Step Comparison::step_for(std::size_t side, const std::vector<Vec3>& positions, const Box& box,
-                          bool totals) {
-  Results& results = results_[side];
-  if (!totals) return {positions, box, {results.forces}, {}};
-  return {positions, box, {results.forces, &results.energies, &results.virial}, {}};
+const Plan& Comparison::plan() const {
+  return (pipelines_[0] != nullptr ? pipelines_[0] : pipelines_[1])->plan();
 }
 
 /// After `load`.
@@ -82,16 +80,16 @@ std::optional<Divergence> Comparison::step(const std::vector<Vec3>& positions, c
                                            const StepOptions& options) {
   const FloatEnvironment modes;
   auto [first, second] = pipelines_;
-  const Plan& plan = (first != nullptr ? first : second)->plan();
-  validate(box, plan.settings.coulomb.cutoff);
+  validate(box, plan().settings);
   if (positions.size() != results_[0].forces.size()) {
     throw Error(ErrorKind::input, "the number of atoms has changed");
   }
   const bool with_reference = first == nullptr || second == nullptr;
   const bool staged = !with_reference && !options.whole;
-  const Judge judge(plan, box, positions, with_reference);
-  const std::array steps{step_for(0, positions, box, options.totals),
-                         step_for(1, positions, box, options.totals)};
+  const Judge judge(plan(), box, positions, with_reference);
+  const Wanted wanted{options.totals, options.atom_values, options.terms};
+  const std::array steps{Step{positions, box, results_[0].outputs(plan(), wanted)},
+                         Step{positions, box, results_[1].outputs(plan(), wanted)}};
   ++steps_;
   history_.add({positions, box, steps_ == 1 ? Renewal::search : Renewal::none});
   for (Results& results : results_) {

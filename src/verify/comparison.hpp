@@ -30,6 +30,8 @@ struct StepOptions {
   std::optional<Renewal> renewal;
   /// As programs run a step, with fused kernels; only the results are compared.
   bool whole = false;
+  bool atom_values = false;  ///< See `Wanted`.
+  Terms terms = Terms::all;
 };
 
 struct StageRecord {
@@ -64,8 +66,7 @@ class Comparison {
   std::function<void(Stage, Pipeline&, Results&)> after_stage;
 
  private:
-  [[nodiscard]] Step step_for(std::size_t side, const std::vector<Vec3>& positions, const Box& box,
-                              bool totals = true);
+  [[nodiscard]] const Plan& plan() const;
   void settle_renewal(const std::vector<Vec3>& positions, const Box& box,
                       std::optional<Renewal> forced);
   [[nodiscard]] std::optional<Divergence> note(Stage stage, const Verdict& verdict);

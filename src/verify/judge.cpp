@@ -4,6 +4,7 @@
 #include <cmath>
 
 #include "engine/pme_error.hpp"
+#include "extras/open_space.hpp"
 
 namespace nbtwin::verify {
 namespace {
@@ -23,17 +24,21 @@ double root_mean_square(const std::vector<double>& values) {
 Judge::Judge(const Plan& plan, const Box& box, const std::vector<Vec3>& positions,
              bool against_reference)
     : plan_(plan),
-      frame_(make_frame(plan, box)),
+      frame_(make_frame(
+          plan,
+          box != Box{} ? box : extras::OpenSpace(positions, plan.settings.coulomb.cutoff).box)),
       positions_(positions),
       against_reference_(against_reference),
-      spacing_(std::min(std::cbrt(box.volume() / std::max(plan.topology->atom_count(), 1)),
-                        plan.settings.lj.cutoff)),
+      spacing_(
+          std::min(std::cbrt(box != Box{} ? box.volume() / std::max(plan.topology->atom_count(), 1)
+                                          : 1 / liquid_density),
+                   plan.settings.lj.cutoff)),
       tolerance_(plan.settings.exact ? 0 : fast_tolerance) {
   if (!against_reference) return;
   // The positions themselves are then rounded on one side only, and r^-13 magnifies that.
   tolerance_ = fast_tolerance + 13 * frame_.rounding / spacing_;
-  if (!plan.has_mesh()) return;
   const Topology& t = *plan.topology;
+  if (!plan.has_charge_mesh() || t.squared_charge == 0) return;
   const PmeSettings& pme = plan.settings.coulomb.pme;
   const double mean_square =
       PmeErrorModel(t, box).mesh(plan.potentials.exclusion.beta, pme.order, pme.grid);

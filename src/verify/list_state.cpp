@@ -28,6 +28,7 @@ ListState::ListState(Executor& from)
     : state_(from.read(from.workspace().state)), atoms_(from.workspace().topology.atom_count) {
   const Workspace& w = from.workspace();
   const ListStorage storage = from.read(w.storage);
+  charges_ = from.read(w.topology.charge, atoms_);
   words_ = std::min(state_.list_chunks, storage.capacity) * chunk_size;
   for_each_array(*this, w, storage, [&](auto& copy, const auto* array, std::size_t count) {
     copy = from.read(array, count);
@@ -51,12 +52,17 @@ void ListState::restore(Executor& to) const {
   for_each_array(
       *this, w, to.read(w.storage),
       [&](const auto& copy, auto* array, std::size_t /*count*/) { to.write(array, copy); });
+  // Only charges that can change are the workspace's own.
+  if (to.read(w.topology.charge, atoms_) != charges_) {
+    // NOLINTNEXTLINE(cppcoreguidelines-pro-type-const-cast)
+    to.write(const_cast<float*>(w.topology.charge), charges_);
+  }
   to.adopt_lists();
 }
 
 History ListState::history(const Box& box) const {
   History history;
-  if (!has_lists()) return history;
+  if (!has_lists() || box == Box{}) return history;
   const auto& [a, b, c] = box.vectors;
   const Triangular<double> lattice{a[0], b[0], b[1], c[0], c[1], c[2]};
   for (const Renewal renewal : {Renewal::search, Renewal::prune}) {

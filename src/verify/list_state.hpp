@@ -8,7 +8,8 @@
 
 namespace nbtwin::verify {
 
-/// All that an executor carries from one step to the next: the sorted atoms and their lists.
+/// All that an executor carries from one step to the next: the sorted atoms, their lists, and
+/// their charges.
 class ListState {
  public:
   explicit ListState(Executor& from);
@@ -21,6 +22,7 @@ class ListState {
 
   /// Whether there are lists, and every cluster has one.
   [[nodiscard]] bool has_lists() const { return state_.outer.radius != 0; }
+  [[nodiscard]] const std::vector<float>& charges() const { return charges_; }
   /// So far, replays of a caller's graph included.
   [[nodiscard]] std::int64_t steps() const { return state_.steps; }
 
@@ -32,6 +34,7 @@ class ListState {
   State state_;
   int atoms_;
   std::size_t words_;
+  std::vector<float> charges_;
   std::vector<Float4> xq_, prune_anchor_;
   std::vector<Anchor> anchor_;
   std::vector<std::int32_t> type_, slot_of_, column_start_, cell_start_;

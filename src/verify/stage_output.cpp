@@ -5,12 +5,15 @@
 #include <algorithm>
 #include <memory>
 
-#include "engine/stage_audit.hpp"
+#include "extras/extras.hpp"
 
 namespace nbtwin::verify {
 namespace {
 
 constexpr std::array axis_names{"x", "y", "z"};
+constexpr std::array tally_names{
+    "coulomb_short", "lj_short", "coulomb_14", "lj_14", "coulomb_reciprocal", "r f xx", "r f xy",
+    "r f xz",        "r f yy",   "r f yz",     "r f zz"};
 
 Field named(std::string name, std::vector<double> values, std::vector<std::string> names,
             Rounding rounding = Rounding::none) {
@@ -21,6 +24,28 @@ Field named(std::string name, std::vector<double> values, std::vector<std::strin
 Place atom_place(std::int32_t atom, std::string_view part) {
   const std::string who = atom == no_atom ? "an empty slot" : fmt::format("atom {}", atom);
   return {part.empty() ? who : fmt::format("{}, {}", who, part), atom};
+}
+
+Field per_atom(std::string name, const std::vector<Vec3>& vectors) {
+  Field field{
+      std::move(name),
+      {},
+      [](std::size_t k) { return atom_place(static_cast<std::int32_t>(k / 3), axis_names[k % 3]); },
+      Rounding::force};
+  for (const Vec3& vector : vectors)
+    field.values.insert(field.values.end(), vector.begin(), vector.end());
+  return field;
+}
+
+Field per_atom(std::string name, const std::vector<double>& values) {
+  return {std::move(name), values,
+          [](std::size_t k) { return atom_place(static_cast<std::int32_t>(k), ""); },
+          Rounding::force};
+}
+
+Field numbered(std::string name, std::vector<double> values) {
+  return {std::move(name), std::move(values),
+          [](std::size_t k) { return Place{fmt::format("number {}", k)}; }, Rounding::energy};
 }
 
 std::vector<double> read_tallies(Executor& executor) {
@@ -35,7 +60,8 @@ std::vector<double> read_tallies(Executor& executor) {
 class Reader {
  public:
   explicit Reader(Pipeline& pipeline)
-      : executor_(pipeline.executor()),
+      : pipeline_(pipeline),
+        executor_(pipeline.executor()),
         w_(executor_.workspace()),
         mesh_(executor_.mesh()),
         state_(executor_.read(w_.state)),
@@ -44,7 +70,7 @@ class Reader {
         anchors_(std::make_shared<std::vector<Anchor>>(executor_.read(w_.anchor, slots_))) {}
 
   std::vector<Field> output(Stage stage) {
-    if (stage == Stage::reduce || !has_work(stage, state_.renewal, mesh_)) return {};
+    if (stage == Stage::reduce || !pipeline_.has_work(stage, state_.renewal)) return {};
     switch (stage) {
       case Stage::load:
         return {points("position and charge", w_.xq), decision()};
@@ -63,6 +89,8 @@ class Reader {
         return {spectrum(), tallies()};
       case Stage::ifft:
         return {grid("potential", mesh_.potential, mesh_.size.z, 1, Rounding::grid)};
+      case Stage::extras:
+        return {forces(), extra_sums(), atom_values()};
       default:
         return {forces(), tallies()};
     }
@@ -184,10 +212,35 @@ class Reader {
   }
 
   Field tallies() {
-    return named("sum", read_tallies(executor_),
-                 {"coulomb_short", "lj_short", "coulomb_14", "lj_14", "coulomb_reciprocal",
-                  "r f xx", "r f xy", "r f xz", "r f yy", "r f yz", "r f zz"},
+    return named("sum", read_tallies(executor_), {tally_names.begin(), tally_names.end()},
                  Rounding::energy);
+  }
+
+  Field extra_sums() {
+    const auto place = [](std::size_t k) {
+      constexpr std::array further{"lj_reciprocal", "Coulomb slope", "LJ slope", "Coulomb dV/dl",
+                                   "LJ dV/dl"};
+      if (k < tally_count) return Place{tally_names[k]};
+      return Place{k < extras::total_count
+                       ? further[k - tally_count]
+                       : fmt::format("number {} of states and groups", k - extras::total_count)};
+    };
+    return {"sum", pipeline_.extras().totals(), place, Rounding::energy};
+  }
+
+  Field atom_values() {
+    constexpr std::array parts{"potential", "field x", "field y", "field z", "energy"};
+    Field field{"value",
+                {},
+                [=](std::size_t k) {
+                  return atom_place(static_cast<std::int32_t>(k / parts.size()),
+                                    parts[k % parts.size()]);
+                },
+                Rounding::force};
+    for (const extras::AtomResult& atom : pipeline_.extras().atom_results()) {
+      field.values.insert(field.values.end(), std::begin(atom.value), std::end(atom.value));
+    }
+    return field;
   }
 
   template <class T>
@@ -208,6 +261,7 @@ class Reader {
                 Rounding::grid);
   }
 
+  Pipeline& pipeline_;
   Executor& executor_;
   Workspace w_;
   MeshView mesh_;
@@ -223,13 +277,6 @@ std::vector<Field> read_output(Pipeline& pipeline, Stage stage) {
 }
 
 std::vector<Field> fields_of(const Results& results) {
-  Field forces{
-      "force",
-      {},
-      [](std::size_t k) { return atom_place(static_cast<std::int32_t>(k / 3), axis_names[k % 3]); },
-      Rounding::force};
-  for (const Vec3& force : results.forces)
-    forces.values.insert(forces.values.end(), force.begin(), force.end());
   const Energies& e = results.energies;
   std::vector totals{e.lj_short,           e.lj_14,     e.dispersion_correction, e.coulomb_short,
                      e.coulomb_reciprocal, e.coulomb_14};
@@ -240,7 +287,27 @@ std::vector<Field> fields_of(const Results& results) {
     totals.push_back(results.virial[k / 3][k % 3]);
     names.push_back(fmt::format("virial {}{}", axis_names[k / 3], axis_names[k % 3]));
   }
-  return {forces, named("total", totals, names, Rounding::energy)};
+  if (e.lj_reciprocal != 0) {
+    totals.push_back(e.lj_reciprocal);
+    names.emplace_back("lj_reciprocal");
+  }
+  std::vector<double> groups;
+  for (const auto& [lj, lj_14, coulomb, coulomb_14] : results.groups) {
+    groups.insert(groups.end(), {lj, lj_14, coulomb, coulomb_14});
+  }
+  std::vector<double> slopes;
+  for (const auto& [coulomb, lj] : results.dv_dlambda) slopes = {coulomb, lj};
+
+  std::vector fields{per_atom("force", results.forces),
+                     named("total", totals, names, Rounding::energy)};
+  for (const Field& further :
+       {per_atom("potential", results.potentials), per_atom("field", results.fields),
+        per_atom("energy", results.atom_energies), numbered("groups' energies", groups),
+        numbered("dV/dlambda", slopes),
+        numbered("other states' energies", results.other_energies)}) {
+    if (!further.values.empty()) fields.push_back(further);
+  }
+  return fields;
 }
 
 void copy_output(Pipeline& from, Pipeline& to, Stage stage) {

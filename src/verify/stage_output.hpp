@@ -5,6 +5,7 @@
 #include <vector>
 
 #include "engine/pipeline.hpp"
+#include "verify/results.hpp"
 
 // What a stage has written, in a form that does not depend on the backend.
 namespace nbtwin::verify {
@@ -23,12 +24,6 @@ struct Field {
   std::vector<double> values;
   std::function<Place(std::size_t)> place;
   Rounding rounding = Rounding::none;
-};
-
-struct Results {
-  std::vector<Vec3> forces;
-  Energies energies;
-  Virial virial{};
 };
 
 /// Empty if the stage had nothing to do in this step. The output of `reduce` is `Results`.

@@ -2,68 +2,14 @@
 
 #include <fmt/format.h>
 
+#include <algorithm>
+#include <cmath>
+
 #include "cpu/processor.hpp"
 #include "engine/stage_audit.hpp"
+#include "extras/site_table.hpp"
 
 namespace nbtwin::verify {
-namespace {
-
-/// `processor` is needed for device memory.
-template <class Void>
-std::vector<Vec3> to_host(const Vectors<Void>& given, Processor* processor, Stream stream) {
-  Positions from;
-  from.data = given.data;
-  from.precision = given.precision;
-  from.stride = given.stride;
-  std::vector<double> copy;
-  if (given.memory == Memory::device && given.count > 0) {
-    copy.resize(divide_up(extent_in_bytes(given), sizeof(double)));
-    processor->transfer(copy.data(), given.data, extent_in_bytes(given), stream);
-    from.data = copy.data();
-  }
-  std::vector<Vec3> vectors(given.count);
-  for (std::size_t atom = 0; atom < given.count; ++atom) {
-    const auto [x, y, z] = read_position(from, static_cast<std::int32_t>(atom));
-    vectors[atom] = {x, y, z};
-  }
-  return vectors;
-}
-
-/// What a step has delivered; zeros where nothing was asked for.
-Results results_of(const Step& step, Processor& processor) {
-  const Outputs& out = step.outputs;
-  Results results{to_host(out.forces, &processor, step.stream)};
-  const auto fetch = [&]<class T>(T& to, const T* from) {
-    if (from == nullptr) return;
-    if (out.totals_memory == Memory::host) {
-      to = *from;
-    } else {
-      processor.transfer(&to, from, sizeof to, step.stream);
-    }
-  };
-  fetch(results.energies, out.energies);
-  fetch(results.virial, out.virial);
-  return results;
-}
-
-/// The same outputs from the twin, in the caller's precision.
-Results twin_results(Pipeline& twin, const Moment& moment, const Outputs& wanted) {
-  Results results{std::vector<Vec3>(wanted.forces.count)};
-  twin.compute({moment.positions,
-                moment.box,
-                {wanted.forces.count > 0 ? Forces(results.forces) : Forces(),
-                 wanted.energies != nullptr ? &results.energies : nullptr,
-                 wanted.virial != nullptr ? &results.virial : nullptr},
-                {}});
-  if (wanted.forces.precision == Precision::float32) {
-    for (Vec3& force : results.forces) {
-      for (double& part : force) part = static_cast<float>(part);
-    }
-  }
-  return results;
-}
-
-}  // namespace
 
 void Watch::compute(Pipeline& pipeline, Processor& processor, const Step& step) {
   const int every = pipeline.plan().settings.debug.check_every;
@@ -99,6 +45,10 @@ std::optional<std::string> Watch::check(Pipeline& pipeline, Processor& processor
       return fmt::format("an earlier step's stage {}: {}", name(stage), *found);
     }
   }
+  const Plan& plan = pipeline.plan();
+  Results expected;
+  if (step.outputs.add_forces)
+    expected.forces = to_host(extras::readable(step.outputs.forces), &processor, step.stream);
   pipeline.compute(step);
   pipeline.synchronize(step.stream);
   moment.renewal = executor.read(&executor.workspace().state->renewal);
@@ -111,9 +61,13 @@ std::optional<std::string> Watch::check(Pipeline& pipeline, Processor& processor
     twin_ = std::make_unique<Pipeline>(*cpu::open_processor(where), pipeline.shared_plan());
   }
   before.restore(twin_->executor());
-  const Judge judge(pipeline.plan(), step.box, moment.positions, false);
-  const Verdict verdict = judge(Stage::reduce, fields_of(results_of(step, processor)),
-                                fields_of(twin_results(*twin_, moment, step.outputs)), true);
+  twin_->set_lambdas(pipeline.lambdas());
+  twin_->compute({moment.positions, moment.box, expected.outputs_like(plan, step.outputs), {}});
+  expected.round_like(step.outputs);
+  Results found;
+  found.read(plan, step, processor);
+  const Judge judge(plan, step.box, moment.positions, false);
+  const Verdict verdict = judge(Stage::reduce, fields_of(found), fields_of(expected), true);
   if (!verdict.difference) return std::nullopt;
   return blame(pipeline, step, before, moment)
       .value_or(describe(Stage::reduce, *verdict.difference) +
@@ -126,15 +80,19 @@ std::optional<std::string> Watch::blame(Pipeline& pipeline, const Step& step,
   const ListState after(pipeline.executor());
   before.restore(pipeline.executor());
   before.restore(twin_->executor());
+  const Wanted wanted{step.wants_totals() || step.wants_further_totals(), step.wants_atom_values(),
+                      step.outputs.terms};
   const std::optional<Divergence> found =
       Comparison(pipeline, *twin_)
-          .step(moment.positions, step.box, {.totals = step.wants_totals()});
+          .step(
+              moment.positions, step.box,
+              {.totals = wanted.totals, .atom_values = wanted.atom_values, .terms = wanted.terms});
   if (found && found->stage != Stage::reduce) {
     // The rest of the step clears the sums, on lists that are known to be within bounds.
     after.restore(pipeline.executor());
-    Energies unused;
+    Results unused;
     const auto next = static_cast<Stage>(static_cast<int>(found->stage) + 1);
-    pipeline.run({moment.positions, step.box, {{}, &unused}, {}},
+    pipeline.run({moment.positions, step.box, unused.outputs(pipeline.plan(), wanted), {}},
                  {std::max(next, Stage::pairs), Stage::reduce});
   }
   after.restore(pipeline.executor());
@@ -151,11 +109,18 @@ std::string Watch::capture(const Pipeline& pipeline, const Step& step, const std
       before_ && moment.renewal != Renewal::search ? before_->history(step.box) : History();
   if (history.moments().empty()) moment.renewal = Renewal::search;
   history.add(std::move(moment));
-  const Settings& settings = pipeline.plan().settings;
+  Settings settings = pipeline.plan().settings;
+  settings.free_energy.lambdas = pipeline.lambdas();
+  const double scale = std::sqrt(pipeline.plan().topology->coulomb_constant);
+  if (before_ && system_.charge_limit > 0 && scale > 0) {
+    std::ranges::transform(before_->charges(), system_.charges.begin(),
+                           [&](float q) { return q / scale; });
+  }
   try {
-    return fmt::format(
-        "The step is in {}, for `nbtwin replay`",
-        write_capture({finding, system_, settings, history.moments()}, settings.debug.capture));
+    return fmt::format("The step is in {}, for `nbtwin replay`",
+                       write_capture({finding, system_, settings, history.moments(),
+                                      step.wants_atom_values(), step.outputs.terms},
+                                     settings.debug.capture));
   } catch (const Error& error) {
     return fmt::format("The capture failed: {}", error.what());
   }

@@ -18,6 +18,9 @@ class Watch {
   /// complete, if the twin gets other results.
   void compute(Pipeline& pipeline, Processor& processor, const Step& step);
 
+  /// For captures of steps that are not watched.
+  void set_charges(const std::vector<double>& charges) { system_.charges = charges; }
+
   /// Writes the step that `compute` was last given, if its positions are still to be had. Returns a
   /// sentence on the outcome.
   [[nodiscard]] std::string capture(const Pipeline& pipeline, const Step& step,

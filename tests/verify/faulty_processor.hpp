@@ -54,6 +54,7 @@ class FaultyProcessor final : public Processor {
     }
     void adopt_lists() override { twin_->adopt_lists(); }
     void reserve_lists(std::uint64_t chunks) override { twin_->reserve_lists(chunks); }
+    [[nodiscard]] extras::Workshop& workshop() override { return twin_->workshop(); }
 
    private:
     std::unique_ptr<Executor> twin_;

@@ -1,0 +1,55 @@
+#pragma once
+
+#include "physics/elementary.hpp"
+
+// The terms of the Ewald sum that depend on the charges only through their moments: the background
+// of a net charge, and the dipole terms of a slab and of a surrounding medium.
+namespace nbtwin {
+
+struct Moments {
+  static constexpr int count = 6;
+  double charge, squared_charge;
+  Double3 dipole;
+  double qzz;  ///< sum q z^2
+};
+
+/// What multiplies the moments. Each is 0 without its term.
+struct MomentFactors {
+  double background;  ///< -pi / (2 volume beta^2)
+  double surface;     ///< 2 pi epsilon_r / ((2 epsilon_surface + epsilon_r) volume)
+  double slab;        ///< 2 pi / volume
+  double height;
+
+  [[nodiscard]] NBTWIN_INLINE bool has_dipole() const { return surface != 0 || slab != 0; }
+
+  [[nodiscard]] NBTWIN_INLINE double background_energy(const Moments& m) const {
+    return background * m.charge * m.charge;
+  }
+  [[nodiscard]] NBTWIN_INLINE double surface_energy(const Moments& m) const {
+    return surface * norm2(m.dipole);
+  }
+  /// With Ballenegger's terms for a net charge, which free it of the origin.
+  [[nodiscard]] NBTWIN_INLINE double slab_energy(const Moments& m) const {
+    return slab * (m.dipole.z * m.dipole.z - m.charge * (m.qzz + m.charge * height * height / 12));
+  }
+
+  [[nodiscard]] NBTWIN_INLINE double potential(const Moments& m, const Double3& x) const {
+    return 2 * background * m.charge + 2 * surface * dot(m.dipole, x) +
+           slab * (2 * m.dipole.z * x.z - m.qzz - m.charge * (x.z * x.z + height * height / 6));
+  }
+  [[nodiscard]] NBTWIN_INLINE Double3 field(const Moments& m, const Double3& x) const {
+    return (-2 * surface) * m.dipole + Double3{0, 0, 2 * slab * (m.charge * x.z - m.dipole.z)};
+  }
+
+  /// Minus the dipole terms' derivative by the strain.
+  [[nodiscard]] NBTWIN_INLINE Symmetric<double> dipole_r_times_f(const Moments& m) const {
+    const Double3 d = m.dipole;
+    const Double3 pull = (2 * surface) * d;
+    const double across = surface_energy(m) + slab_energy(m);
+    const double along = surface_energy(m) - slab_energy(m);
+    return {across - pull.x * d.x, -pull.x * d.y, -pull.x * d.z,
+            across - pull.y * d.y, -pull.y * d.z, along - pull.z * d.z};
+  }
+};
+
+}  // namespace nbtwin
