@@ -1,14 +1,28 @@
 find_package(Threads REQUIRED)
-find_package(TBB REQUIRED)
-find_package(xsimd REQUIRED)
-find_package(Eigen3 REQUIRED NO_MODULE)
-find_package(fmt REQUIRED)
-find_package(CLI11 REQUIRED)
-find_package(nlohmann_json REQUIRED)
+
+# All that is missing is named at once.
+set(missing "")
+set(packages TBB xsimd Eigen3 fmt CLI11 nlohmann_json)
+set(in_debian libtbb-dev libxsimd-dev libeigen3-dev libfmt-dev libcli11-dev nlohmann-json3-dev)
+set(in_conda tbb-devel xsimd eigen fmt cli11 nlohmann_json)
+foreach(package debian conda IN ZIP_LISTS packages in_debian in_conda)
+  find_package(${package} CONFIG QUIET)
+  if(NOT ${package}_FOUND)
+    string(APPEND missing "  ${package} (Debian: ${debian}, conda-forge: ${conda})\n")
+  endif()
+endforeach()
 
 # Debian's FFTW has no CMake package.
-find_path(FFTW_INCLUDE_DIR fftw3.h REQUIRED)
-find_library(FFTW_FLOAT_LIBRARY fftw3f REQUIRED)
+find_path(FFTW_INCLUDE_DIR fftw3.h)
+find_library(FFTW_FLOAT_LIBRARY fftw3f)
+if(NOT FFTW_INCLUDE_DIR OR NOT FFTW_FLOAT_LIBRARY)
+  string(APPEND missing "  FFTW (Debian: libfftw3-dev, conda-forge: fftw)\n")
+endif()
+if(missing)
+  message(FATAL_ERROR "nbtwin needs these libraries, which CMake did not find:\n${missing}"
+    "On Debian, scripts/install-packages installs them. If they are in another place, such as a "
+    "conda environment, name it in the environment variable CMAKE_PREFIX_PATH.")
+endif()
 add_library(nbtwin_fftw INTERFACE)
 target_include_directories(nbtwin_fftw SYSTEM INTERFACE ${FFTW_INCLUDE_DIR})
 target_link_libraries(nbtwin_fftw INTERFACE ${FFTW_FLOAT_LIBRARY})

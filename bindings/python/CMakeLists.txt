@@ -1,10 +1,6 @@
 # The package has the shape of an install: nbtwin/_core.*.so, nbtwin/bin and nbtwin/lib. A wheel
 # takes the install component `python`; in the build folder, python/ can go on PYTHONPATH.
-set(wanted Interpreter Development.Module)
-if(CMAKE_VERSION VERSION_GREATER_EQUAL 3.26)
-  list(APPEND wanted OPTIONAL_COMPONENTS Development.SABIModule)
-endif()
-find_package(Python 3.11 COMPONENTS ${wanted})
+find_package(Python 3.11 COMPONENTS Interpreter Development.Module ${SKBUILD_SABI_COMPONENT})
 if(NOT Python_FOUND)
   message(FATAL_ERROR "The package needs Python 3.11 or later with its headers (Debian: python3-dev)")
 endif()
@@ -17,7 +13,7 @@ endif()
 
 set(package ${PROJECT_BINARY_DIR}/python/nbtwin)
 nanobind_add_module(nbtwin_python STABLE_ABI NB_SUPPRESS_WARNINGS NB_DOMAIN nbtwin
-  buffers.cpp engine.cpp module.cpp records.cpp values.cpp)
+  buffers.cpp engine.cpp gromacs.cpp module.cpp records.cpp values.cpp)
 target_link_libraries(nbtwin_python PRIVATE nbtwin)
 target_compile_options(nbtwin_python PRIVATE -Wall -Wextra -Wshadow -Wno-missing-field-initializers
   $<$<BOOL:${NBTWIN_WERROR}>:-Werror>)

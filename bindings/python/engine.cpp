@@ -50,6 +50,24 @@ class SharedEngine {
     return times;
   }
 
+  void set_charges(nb::handle charges, std::uintptr_t stream) {
+    Buffers buffers(atoms_);
+    const Charges from = buffers.charges(charges);
+    in_turn([&] { engine_.set_charges(from, stream_at(stream)); });
+  }
+
+  void set_lambdas(nb::handle lambdas) {
+    const Lambdas state = read_lambdas(lambdas);
+    in_turn([&] { engine_.set_lambdas(state); });
+  }
+
+  void construct_sites(nb::handle positions, nb::handle box, std::uintptr_t stream) {
+    Buffers buffers(atoms_);
+    const WritablePositions to = buffers.vectors(positions, "positions");
+    const Box cell = read_box(box);
+    in_turn([&] { engine_.construct_sites(to, cell, stream_at(stream)); });
+  }
+
   void synchronize(std::uintptr_t stream) {
     in_turn([&] { engine_.synchronize(stream_at(stream)); });
   }
@@ -120,6 +138,10 @@ void bind_engine(nb::module_& module) {
            arg("terms").none(), arg("add_forces"), arg("stream"))
       .def("time_stages", &SharedEngine::time_stages, arg("positions"), arg("box"), arg("outputs"),
            arg("repeats").none())
+      .def("set_charges", &SharedEngine::set_charges, arg("charges"), arg("stream"))
+      .def("set_lambdas", &SharedEngine::set_lambdas, arg("lambdas").none())
+      .def("construct_sites", &SharedEngine::construct_sites, arg("positions"), arg("box"),
+           arg("stream"))
       .def("synchronize", &SharedEngine::synchronize, arg("stream"))
       .def("info", &SharedEngine::info)
       .def("settings", &SharedEngine::settings)

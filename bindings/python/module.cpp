@@ -51,4 +51,5 @@ NB_MODULE(_core, module) {
   module.def("default_settings", [] { return python_settings({}); });
   module.def("combine_lj", combine, nb::arg("rule").none(), nb::arg("types"));
   bind_engine(module);
+  bind_gromacs(module);
 }

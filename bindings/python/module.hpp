@@ -5,5 +5,6 @@
 namespace nbtwin::python {
 
 void bind_engine(nanobind::module_& module);
+void bind_gromacs(nanobind::module_& module);
 
 }  // namespace nbtwin::python

@@ -188,6 +188,7 @@ Settings read_settings(nb::handle settings) { return read<Settings>(settings, "s
 Lambdas read_lambdas(nb::handle lambdas) { return read<Lambdas>(lambdas, "lambdas"); }
 Terms read_terms(nb::handle terms) { return read<Terms>(terms, "terms"); }
 
+nb::object python_sites(const std::vector<VirtualSite>& sites) { return to_python(sites); }
 nb::object python_settings(const Settings& settings) { return to_python(settings); }
 nb::object python_info(const EngineInfo& info) { return to_python(info); }
 nb::object python_statistics(const EngineStatistics& statistics) { return to_python(statistics); }

@@ -11,6 +11,7 @@ Lambdas read_lambdas(nb::handle lambdas);
 Terms read_terms(nb::handle terms);
 
 nb::object python_system(const System& system);
+nb::object python_sites(const std::vector<VirtualSite>& sites);
 nb::object python_settings(const Settings& settings);
 nb::object python_info(const EngineInfo& info);
 nb::object python_statistics(const EngineStatistics& statistics);

@@ -3,6 +3,9 @@
 Units are nm, ps, kJ/mol and e, and atoms are numbered from 0.
 """
 
+# First, so that a conda environment's C++ runtime is loaded and not the system's older one.
+import numpy as _numpy  # noqa: F401
+
 try:
     from . import _core
 except ImportError as error:
@@ -10,6 +13,7 @@ except ImportError as error:
 
     raise explain_import(error) from error
 
+from . import gromacs
 from ._engine import Engine, available_simd
 from ._errors import DeviceError, Error, InputError, MismatchError
 from ._results import Energies, EngineInfo, EngineStatistics, GroupEnergies, LambdaSlopes, Result
@@ -54,4 +58,5 @@ __all__ = [
     "VirtualSite",
     "available_simd",
     "combine_lj",
+    "gromacs",
 ]

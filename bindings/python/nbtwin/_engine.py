@@ -2,7 +2,7 @@
 
 from dataclasses import fields as fields_of
 from dataclasses import replace
-from typing import Any, Literal, TypeVar
+from typing import Any, Literal
 
 import numpy as np
 
@@ -12,11 +12,10 @@ from ._call import Call
 from ._errors import InputError
 from ._numbers import box_matrix
 from ._results import Energies, EngineInfo, EngineStatistics, GroupEnergies, Result
-from ._settings import Settings, Simd
+from ._settings import Lambdas, Settings, Simd
 from ._system import System
 
 Terms = Literal["all", "short_range", "mesh"]
-Array = TypeVar("Array")
 
 
 def available_simd() -> list[Simd]:
@@ -80,7 +79,7 @@ class Engine:
         With CUDA arrays the step is only queued, on their library's current stream. A fault then
         makes its forces NaN, and is raised by `synchronize` or by a later step.
         """
-        if add_forces and isinstance(forces, bool | np.bool_):
+        if add_forces and isinstance(forces, bool | np.bool_ | None):
             raise InputError("add_forces needs an array in `forces` to add to")
         asked = {
             "forces": forces,
@@ -105,6 +104,28 @@ class Engine:
             if array is not asked[name]:
                 arrays[name] = library.finish(array)
         return Result(arrays)
+
+    def set_charges(self, charges: Any) -> None:
+        """New charges for the following steps, for a system with a `charge_limit`.
+
+        The pair lists are kept. A CUDA array is read on its library's current stream.
+        """
+        call = Call(self._card, charges)
+        library = library_of(charges)
+        charges = library.readable(charges, "charges")
+        self._core.set_charges(call.export(library, charges, "charges"), call.stream)
+        self._end(call)
+
+    def set_lambdas(self, lambdas: Lambdas) -> None:
+        """The state of the following steps."""
+        self._core.set_lambdas(lambdas)
+
+    def construct_sites(self, positions: Any, box: Any) -> None:
+        """Writes the positions of `System.sites` into the array, each next to its first atom."""
+        call = Call(self._card, positions)
+        exported = call.export_output(positions, "positions")
+        self._core.construct_sites(exported, box_matrix(box), call.stream)
+        self._end(call)
 
     def synchronize(self) -> None:
         """Waits for the queued steps, and raises any fault of theirs."""

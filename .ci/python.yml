@@ -1,0 +1,13 @@
+# For .ci/check-python. PyPI's torch would bring gigabytes of CUDA libraries.
+channels:
+  - conda-forge
+  - nodefaults
+dependencies:
+  - python =3.12
+  - pip
+  - nanobind >=2.12
+  - scikit-build-core
+  - numpy
+  - pytest
+  - ase
+  - pytorch =*=cpu_generic*
