@@ -6,6 +6,7 @@
 #include <iostream>
 #include <string>
 
+#include "bench/features.hpp"
 #include "bench/water_box.hpp"
 #include "dynamics/simulation.hpp"
 
@@ -96,6 +97,7 @@ int main(int argc, char** argv) {
   for (const auto backend : {nbtwin::BackendKind::cpu, nbtwin::BackendKind::cuda}) {
     try {
       nbtwin::bench::register_backend(backend, measurements);
+      nbtwin::bench::register_features(backend);
     } catch (const nbtwin::Error& error) {
       std::cerr << "no " << name(backend) << " benchmarks: " << error.what() << '\n';
     }

@@ -27,6 +27,12 @@ CoulombSettings with_gromacs_background(CoulombSettings coulomb) {
   return coulomb;
 }
 
+CoulombSettings with_dipole(CoulombSettings coulomb, bool slab, double epsilon_surface) {
+  coulomb.pme.slab = slab;
+  coulomb.pme.epsilon_surface = epsilon_surface;
+  return coulomb;
+}
+
 constexpr CoulombSettings plain_cutoff{.method = CoulombMethod::cutoff, .cutoff = cutoff};
 
 constexpr LjSettings unmodified{cutoff, LjModifier::none};
@@ -36,9 +42,17 @@ constexpr LjSettings corrected{cutoff, LjModifier::potential_shift, 0,
 constexpr LjSettings force_switched{cutoff, LjModifier::force_switch, 0.7};
 constexpr LjSettings potential_switched{cutoff, LjModifier::potential_switch, 0.7};
 constexpr LjSettings shorter_force_switched{0.8, LjModifier::force_switch, 0.6};
+constexpr LjSettings on_grid{cutoff, LjModifier::potential_shift, 0,
+                             DispersionCorrection::energy_and_pressure, LjMethod::pme};
 
 Settings with(const CoulombSettings& coulomb, const LjSettings& lj) {
   return {.coulomb = coulomb, .lj = lj, .list = {.inner_buffer = 0.04, .outer_buffer = 0.12}};
+}
+
+Settings softened(Settings settings, int power, bool coulomb) {
+  settings.free_energy = {
+      {0.25, 0.625}, {{0, 0}, {0.5, 0.75}, {1, 1}}, 0.5, power, 0.3, coulomb ? 0.3 : 0, coulomb};
+  return settings;
 }
 
 }  // namespace
@@ -108,6 +122,38 @@ const std::vector<Case>& all_cases() {
        "A gas that condenses, and outgrows its list storage",
        {.sites = {8, 8, 8}, .filling = Filling::condensing, .gas_box = {7, 7, 7}, .seed = 16},
        with(pme(1e-5, 4, {48, 48, 48}), shifted)},
+      {"changing-charges",
+       "Charges that change, with each atom's potential, field and energy",
+       {.net_charge = 1, .seed = 28, .changing_charges = true},
+       with(with_dipole(pme(1e-5, 4, {22, 20, 21}), false, 30), corrected)},
+      {"lj-pme",
+       "LJ-PME, with the energies of atoms and of groups",
+       {.sites = {7, 7, 7}, .triclinic = true, .seed = 39, .changing_charges = true, .groups = 3},
+       with(pme(1e-5, 5, {25, 27, 28}), on_grid)},
+      {"slab",
+       "The slab correction",
+       {.net_charge = -1, .seed = 30, .changing_charges = true},
+       with(with_dipole(pme(1e-5, 6, {24, 20, 20}), true, 0), force_switched)},
+      {"perturbed",
+       "Free-energy perturbation with a soft core, PME and LJ-PME",
+       {.seed = 21, .perturbed = true, .groups = 2},
+       softened(with(pme(1e-5, 4, {22, 20, 21}), on_grid), 1, false)},
+      {"perturbed-field",
+       "Perturbation with reaction field, and a soft core for the charges too",
+       {.seed = 22, .perturbed = true},
+       softened(with(reaction_field(62), potential_switched), 2, true)},
+      {"built-sites",
+       "Virtual sites of every kind, constructed and spread",
+       {.sites = {7, 7, 7},
+        .triclinic = true,
+        .virtual_sites = true,
+        .seed = 53,
+        .built_sites = true},
+       with(pme(1e-5, 4, {24, 26, 22}), shifted)},
+      {"no-box",
+       "A drop with no periodic box",
+       {.seed = 44, .no_box = true},
+       with(reaction_field(62), shifted)},
       {"large",
        "Enough atoms to fill a big GPU",
        {.sites = {9, 9, 9}, .copies = 4, .seed = 57},

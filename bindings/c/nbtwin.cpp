@@ -1,212 +1,17 @@
 #include "nbtwin/nbtwin.h"
 
-#include <algorithm>
-#include <cstring>
-#include <string>
-
-#include "nbtwin/nbtwin.hpp"
+#include "bindings/c/values.hpp"
 
 struct nbtwin_engine {  // NOLINT(readability-identifier-naming): C's
   nbtwin::Engine engine;
   std::size_t atoms;
 };
 
-namespace nbtwin {
+namespace nbtwin::c {
 namespace {
-
-static_assert(NBTWIN_REFERENCE == static_cast<int>(BackendKind::reference));
-static_assert(NBTWIN_NEON == static_cast<int>(Simd::neon));
-static_assert(NBTWIN_PME == static_cast<int>(CoulombMethod::pme));
-static_assert(NBTWIN_POTENTIAL_SWITCH == static_cast<int>(LjModifier::potential_switch));
-static_assert(NBTWIN_CORRECT_ALL_ENERGY_AND_PRESSURE ==
-              static_cast<int>(DispersionCorrection::all_energy_and_pressure));
-static_assert(offsetof(Energies, coulomb_14) == NBTWIN_COULOMB_14 * sizeof(double));
-static_assert(sizeof(Energies) <= NBTWIN_ENERGY_ROOM * sizeof(double));
 
 /// A fixed buffer, so that reporting a lack of memory needs none.
 thread_local std::array<char, 2048> last_error{};
-
-int fail(int status, const char* message) noexcept {
-  const std::size_t length = std::min(std::strlen(message), last_error.size() - 1);
-  *std::copy_n(message, length, last_error.begin()) = '\0';
-  return status;
-}
-
-/// The one barrier for exceptions.
-template <class Work>
-int status_of(const Work& work) noexcept {
-  try {
-    work();
-    return NBTWIN_OK;
-  } catch (const Error& error) {
-    if (error.kind() == ErrorKind::mismatch) return fail(NBTWIN_MISMATCH, error.what());
-    return fail(error.kind() == ErrorKind::device ? NBTWIN_DEVICE_ERROR : NBTWIN_INPUT_ERROR,
-                error.what());
-  } catch (const std::bad_alloc&) {
-    return fail(NBTWIN_INPUT_ERROR, "the system needs more host memory than there is");
-  } catch (const std::exception& error) {
-    return fail(NBTWIN_INTERNAL_ERROR, error.what());
-  } catch (...) {
-    return fail(NBTWIN_INTERNAL_ERROR, "an unknown exception");
-  }
-}
-
-[[noreturn]] void refuse(const std::string& message) { throw Error(ErrorKind::input, message); }
-
-template <class T>
-T& present(T* pointer, const char* what) {
-  if (pointer == nullptr) refuse(std::string(what) + " is a null pointer");
-  return *pointer;
-}
-
-/// In the first release. When a struct grows, its number stays.
-template <class Struct>
-constexpr std::size_t first_size = 0;
-template <>
-constexpr std::size_t first_size<nbtwin_system> = 88;
-template <>
-constexpr std::size_t first_size<nbtwin_settings> = 184;
-template <>
-constexpr std::size_t first_size<nbtwin_step> = 160;
-template <>
-constexpr std::size_t first_size<nbtwin_info> = 72;
-
-template <class Struct>
-std::size_t size_of(const Struct* given, const char* what) {
-  static_assert(first_size<Struct> <= sizeof(Struct));
-  constexpr std::size_t most = 4096;
-  const std::size_t size = present(given, what).size;
-  if (size < first_size<Struct> || size > most) {
-    refuse(std::string(what) + ".size is " + std::to_string(size) +
-           "; set it to sizeof the struct, " + std::to_string(sizeof(Struct)));
-  }
-  return size;
-}
-
-/// A struct from any release's header. What an older one lacks is taken from `whole`.
-template <class Struct>
-Struct read(const Struct* given, const char* what, Struct whole = {}) {
-  const std::size_t size = size_of(given, what);
-  const std::size_t known = std::min(size, sizeof whole);
-  const auto* bytes = reinterpret_cast<const char*>(given);
-  if (std::any_of(bytes + known, bytes + size, [](char byte) { return byte != 0; })) {
-    refuse(std::string(what) + " uses a field that nbtwin " + std::string(version()) + " lacks");
-  }
-  std::memcpy(&whole, given, known);
-  return whole;
-}
-
-template <class Struct>
-void write(Struct* to, const char* what, Struct whole) {
-  whole.size = size_of(to, what);
-  std::memset(static_cast<void*>(to), 0, whole.size);
-  std::memcpy(to, &whole, std::min(whole.size, sizeof whole));
-}
-
-/// Refused before any memory is taken or read for it.
-std::size_t count_of(std::int64_t count, std::int64_t most, const char* what) {
-  if (count < 0 || count > most) {
-    refuse(std::string(what) + " is " + std::to_string(count) + "; it must be from 0 to " +
-           std::to_string(most));
-  }
-  return static_cast<std::size_t>(count);
-}
-
-constexpr std::int64_t most_types = 46'340;
-constexpr std::int64_t most_pairs = 1'000'000'000;
-
-/// `make(first)` turns `width` numbers into an element.
-template <class Number, class Make>
-auto elements(const Number* numbers, std::size_t count, std::size_t width, const char* what,
-              const Make& make) {
-  if (count > 0) present(numbers, what);
-  std::vector<decltype(make(numbers))> result;
-  result.reserve(count);
-  for (std::size_t k = 0; k < count; ++k) result.push_back(make(numbers + k * width));
-  return result;
-}
-
-System to_system(const nbtwin_system& s) {
-  const std::size_t atoms = count_of(s.atom_count, max_atoms, "system.atom_count");
-  const std::size_t types = count_of(s.type_count, most_types, "system.type_count");
-  const std::size_t exclusions = count_of(s.exclusion_count, most_pairs, "system.exclusion_count");
-  const std::size_t pairs = count_of(s.pair_count, most_pairs, "system.pair_count");
-  if (pairs > 0) present(s.pair_atoms, "system.pair_atoms");
-  const auto itself = [](const auto* number) { return *number; };
-  return {elements(s.charges, atoms, 1, "system.charges", itself),
-          elements(s.types, atoms, 1, "system.types", itself),
-          static_cast<std::int32_t>(types),
-          elements(s.lj_table, types * types, 2, "system.lj_table",
-                   [](const double* c) {
-                     return LjPair{c[0], c[1]};
-                   }),
-          elements(s.exclusions, exclusions, 2, "system.exclusions",
-                   [](const std::int32_t* atom) {
-                     return Exclusion{atom[0], atom[1]};
-                   }),
-          elements(s.pair_values, pairs, 3, "system.pair_values", [&](const double* value) {
-            const std::int32_t* atom = s.pair_atoms + (value - s.pair_values) / 3 * 2;
-            return ScaledPair{atom[0], atom[1], value[0], {value[1], value[2]}};
-          })};
-}
-
-/// Calls `use(C's field, C++'s field)` for each setting.
-template <class C, class Cpp, class Use>
-void for_each_setting(C& c, Cpp& s, const Use& use) {
-  use(c.backend, s.backend);
-  use(c.simd, s.simd);
-  use(c.threads, s.threads);
-  use(c.exact, s.exact);
-  use(c.device, s.device);
-  use(c.coulomb_method, s.coulomb.method);
-  use(c.coulomb_potential_shift, s.coulomb.potential_shift);
-  use(c.coulomb_cutoff, s.coulomb.cutoff);
-  use(c.epsilon_r, s.coulomb.epsilon_r);
-  use(c.epsilon_rf, s.coulomb.epsilon_rf);
-  use(c.pme_order, s.coulomb.pme.order);
-  for (std::size_t axis = 0; axis < 3; ++axis) use(c.pme_grid[axis], s.coulomb.pme.grid[axis]);
-  use(c.pme_tolerance, s.coulomb.pme.tolerance);
-  use(c.pme_spacing, s.coulomb.pme.spacing);
-  use(c.gromacs_background_virial, s.coulomb.pme.gromacs_background_virial);
-  use(c.tune, s.tune);
-  use(c.force_error, s.force_error);
-  use(c.lj_modifier, s.lj.modifier);
-  use(c.dispersion_correction, s.lj.dispersion_correction);
-  use(c.lj_cutoff, s.lj.cutoff);
-  use(c.lj_switch_from, s.lj.switch_from);
-  use(c.drift_tolerance, s.list.drift_tolerance);
-  use(c.time_step, s.list.time_step);
-  use(c.inner_buffer, s.list.inner_buffer);
-  use(c.outer_buffer, s.list.outer_buffer);
-  use(c.debug_checks, s.debug.checks);
-  use(c.check_every, s.debug.check_every);
-  use(c.capture, s.debug.capture);
-}
-
-/// Its texts point into `settings`, or are null where those are empty.
-nbtwin_settings to_c(const Settings& settings) {
-  nbtwin_settings result{};
-  for_each_setting(result, settings, []<class C, class Cpp>(C& to, const Cpp& from) {
-    if constexpr (std::is_same_v<Cpp, std::string>) {
-      to = from.empty() ? nullptr : from.c_str();
-    } else {
-      to = static_cast<C>(from);
-    }
-  });
-  return result;
-}
-
-Settings to_settings(const nbtwin_settings& given) {
-  Settings result;
-  for_each_setting(given, result, []<class C, class Cpp>(const C& from, Cpp& to) {
-    if constexpr (std::is_same_v<Cpp, std::string>) {
-      to = from != nullptr ? from : "";
-    } else {
-      to = static_cast<Cpp>(from);
-    }
-  });
-  return result;
-}
 
 Memory memory_of(std::int64_t memory, const char* what) {
   return count_of(memory, NBTWIN_DEVICE, what) == NBTWIN_DEVICE ? Memory::device : Memory::host;
@@ -225,27 +30,58 @@ Vectors<Void> vectors(Void* data, std::size_t atoms, int type, int memory, std::
   return result;
 }
 
-void compute(nbtwin_engine& handle, const nbtwin_step& step) {
+template <class Void>
+Scalars<Void> scalars(const Vectors<Void>& like) {
+  Scalars<Void> result;
+  result.data = like.data;
+  result.count = like.count;
+  result.precision = like.precision;
+  result.memory = like.memory;
+  return result;
+}
+
+Box box_of(const nbtwin_step& step) {
   Box box;
   for (std::size_t row = 0; row < 3; ++row)
     std::ranges::copy(step.box[row], box.vectors[row].begin());
+  return box;
+}
+
+template <class Void>
+Vectors<Void> positions_of(const nbtwin_engine& handle, const nbtwin_step& step, Void* data) {
+  return vectors(data, handle.atoms, step.position_type, step.position_memory, step.position_stride,
+                 {"step.position_type", "step.position_memory", "step.position_stride"});
+}
+
+void compute(nbtwin_engine& handle, const nbtwin_step& step) {
+  const auto output = [&](void* data) {
+    return vectors(data, data != nullptr ? handle.atoms : 0, step.force_type, step.force_memory,
+                   step.force_stride,
+                   {"step.force_type", "step.force_memory", "step.force_stride"});
+  };
   handle.engine.compute(
-      vectors(step.positions, handle.atoms, step.position_type, step.position_memory,
-              step.position_stride,
-              {"step.position_type", "step.position_memory", "step.position_stride"}),
-      box,
-      {vectors(step.forces, step.forces != nullptr ? handle.atoms : 0, step.force_type,
-               step.force_memory, step.force_stride,
-               {"step.force_type", "step.force_memory", "step.force_stride"}),
-       reinterpret_cast<Energies*>(step.energies), reinterpret_cast<Virial*>(step.virial),
-       memory_of(step.totals_memory, "step.totals_memory")},
+      positions_of(handle, step, step.positions), box_of(step),
+      {output(step.forces), reinterpret_cast<Energies*>(step.energies),
+       reinterpret_cast<Virial*>(step.virial), memory_of(step.totals_memory, "step.totals_memory"),
+       step.add_forces != 0, static_cast<Terms>(step.terms), scalars(output(step.potentials)),
+       output(step.fields), scalars(output(step.atom_energies)),
+       reinterpret_cast<GroupEnergies*>(step.group_energies),
+       reinterpret_cast<Lambdas*>(step.dv_dlambda), step.other_energies},
       {step.stream});
 }
 
 }  // namespace
-}  // namespace nbtwin
+
+int fail(int status, const char* message) noexcept {
+  const std::size_t length = std::min(std::strlen(message), last_error.size() - 1);
+  *std::copy_n(message, length, last_error.begin()) = '\0';
+  return status;
+}
+
+}  // namespace nbtwin::c
 
 using namespace nbtwin;
+using namespace nbtwin::c;
 
 const char* nbtwin_version() {
   return version().data();
@@ -289,6 +125,27 @@ int nbtwin_compute(nbtwin_engine* engine, const nbtwin_step* step) {
 
 int nbtwin_synchronize(nbtwin_engine* engine, void* stream) {
   return status_of([&] { present(engine, "engine").engine.synchronize({stream}); });
+}
+
+int nbtwin_set_charges(nbtwin_engine* engine, const void* charges, int type, int memory,
+                       void* stream) {
+  return status_of([&] {
+    const std::size_t atoms = present(engine, "engine").atoms;
+    engine->engine.set_charges(
+        scalars(vectors(charges, atoms, type, memory, 0, {"type", "memory", ""})), {stream});
+  });
+}
+
+int nbtwin_set_lambdas(nbtwin_engine* engine, double coulomb, double lj) {
+  return status_of([&] { present(engine, "engine").engine.set_lambdas({coulomb, lj}); });
+}
+
+int nbtwin_construct_sites(nbtwin_engine* engine, const nbtwin_step* step, void* positions) {
+  return status_of([&] {
+    const nbtwin_step form = read(step, "step");
+    const WritablePositions view = positions_of(present(engine, "engine"), form, positions);
+    engine->engine.construct_sites(view, box_of(form), {form.stream});
+  });
 }
 
 int nbtwin_get_info(const nbtwin_engine* engine, nbtwin_info* info) {

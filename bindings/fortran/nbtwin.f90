@@ -18,11 +18,16 @@ module nbtwin
     NBTWIN_CORRECT_ALL_ENERGY_AND_PRESSURE = 4
   integer(c_int), parameter :: NBTWIN_GEOMETRIC_C6_C12 = 1, NBTWIN_LORENTZ_BERTHELOT = 2, &
     NBTWIN_GEOMETRIC_SIGMA = 3
+  integer(c_int), parameter :: NBTWIN_LJ_CUTOFF = 0, NBTWIN_LJ_PME = 1
+  integer(c_int), parameter :: NBTWIN_ALL_TERMS = 0, NBTWIN_SHORT_RANGE_TERMS = 1, NBTWIN_MESH_TERMS = 2
+  integer(c_int), parameter :: NBTWIN_SITE_1 = 0, NBTWIN_SITE_2 = 1, NBTWIN_SITE_2FD = 2, &
+    NBTWIN_SITE_3 = 3, NBTWIN_SITE_3FD = 4, NBTWIN_SITE_3FAD = 5, NBTWIN_SITE_3OUT = 6, &
+    NBTWIN_SITE_4FD = 7, NBTWIN_SITE_4FDN = 8, NBTWIN_SITE_N = 9
   integer(c_int), parameter :: NBTWIN_DOUBLE = 0, NBTWIN_FLOAT = 1, NBTWIN_HOST = 0, NBTWIN_DEVICE = 1
   ! For an array energies(0:NBTWIN_ENERGY_ROOM - 1).
   integer(c_int), parameter :: NBTWIN_LJ_SHORT = 0, NBTWIN_LJ_14 = 1, &
     NBTWIN_DISPERSION_CORRECTION = 2, NBTWIN_COULOMB_SHORT = 3, NBTWIN_COULOMB_RECIPROCAL = 4, &
-    NBTWIN_COULOMB_14 = 5, NBTWIN_ENERGY_ROOM = 16
+    NBTWIN_COULOMB_14 = 5, NBTWIN_LJ_RECIPROCAL = 6, NBTWIN_ENERGY_ROOM = 16
 
   type, bind(c) :: nbtwin_system
     integer(c_size_t) :: size = 0
@@ -34,6 +39,16 @@ module nbtwin
     type(c_ptr) :: exclusions = c_null_ptr
     integer(c_int64_t) :: pair_count = 0
     type(c_ptr) :: pair_atoms = c_null_ptr, pair_values = c_null_ptr
+    type(c_ptr) :: pair_charge_scales = c_null_ptr, pair_counts_as_short_range = c_null_ptr
+    real(c_double) :: charge_limit = 0
+    integer(c_int64_t) :: perturbed_atom_count = 0
+    type(c_ptr) :: perturbed_atoms = c_null_ptr, perturbed_charges = c_null_ptr
+    integer(c_int64_t) :: perturbed_pair_count = 0
+    type(c_ptr) :: perturbed_pairs = c_null_ptr, perturbed_pair_values = c_null_ptr
+    integer(c_int64_t) :: site_count = 0
+    type(c_ptr) :: sites = c_null_ptr, site_parameters = c_null_ptr
+    integer(c_int64_t) :: group_count = 0
+    type(c_ptr) :: groups = c_null_ptr
   end type
 
   type, bind(c) :: nbtwin_settings
@@ -51,6 +66,13 @@ module nbtwin
     real(c_double) :: drift_tolerance, time_step, inner_buffer, outer_buffer
     integer(c_int32_t) :: debug_checks, check_every
     type(c_ptr) :: capture
+    integer(c_int32_t) :: pme_slab, lj_method
+    real(c_double) :: epsilon_surface, lj_pme_tolerance
+    real(c_double) :: coulomb_lambda, lj_lambda
+    real(c_double) :: soft_core_alpha, soft_core_sigma, soft_core_least_sigma
+    integer(c_int32_t) :: soft_core_power, soft_core_coulomb
+    integer(c_int64_t) :: other_state_count
+    type(c_ptr) :: other_states
   end type
 
   type, bind(c) :: nbtwin_step
@@ -65,6 +87,9 @@ module nbtwin
     type(c_ptr) :: energies = c_null_ptr, virial = c_null_ptr
     integer(c_int64_t) :: totals_memory = 0
     type(c_ptr) :: stream = c_null_ptr
+    integer(c_int32_t) :: add_forces = 0, terms = 0
+    type(c_ptr) :: potentials = c_null_ptr, fields = c_null_ptr, atom_energies = c_null_ptr
+    type(c_ptr) :: group_energies = c_null_ptr, dv_dlambda = c_null_ptr, other_energies = c_null_ptr
   end type
 
   type, bind(c) :: nbtwin_info
@@ -104,6 +129,21 @@ module nbtwin
     integer(c_int) function nbtwin_synchronize(engine, stream) bind(c)
       import
       type(c_ptr), value :: engine, stream
+    end function
+    integer(c_int) function nbtwin_set_charges(engine, charges, type, memory, stream) bind(c)
+      import
+      type(c_ptr), value :: engine, charges, stream
+      integer(c_int), value :: type, memory
+    end function
+    integer(c_int) function nbtwin_set_lambdas(engine, coulomb, lj) bind(c)
+      import
+      type(c_ptr), value :: engine
+      real(c_double), value :: coulomb, lj
+    end function
+    integer(c_int) function nbtwin_construct_sites(engine, step, positions) bind(c)
+      import
+      type(c_ptr), value :: engine, positions
+      type(nbtwin_step) :: step
     end function
     integer(c_int) function nbtwin_get_info(engine, info) bind(c)
       import

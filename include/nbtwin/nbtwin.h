@@ -35,6 +35,20 @@ enum {
   NBTWIN_CORRECT_ALL_ENERGY_AND_PRESSURE
 };
 enum { NBTWIN_GEOMETRIC_C6_C12 = 1, NBTWIN_LORENTZ_BERTHELOT = 2, NBTWIN_GEOMETRIC_SIGMA = 3 };
+enum { NBTWIN_LJ_CUTOFF, NBTWIN_LJ_PME };
+enum { NBTWIN_ALL_TERMS, NBTWIN_SHORT_RANGE_TERMS, NBTWIN_MESH_TERMS };
+enum {
+  NBTWIN_SITE_1,
+  NBTWIN_SITE_2,
+  NBTWIN_SITE_2FD,
+  NBTWIN_SITE_3,
+  NBTWIN_SITE_3FD,
+  NBTWIN_SITE_3FAD,
+  NBTWIN_SITE_3OUT,
+  NBTWIN_SITE_4FD,
+  NBTWIN_SITE_4FDN,
+  NBTWIN_SITE_N
+};
 enum { NBTWIN_DOUBLE, NBTWIN_FLOAT };
 enum { NBTWIN_HOST, NBTWIN_DEVICE };
 
@@ -47,10 +61,11 @@ enum {
   NBTWIN_COULOMB_SHORT,
   NBTWIN_COULOMB_RECIPROCAL,
   NBTWIN_COULOMB_14,
+  NBTWIN_LJ_RECIPROCAL,
   NBTWIN_ENERGY_ROOM = 16
 };
 
-/* The engine copies all of it. */
+/* The engine copies all of it. system.hpp describes each part. */
 typedef struct nbtwin_system {
   size_t size;
   int64_t atom_count;
@@ -63,6 +78,22 @@ typedef struct nbtwin_system {
   int64_t pair_count;        /* Of scaled 1-4 pairs. */
   const int32_t* pair_atoms; /* Two for each. */
   const double* pair_values; /* The scaled product of the charges, c6 and c12 for each. */
+
+  /* All below is optional. */
+  const double* pair_charge_scales;          /* One for each pair. */
+  const int32_t* pair_counts_as_short_range; /* The same. */
+  double charge_limit;                       /* For `nbtwin_set_charges`. */
+  int64_t perturbed_atom_count;
+  const int32_t* perturbed_atoms; /* The atom and its type in state B, for each. */
+  const double* perturbed_charges;
+  int64_t perturbed_pair_count;
+  const int64_t* perturbed_pairs;      /* Their places among the pairs. */
+  const double* perturbed_pair_values; /* As `pair_values`, in state B. */
+  int64_t site_count;
+  const int32_t* sites;          /* For each: the site, its kind, and four atoms. */
+  const double* site_parameters; /* Three for each. */
+  int64_t group_count;
+  const int32_t* groups; /* For each atom. */
 } nbtwin_system;
 
 /* Start from `nbtwin_default_settings`. settings.hpp describes each field. */
@@ -85,12 +116,21 @@ typedef struct nbtwin_settings {
 
   int32_t debug_checks, check_every;
   const char* capture; /* May be null. */
+
+  int32_t pme_slab, lj_method;
+  double epsilon_surface, lj_pme_tolerance;
+
+  double coulomb_lambda, lj_lambda;
+  double soft_core_alpha, soft_core_sigma, soft_core_least_sigma;
+  int32_t soft_core_power, soft_core_coulomb;
+  int64_t other_state_count;
+  const double* other_states; /* The Coulomb and the LJ lambda of each. */
 } nbtwin_settings;
 
 /* One step. With zeros, the arrays are doubles in host memory, three to an atom. */
 typedef struct nbtwin_step {
   size_t size;
-  double box[3][3]; /* The rows are a, b and c, with a along x and b in the xy plane. */
+  double box[3][3]; /* The rows are a, b and c, with a along x and b in the xy plane; or zeros. */
   const void* positions;
   int32_t position_type, position_memory;
   int64_t position_stride; /* Numbers from one atom to the next: 4 for float4. */
@@ -99,8 +139,16 @@ typedef struct nbtwin_step {
   int64_t force_stride;
   double* energies;      /* NBTWIN_ENERGY_ROOM doubles. */
   double* virial;        /* 3 x 3: -1/2 sum r (x) f. */
-  int64_t totals_memory; /* Where those two point. */
+  int64_t totals_memory; /* Where those two point, and the last three. */
   void* stream;          /* A cudaStream_t. */
+  int32_t add_forces, terms;
+  /* Of the type and in the memory of the forces. buffers.hpp describes these six. */
+  void* potentials;
+  void* fields; /* With the stride of the forces. */
+  void* atom_energies;
+  double* group_energies; /* For each pair of groups: LJ, LJ 1-4, Coulomb, Coulomb 1-4. */
+  double* dv_dlambda;     /* Coulomb and LJ. */
+  double* other_energies;
 } nbtwin_step;
 
 /* Its texts last until the next call with that engine. */
@@ -138,10 +186,18 @@ NBTWIN_C_API void nbtwin_destroy(nbtwin_engine* engine);
 NBTWIN_C_API int nbtwin_compute(nbtwin_engine* engine, const nbtwin_step* step);
 NBTWIN_C_API int nbtwin_synchronize(nbtwin_engine* engine, void* stream);
 
+/* `type` and `memory` are as in a step. From device memory it only queues work. */
+NBTWIN_C_API int nbtwin_set_charges(nbtwin_engine* engine, const void* charges, int type,
+                                    int memory, void* stream);
+NBTWIN_C_API int nbtwin_set_lambdas(nbtwin_engine* engine, double coulomb, double lj);
+/* Writes the sites among `positions`. Their form, the box and the stream are the step's. */
+NBTWIN_C_API int nbtwin_construct_sites(nbtwin_engine* engine, const nbtwin_step* step,
+                                        void* positions);
+
 /* Waits for the device. */
 NBTWIN_C_API int nbtwin_get_info(const nbtwin_engine* engine, nbtwin_info* info);
-/* With the engine's choices filled in, which happens at the first step. The texts last as those of
- * `nbtwin_info` do. */
+/* With the engine's choices filled in, which happens at the first step. Its pointers last as those
+ * of `nbtwin_info` do. */
 NBTWIN_C_API int nbtwin_get_settings(const nbtwin_engine* engine, nbtwin_settings* settings);
 
 #ifdef __cplusplus

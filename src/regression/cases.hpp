@@ -32,6 +32,12 @@ struct Recipe {
   double net_charge = 0;
   int copies = 1;  ///< Along each lattice vector.
   int seed = 1;
+
+  bool built_sites = false;       ///< With `virtual_sites`: the engine builds them, in every way.
+  bool changing_charges = false;  ///< At every step; such a case also asks for atoms' values.
+  bool perturbed = false;
+  int groups = 0;
+  bool no_box = false;
 };
 
 struct Case {
@@ -50,6 +56,7 @@ struct Case {
 struct Configuration {
   std::vector<Vec3> positions;
   Box box;
+  std::vector<double> charges;  ///< Empty unless they change.
 };
 
 /// A recipe's system and its steps. They have the same bits on every machine, and every coordinate

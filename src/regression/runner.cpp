@@ -36,23 +36,30 @@ class Program {
       : engine_(system, settings),
         atoms_(system.charges.size()),
         float_positions_(stride * atoms_),
-        float_forces_(stride * atoms_) {
-    results_.forces.resize(atoms_);
-  }
+        float_forces_(stride * atoms_) {}
 
-  Results& step(const Configuration& now, bool totals) {
+  /// With `split`, the forces are the sum of a call for the pairs and one for the mesh.
+  Results& step(const Plan& plan, const Configuration& now, bool totals, bool split) {
+    const Outputs all = results_.outputs(plan);
     poison(results_);
+    if (!now.charges.empty()) engine_.set_charges(now.charges);
     if (totals) {
       positions_ = now.positions;
-      engine_.compute(positions_, now.box, {results_.forces, &results_.energies, &results_.virial});
+      engine_.compute(positions_, now.box, all);
       return results_;
     }
     std::ranges::fill(float_forces_, std::numeric_limits<float>::quiet_NaN());
     for (std::size_t k = 0; k < 3 * atoms_; ++k) {
       float_positions_[k / 3 * stride + k % 3] = static_cast<float>(now.positions[k / 3][k % 3]);
     }
-    engine_.compute({float_positions_.data(), atoms_, Memory::host, stride}, now.box,
-                    {{float_forces_.data(), atoms_, Memory::host, stride}});
+    const auto compute = [&](Terms terms) {
+      engine_.compute({float_positions_.data(), atoms_, Memory::host, stride}, now.box,
+                      {.forces = {float_forces_.data(), atoms_, Memory::host, stride},
+                       .add_forces = terms == Terms::mesh,
+                       .terms = terms});
+    };
+    compute(split ? Terms::short_range : Terms::all);
+    if (split) compute(Terms::mesh);
     for (std::size_t k = 0; k < 3 * atoms_; ++k) {
       results_.forces[k / 3][k % 3] = float_forces_[k / 3 * stride + k % 3];
     }
@@ -99,7 +106,9 @@ class CaseRun {
         if (checksum_of(output) != pins_[step].stages[index]) fail(explain(step, stage, output));
       }
       // The checksum of `reduce` has vouched for every bit of these forces.
-      expected_[step] = {run.results().forces, pins_[step].energies, pins_[step].virial};
+      expected_[step] = run.results();
+      expected_[step].energies = pins_[step].energies;
+      expected_[step].virial = pins_[step].virial;
     }
   }
 
@@ -115,7 +124,8 @@ class CaseRun {
         enter(step, std::nullopt,
               fmt::format("whole {} step {} totals", exact ? "exact" : "fast",
                           totals ? "with" : "without"));
-        Results& results = program.step(trajectory_.steps[step], totals);
+        Results& results =
+            program.step(plan_, trajectory_.steps[step], totals, !exact && step == step_count - 1);
         if (hooks_.after_call) hooks_.after_call(step, {exact, totals}, results);
         judge_call(step, totals, results);
       }
@@ -131,8 +141,8 @@ class CaseRun {
 
   [[nodiscard]] verify::Verdict judge(int step, Stage stage, const std::vector<Field>& expected,
                                       const std::vector<Field>& found) const {
-    const auto& [positions, box] = trajectory_.steps[step];
-    return verify::Judge(plan_, box, positions, false)(stage, expected, found);
+    const Configuration& now = trajectory_.steps[step];
+    return verify::Judge(plan_, now.box, now.positions, false)(stage, expected, found);
   }
 
   void judge_call(int step, bool totals, const Results& results) {

@@ -49,7 +49,8 @@ StagedRun::StagedRun(const Trajectory& trajectory, Settings settings) : trajecto
 
 void StagedRun::run(int step, Stage stage) {
   const FloatEnvironment modes;
-  const auto& [positions, box] = trajectory_.steps[step];
+  const auto& [positions, box, charges] = trajectory_.steps[step];
+  if (stage == Stage::load && !charges.empty()) pipeline_->set_charges(charges, {});
   const Outputs outputs = results_.outputs(pipeline_->plan());
   if (stage == Stage::load) poison(results_);
   pipeline_->run({positions, box, outputs, {}}, {stage, stage});
@@ -79,6 +80,10 @@ std::uint64_t checksum_of(const System& system, const Configuration& configurati
     sum.add_each(pair.i, pair.j, pair.charge_product, pair.lj.c6, pair.lj.c12);
   for (const Vec3& position : configuration.positions) sum.add_all(position);
   for (const Vec3& vector : configuration.box.vectors) sum.add_all(vector);
+  for (const PerturbedAtom& b : system.perturbed_atoms) sum.add_each(b.atom, b.type, b.charge);
+  for (const VirtualSite& site : system.sites)
+    sum.add_each(site.site, site.from[0], site.parameters[0]);
+  for (const double charge : configuration.charges) sum.add(charge);
   return sum.value();
 }
 
@@ -87,6 +92,12 @@ void poison(verify::Results& results) {
   std::ranges::fill(results.forces, Vec3{nan, nan, nan});
   results.energies = {nan, nan, nan, nan, nan, nan, nan};
   results.virial.fill({nan, nan, nan});
+  std::ranges::fill(results.fields, Vec3{nan, nan, nan});
+  std::ranges::fill(results.groups, GroupEnergies{nan, nan, nan, nan});
+  std::ranges::fill(results.dv_dlambda, Lambdas{nan, nan});
+  for (auto* values : {&results.potentials, &results.atom_energies, &results.other_energies}) {
+    std::ranges::fill(*values, nan);
+  }
 }
 
 CasePins measure_pins(const Trajectory& trajectory, const Settings& settings) {

@@ -75,6 +75,12 @@ class Tile {
     }
     system.charges[last_ion_] += recipe.net_charge - (ions_ % 2 == 0 ? 0 : ion_charge);
     if (recipe.far_partners) add_far_partners();
+    if (recipe.perturbed) perturb();
+    system.charge_limit = recipe.changing_charges ? 2 : 0;
+    system.group_count = recipe.groups;
+    for (int atom = 0; atom < atoms() && recipe.groups > 0; ++atom) {
+      system.groups.push_back(atom / 50 % recipe.groups);
+    }
   }
 
   System system;
@@ -113,6 +119,31 @@ class Tile {
 
   void add_scaled_pair(std::int32_t i, std::int32_t j) {
     system.pairs.push_back({i, j, 0.5 * system.charges[i] * system.charges[j], {1.2e-3, 1.1e-6}});
+    if (!recipe_.changing_charges && !recipe_.perturbed) return;
+    system.pairs.back().charge_scale = j % 3 == 0 ? 0 : 0.5;
+    system.pairs.back().counts_as_short_range = j % 5 == 0;
+  }
+
+  /// The last atom, from the molecule's first few.
+  void build_site(SiteKind kind, const std::array<double, 3>& parameters) {
+    const std::int32_t first = atoms() - static_cast<int>(molecules.back().atoms.size());
+    if (kind != SiteKind::weighted) {
+      return system.sites.push_back(
+          {atoms() - 1, kind, {first, first + 1, first + 2, first + 3}, parameters});
+    }
+    for (int k = 0; k < 3; ++k)
+      system.sites.push_back({atoms() - 1, kind, {first + k}, {parameters[k]}});
+  }
+
+  /// Some molecules vanish; in others the atoms change.
+  void perturb() {
+    for (int atom = 0; atom < 90; ++atom) {
+      const std::int32_t type = system.types[atom];
+      system.perturbed_atoms.push_back(
+          atom < 45 ? PerturbedAtom{atom, bare, 0}
+                    : PerturbedAtom{atom, type == bare ? bare : ion, system.charges[atom] / 2});
+    }
+    system.perturbed_pairs = {{1, 0, {}}, {6, 0.05, {1e-3, 1e-6}}};
   }
 
   void add_water() {
@@ -126,6 +157,12 @@ class Tile {
     add_atom(hydrogen, 0.41, bare, 1);
     add_atom(0.058 * axis - 0.078 * across, 0.41, bare, 2);
     if (recipe_.virtual_sites) add_atom(0.015 * axis, -0.82, bare, 3);
+    if (recipe_.built_sites) {
+      constexpr std::array<std::array<double, 3>, 7> parameters{
+          {{}, {0.15}, {0.015}, {0.13, 0.13}, {0.5, 0.015}, {0.01, 0.012}, {0.1, 0.1, 1.5}}};
+      const std::size_t kind = molecules.size() % parameters.size();
+      build_site(static_cast<SiteKind>(kind), parameters[kind]);
+    }
     if (recipe_.zero_distance) {
       // A charged shell, excluded from its core; and a dummy that is excluded from nothing.
       add_atom({0, 0, 0}, shell, bare, 3);
@@ -146,6 +183,13 @@ class Tile {
                std::min(k, 3));
       if (k >= 3) add_scaled_pair(atoms() - 4, atoms() - 1);
     }
+    if (!recipe_.built_sites) return;
+    add_atom({0, 0, 0}, 0.25, bare, chain_length);
+    build_site(molecules.size() % 2 == 0 ? SiteKind::four_fd : SiteKind::four_fdn,
+               {0.3, 0.4, 0.02});
+    add_atom({0, 0, 0}, -0.25, bare, chain_length + 1);
+    build_site(SiteKind::weighted, {0.5, 0.25, 0.25});
+    system.sites[system.sites.size() - 2].from[0] = atoms() - 2;  // A site of a site.
   }
 
   void add_far_partners() {
@@ -178,7 +222,7 @@ Triangular<double> cell_of(const Recipe& recipe, bool liquid, double scale) {
 }
 
 Configuration configuration_at(const Recipe& recipe, const Tile& tile, int step) {
-  const double scale = step == step_count - 1 ? last_box_scale : 1;
+  const double scale = step == step_count - 1 && !recipe.no_box ? last_box_scale : 1;
   const bool liquid = recipe.filling == Filling::liquid;
   const bool drop = recipe.filling == Filling::condensing && step >= second_search;
   const Triangular<double> cell = cell_of(recipe, liquid, scale);
@@ -202,6 +246,11 @@ Configuration configuration_at(const Recipe& recipe, const Tile& tile, int step)
         result.positions.push_back(as_array(centre + atom));
     }
   }
+  if (recipe.no_box) result.box = {};
+  for (std::size_t atom = 0; atom < tile.system.charges.size() && recipe.changing_charges; ++atom) {
+    result.charges.push_back(tile.system.charges[atom] +
+                             step * (static_cast<double>(atom % 3) - 1) / 64);
+  }
   return result;
 }
 
@@ -211,9 +260,8 @@ Trajectory::Trajectory(const Recipe& recipe) {
   const FloatEnvironment modes;
   const Tile tile(recipe);
   const System& one = tile.system;
-  system.type_count = one.type_count;
-  system.lj_table = one.lj_table;
-  for (int copy = 0; copy < recipe.copies * recipe.copies * recipe.copies; ++copy) {
+  system = one;
+  for (int copy = 1; copy < recipe.copies * recipe.copies * recipe.copies; ++copy) {
     const auto first = static_cast<std::int32_t>(system.charges.size());
     system.charges.insert(system.charges.end(), one.charges.begin(), one.charges.end());
     system.types.insert(system.types.end(), one.types.begin(), one.types.end());

@@ -27,9 +27,9 @@ Scene fluid(int atoms = 200, std::uint64_t seed = 1) {
 struct Host {
   explicit Host(Scene given, const Target& target = {BackendKind::cpu}) : scene(std::move(given)) {
     const System& s = scene.system;
-    for (const auto& [i, j, qq, lj, scale, short_range] : s.pairs) {
-      pair_atoms.insert(pair_atoms.end(), {i, j});
-      pair_values.insert(pair_values.end(), {qq, lj.c6, lj.c12});
+    for (const ScaledPair& p : s.pairs) {
+      pair_atoms.insert(pair_atoms.end(), {p.i, p.j});
+      pair_values.insert(pair_values.end(), {p.charge_product, p.lj.c6, p.lj.c12});
     }
     system = {sizeof system,
               scene.atoms(),
@@ -226,6 +226,17 @@ TEST(CStructs, FromALaterHeaderAreTakenWhileTheirNewFieldsAreZero) {
   EXPECT_TRUE(is_refused(nbtwin_create(&host.system, &newer.known, &host.engine), "lacks"));
   newer.later = 0;
   EXPECT_EQ(nbtwin_create(&host.system, &newer.known, &host.engine), NBTWIN_OK);
+}
+
+TEST(CStructs, FromTheFirstHeaderAreReadNoFurtherThanItsSize) {
+  Host host(fluid());
+  const Result expected = host.compute();
+  host.system.size = offsetof(nbtwin_system, pair_charge_scales);
+  host.settings.size = offsetof(nbtwin_settings, pme_slab);
+  host.step.size = offsetof(nbtwin_step, add_forces);
+  host.system.site_count = host.settings.lj_method = host.step.terms = -1;
+  ASSERT_EQ(host.create(), NBTWIN_OK);
+  EXPECT_TRUE(identical(host.compute(), expected));
 }
 
 TEST(CCombination, FillsTheTable) {

@@ -26,7 +26,7 @@ Scene fluid(CoulombMethod method, LjModifier modifier, std::uint64_t seed,
   return scene;
 }
 
-Scene pme(std::uint64_t seed) {
+Scene with_pme(std::uint64_t seed) {
   return fluid(CoulombMethod::pme, LjModifier::potential_shift, seed);
 }
 
@@ -136,19 +136,20 @@ std::vector<Feature> make_features() {
   using enum LjModifier;
   std::vector<Feature> all;
   const auto add = [&](const char* name, Scene scene) { all.push_back({name, std::move(scene)}); };
-  add("plain", pme(1));
+  add("plain", with_pme(1));
   add("reaction field", grouped(fluid(reaction_field, force_switch, 2)));
-  add("changing charges", changing(grouped(pme(3))));
-  add("LJ-PME", with_lj_pme(grouped(pme(4))));
+  add("changing charges", changing(grouped(with_pme(3))));
+  add("LJ-PME", with_lj_pme(grouped(with_pme(4))));
   add("LJ-PME with reaction field", with_lj_pme(fluid(reaction_field, none, 5)));
   add("slab",
       with_dipole(fluid(CoulombMethod::pme, potential_switch, 6, Box::rectangular(2.4, 2.5, 2.6)),
                   true, 0));
-  add("surface", with_dipole(changing(pme(7)), false, 3));
-  add("perturbed", perturbed(grouped(pme(8)), 1, false));
+  add("surface", with_dipole(changing(with_pme(7)), false, 3));
+  add("perturbed", perturbed(grouped(with_pme(8)), 1, false));
   add("perturbed reaction field", perturbed(fluid(reaction_field, potential_switch, 9), 2, true));
-  add("perturbed LJ-PME", perturbed(with_dipole(with_lj_pme(grouped(pme(10))), false, 1), 1, true));
-  add("sites", with_sites(pme(11)));
+  add("perturbed LJ-PME",
+      perturbed(with_dipole(with_lj_pme(grouped(with_pme(10))), false, 1), 1, true));
+  add("sites", with_sites(with_pme(11)));
   add("no box", without_box(with_sites(fluid(reaction_field, potential_shift, 12)), 1));
   add("no cut-off", without_box(fluid(cutoff, none, 13), 1000));
   return all;

@@ -99,7 +99,8 @@ TEST_P(Extras, ForcesAreAddedToTheCallers) {
 
 TEST_P(Extras, WithoutABoxAtomsMayFlyApartAndABoxMayComeLater) {
   Scene scene = empty_scene({}, settings_with(CoulombMethod::reaction_field));
-  for (int k = 0; k < 4; ++k) scene.add_atom({0.3 * k, -0.25, 0}, k % 2 - 0.5, 0);
+  // Floats hold these positions exactly, even 80 nm from the corner of the atoms.
+  for (int k = 0; k < 4; ++k) scene.add_atom({0.3125 * k, -0.25, 0}, k % 2 - 0.5, 0);
   scene.system.pairs = {{0, 3, 0.2, {}}};
   Engine engine = make_engine(scene);
   for (const double x : {0.75, 4.875, 5.125, 11.25, -64.5, 1.125}) {

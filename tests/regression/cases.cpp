@@ -4,10 +4,13 @@
 
 #include "cuda/runtime/limits.hpp"
 #include "engine/mesh_plan.hpp"
+#include "extras/jobs.hpp"
+#include "extras/site_table.hpp"
 #include "physics/spline.hpp"
 #include "regression/fixture.hpp"
 #include "regression/staged_run.hpp"
 #include "support/geometry.hpp"
+#include "verify/faulty_processor.hpp"
 
 namespace nbtwin::test {
 namespace {
@@ -31,7 +34,8 @@ struct Planned {
 
   template <class Pairs>
   [[nodiscard]] bool any_at(const Pairs& pairs, double low, double high) const {
-    const auto& [x, box] = trajectory.steps[0];
+    const auto& [x, box, charges] = trajectory.steps[0];
+    if (box == Box{}) return false;
     const Images images(box);
     for (const auto& pair : pairs) {
       const double r = norm(images.nearest(x[pair.i] - x[pair.j]));
@@ -181,6 +185,28 @@ TEST(Variants, TheDropletOutgrowsItsListStorageInMidRun) {
   }
 }
 
+TEST(Variants, EveryJobAndEveryKindOfSiteHasACase) {
+  // Only a caller's captured graph takes this one.
+  std::set<std::size_t> jobs{extras::AnyJob{extras::CheckExtent{}}.job.index()};
+  std::set<SiteKind> kinds;
+  FaultyProcessor spy(
+      [](auto /*step*/, auto /*stage*/, auto& /*executor*/, const auto& work) { work(); },
+      [&](const extras::AnyJob& any) { jobs.insert(any.job.index()); });
+  some_case([&](const Planned& c) {
+    const auto& [positions, box, charges] = c.trajectory.steps[0];
+    if (!c.plan->topology->has_extras && box != Box{}) return false;
+    Pipeline pipeline(spy, c.plan);
+    if (!charges.empty()) pipeline.set_charges(charges, {});
+    verify::Results results;
+    for (const bool totals : {true, false})
+      pipeline.compute({positions, box, results.outputs(*c.plan, {totals})});
+    for (const VirtualSite& site : c.trajectory.system.sites) kinds.insert(site.kind);
+    return false;
+  });
+  EXPECT_EQ(jobs.size(), std::variant_size_v<decltype(extras::AnyJob::job)>);
+  EXPECT_EQ(kinds.size(), static_cast<int>(SiteKind::weighted) + 1);
+}
+
 TEST(Cases, LeaveTheEngineNoChoice) {
   EXPECT_FALSE(some_case([](const Planned& c) {
     return c.plan->settings != c.which.settings || c.which.settings.tune;
@@ -218,7 +244,10 @@ TEST(Cases, HaveNoPairThatRoundingCouldPutAcrossACutoff) {
     const Trajectory trajectory(which.recipe);
     const std::array cutoffs{which.settings.coulomb.cutoff, which.settings.lj.cutoff};
     int on_cutoff = 0;
-    for (const auto& [x, box] : trajectory.steps) {
+    const extras::SiteTable sites(trajectory.system);
+    for (auto [x, box, charges] : trajectory.steps) {
+      sites.construct(x, box);
+      if (box == Box{}) box = Box::rectangular(99, 99, 99);
       const auto& [a, b, c] = box.vectors;
       for (std::size_t i = 0; i < x.size(); ++i) {
         for (std::size_t j = 0; j < i; ++j) {

@@ -25,8 +25,10 @@ inline regression::Case one_copy(regression::Case which) {
 
 inline Scene scene_at(const regression::Case& which, const regression::Trajectory& trajectory,
                       int step) {
-  return {trajectory.system, which.settings, trajectory.steps[step].positions,
-          trajectory.steps[step].box};
+  const auto& [positions, box, charges] = trajectory.steps[step];
+  Scene scene{trajectory.system, which.settings, positions, box};
+  if (!charges.empty()) scene.system.charges = charges;
+  return scene;
 }
 
 inline testing::AssertionResult holds(const std::string& text, const std::string& part) {

@@ -24,7 +24,8 @@ Result pinned_totals(const Case& which, int step) {
   const Energies& e = pins.energies;
   return {{},
           {share * e.lj_short, share * e.lj_14, share * e.dispersion_correction,
-           share * e.coulomb_short, share * e.coulomb_reciprocal, share * e.coulomb_14},
+           share * e.coulomb_short, share * e.coulomb_reciprocal, share * e.coulomb_14,
+           share * e.lj_reciprocal},
           {share * pins.virial[0], share * pins.virial[1], share * pins.virial[2]}};
 }
 
@@ -36,17 +37,24 @@ class Pinned : public testing::TestWithParam<std::size_t> {
     Settings settings = regression::placed(tiled.settings, {.backend = BackendKind::cpu});
     settings.exact = true;
     Engine engine(whole.system, settings);
+    plan =
+        make_plan(std::make_shared<Topology>(whole.system, settings), settings, whole.steps[0].box);
     for (int step = 0; step < step_count; ++step) {
-      const Result found = compute(engine, scene_at(tiled, whole, step));
-      ASSERT_EQ(
-          regression::checksum_of(verify::fields_of({found.forces, found.energies, found.virial})),
-          pins_of(tiled.name)[step].stages.back());
+      const auto& [positions, box, charges] = whole.steps[step];
+      if (!charges.empty()) engine.set_charges(charges);
+      engine.compute(positions, box, found[step].outputs(*plan));
+      ASSERT_EQ(regression::checksum_of(verify::fields_of(found[step])),
+                pins_of(tiled.name)[step].stages.back());
       pinned[step] = pinned_totals(tiled, step);
-      pinned[step].forces = found.forces;
-      pinned[step].forces.resize(trajectory.system.charges.size());
+      found[step].forces.resize(trajectory.system.charges.size());
+      pinned[step].forces = found[step].forces;
+      found[step].energies = pinned[step].energies;
+      found[step].virial = pinned[step].virial;
     }
   }
 
+  std::shared_ptr<const Plan> plan;
+  std::array<verify::Results, step_count> found;
   const Case& tiled = all_cases()[GetParam()];
   Case which = one_copy(tiled);
   Trajectory trajectory{which.recipe};
@@ -69,25 +77,26 @@ double allowed_error(const Scene& scene) {
 
 TEST_P(Pinned, ResultsAgreeWithTheReference) {
   // With the same mesh in double precision: after a prune, and on a kept list.
+  const bool has_extras = plan->topology->has_extras;
   for (const int step : {2, step_count - 1}) {
     const Scene scene = scene_at(which, trajectory, step);
+    if (has_extras || which.recipe.no_box) break;
     EXPECT_TRUE(agree(pinned[step], oracle(scene), scene, allowed_error(scene))) << "step " << step;
   }
 
   // With the direct Ewald sum, to the error of the mesh.
-  Scene scene = scene_at(which, trajectory, 0);
+  const int step = has_extras ? 2 : 0;
+  Scene scene = scene_at(which, trajectory, step);
   scene.settings.backend = BackendKind::reference;
-  Engine engine(scene.system, scene.settings);
-  const Result expected = compute(engine, scene);
-  const auto plan = make_plan(std::make_shared<Topology>(scene.system, scene.settings),
-                              scene.settings, scene.box);
-  const auto fields = [](const Result& r) {
-    return verify::fields_of({r.forces, r.energies, r.virial});
-  };
-  const auto d = verify::Judge(*plan, scene.box, scene.positions, true)(
-                     Stage::reduce, fields(expected), fields(pinned[0]))
+  const auto own = make_plan(std::make_shared<Topology>(scene.system, scene.settings),
+                             scene.settings, scene.box);
+  verify::Results expected;
+  Engine(scene.system, scene.settings).compute(scene.positions, scene.box, expected.outputs(*own));
+  const auto d = verify::Judge(*own, scene.box, scene.positions, true)(
+                     Stage::reduce, fields_of(expected), fields_of(found[step]))
                      .difference;
-  EXPECT_FALSE(d) << d->place.text << " is " << d->second << ", not " << d->first;
+  EXPECT_FALSE(d) << d->quantity << ", " << d->place.text << " is " << d->second << ", not "
+                  << d->first;
 }
 
 TEST(Pins, AgreeWithDoublePrecisionGromacs) {
@@ -131,14 +140,23 @@ TEST(Pins, AreWhatTheCommandMeasures) {
             regression::format_pins({{}, {{"pme", pins_of("pme")}}}));
 }
 
+TEST(Pins, OfTheFirstFormatLackTwoRows) {
+  const std::string now = regression::format_pins({{}, {{"pme", pins_of("pme")}}});
+  std::string first = replaced(now, "pins 2", "pins 1");
+  for (const char* row : {"\nextras", "\nlj_reciprocal"}) {
+    first.erase(first.find(row), first.find('\n', first.find(row) + 1) - first.find(row));
+  }
+  EXPECT_EQ(format_pins(regression::parse_pins(first)), now);
+}
+
 TEST(Pins, ADamagedFileIsRefusedWithItsLine) {
   const std::string good = regression::format_pins({{"here"}, {{"pme", pins_of("pme")}}});
   const auto parsing = [](const std::string& text) {
     return [text] { static_cast<void>(regression::parse_pins(text)); };
   };
-  EXPECT_TRUE(refuses(parsing(replaced(good, "pins 1", "pins 2")), {"pins.txt:3:", "pins 1"}));
+  EXPECT_TRUE(refuses(parsing(replaced(good, "pins 2", "pins 3")), {"pins.txt:3:", "pins 2"}));
   EXPECT_TRUE(refuses(parsing(replaced(good, "\nsort ", "\nsort - ")), {":9:", "'sort' and 5"}));
-  EXPECT_TRUE(refuses(parsing(replaced(good, "\nlj_14   ", "\nlj_14 1x")), {":21:", "lj_14"}));
+  EXPECT_TRUE(refuses(parsing(replaced(good, "\nlj_14   ", "\nlj_14 1x")), {":22:", "lj_14"}));
   EXPECT_TRUE(refuses(parsing(good.substr(0, good.find("virial_zz"))), {"virial_zz"}));
   EXPECT_TRUE(refuses(parsing(good + "case pme\n"), {"no pins yet"}));
   EXPECT_TRUE(refuses(parsing(good + "<<<<<<< HEAD\n"), {"an origin or a case"}));

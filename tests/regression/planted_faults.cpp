@@ -23,7 +23,9 @@ class Saboteur {
   void operator()(int step, Stage stage, Pipeline& pipeline, Results& results) {
     e_ = &pipeline.executor();
     w_ = e_->workspace();
-    if (stage_ == Stage::gather && stage == Stage::ifft) remember(Stage::gather, results, before_);
+    const bool adds_forces = stage_ == Stage::gather || stage_ == Stage::extras;
+    if (adds_forces && static_cast<int>(stage) + 1 == static_cast<int>(stage_))
+      remember(stage_, results, before_);
     if (stage != stage_) return;
     if (step < faulty_step) return remember(stage, results, earlier_);
     if (fault_ == Fault::dropped_term) return drop_term(pipeline.plan(), results);
@@ -104,7 +106,8 @@ class Saboteur {
         return e_->write(mesh.spectrum + 3, {0, 0});
       case Stage::ifft:
         return e_->write(mesh.potential + 77, 0.0F);
-      case Stage::gather: {
+      case Stage::gather:
+      case Stage::extras: {
         const std::size_t slot = e_->read(w_.slot_of + plan.topology->excluded[0].i);
         for (std::size_t axis = 0; axis < 3; ++axis) {
           const std::size_t at = axis * w_.slot_capacity + slot;
@@ -164,13 +167,15 @@ class Saboteur {
   Executor* e_ = nullptr;
   Workspace w_{};
   std::vector<std::byte> earlier_;  ///< The stage's output in the step before.
-  std::vector<std::byte> before_;   ///< The forces before `gather`.
+  std::vector<std::byte> before_;   ///< The forces before the stage.
 };
 
 class PlantedFault : public SuiteTest {
  protected:
+  static const char* case_for(Stage stage) { return stage == Stage::extras ? "perturbed" : "pme"; }
+
   static void expect_compare_to_blame(Fault fault, Stage planted, bool exact) {
-    const regression::Case& which = regression::find_case("pme");
+    const regression::Case& which = regression::find_case(case_for(planted));
     const regression::Trajectory trajectory(which.recipe);
     Settings settings = which.settings;
     settings.exact = exact;
@@ -192,7 +197,7 @@ class PlantedFault : public SuiteTest {
   }
 
   static void expect_check_to_blame(Fault fault, Stage planted) {
-    const regression::Outcome outcome = check("pme", {Saboteur(fault, planted)});
+    const regression::Outcome outcome = check(case_for(planted), {Saboteur(fault, planted)});
     EXPECT_EQ(outcome.step, faulty_step);
     EXPECT_EQ(outcome.stage, planted);
     EXPECT_TRUE(holds(outcome.failure, "step 3, stage " + std::string(name(planted)) + ": "));
