@@ -1,6 +1,6 @@
 nbtwin_add_test(conformance_tests
-  SOURCES agreement.cpp analytic.cpp bad_input.cpp derivatives.cpp exact.cpp geometry.cpp lists.cpp
-          setup.cpp suite.cpp tuning.cpp twin.cpp
+  SOURCES agreement.cpp analytic.cpp bad_input.cpp derivatives.cpp exact.cpp features.cpp geometry.cpp
+          lists.cpp setup.cpp suite.cpp tuning.cpp twin.cpp
   LIBRARIES nbtwin_test_support)
 if(NBTWIN_WITH_CUDA)
   target_sources(conformance_tests PRIVATE device.cpp)
