@@ -143,6 +143,32 @@ TEST_F(ForcesTool, PrintsATableAndSaysWhatBecomesOfVirtualSites) {
               ElementsAre(HasSubstr("virtual sites")));
 }
 
+TEST_F(ForcesTool, ReportsFreeEnergyAndGroups) {
+  constexpr double pair = -2 * 138.935458;
+  folder.write("grompp.mdp",
+               "coulomb-modifier = none\nenergygrps = Plus\nfree-energy = yes\n"
+               "coul-lambdas = 0.25 1\ninit-lambda-state = 0\n");
+  folder.write("index.ndx", "[ Plus ]\n1\n");
+  edit("topol.top", "M 1 -1", "M 1 -1 20 I 0");
+  const json report = json::parse(forces({"--backend", "cpu", "-n", "index.ndx", "--json"}).out);
+  EXPECT_NEAR(report["dv_dlambda"], -pair, 1e-3);
+  EXPECT_EQ(report["free_energy"]["dv_dlambda"]["lj"], 0);
+  EXPECT_NEAR(report["free_energy"]["other_states"][1]["energy_difference"], -0.75 * pair, 1e-3);
+  EXPECT_EQ(report["group_energies"][1]["groups"], json::array({"Plus", "rest"}));
+  EXPECT_NEAR(report["group_energies"][1]["coulomb_short"], 0.75 * pair, 1e-3);
+  EXPECT_THAT(forces({"--backend", "cpu", "-n", "index.ndx"}).out,
+              AllOf(HasSubstr("dV/dlambda"), HasSubstr("277.87"), HasSubstr("Plus - rest")));
+}
+
+TEST_F(ForcesTool, SpreadsTheForcesOfSitesOnRequest) {
+  edit("topol.top", "[ system ]", "[ exclusions ]\n1 2\n[ virtual_sites1 ]\n2 1 1\n[ system ]");
+  folder.write("grompp.mdp", "coulombtype = reaction-field\n");
+  ASSERT_EQ(forces({"--backend", "cpu", "-o", "f.txt"}).status, 0);
+  EXPECT_NE(rows("f.txt").at(1), Vec3{});
+  EXPECT_EQ(forces({"--backend", "cpu", "--spread-sites", "-o", "f.txt"}).err, "");
+  EXPECT_THAT(rows("f.txt"), ElementsAre(Vec3{}, Vec3{}));
+}
+
 TEST_F(ForcesTool, RunsEachSimdLevelThatIsAskedFor) {
   std::set<std::string> devices;
   for (const Simd simd : available_simd()) {
