@@ -16,7 +16,8 @@ template <class T, class Number>
 std::vector<T> copy_of(nb::handle numbers) {
   const auto array = nb::cast<nb::ndarray<const Number, nb::c_contig, nb::device::cpu>>(numbers);
   const auto* first = reinterpret_cast<const T*>(array.data());
-  return {first, first + array.nbytes() / sizeof(T)};
+  const std::size_t count = array.nbytes() / sizeof(T);
+  return {first, first + count};
 }
 
 Box read_box(nb::handle box);

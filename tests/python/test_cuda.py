@@ -10,6 +10,7 @@ pytestmark = pytest.mark.usefixtures("gpu")
 SYSTEM, POSITIONS = ions(charge_limit=1)
 MOVED = ions(seed=2)[1]
 DELAY = 200_000_000  # GPU cycles, in which the host can queue a step many times over.
+ROUNDS = 6
 
 
 @pytest.fixture
@@ -40,36 +41,39 @@ def delay_cupy(cupy):
 
 
 def test_a_step_waits_its_turn_on_pytorchs_stream_and_the_host_does_not(torch, engine, expected):
-    stream = torch.cuda.Stream()
+    """A host that waited could never be ahead. It may wait at first, while kernels are loaded."""
+    stream, ahead = torch.cuda.Stream(), []
     with torch.cuda.stream(stream):
-        positions, moved = (torch.tensor(x, device="cuda") for x in (POSITIONS, MOVED))
-        forces = torch.empty_like(positions)
-        for _ in range(4):  # Loading a kernel for the first time waits for the device.
-            2 * engine.compute(positions, BOX, forces=forces).forces
-        torch.cuda._sleep(DELAY)
-        positions.copy_(moved)
-        result = engine.compute(positions, BOX, forces=forces)
-        doubled = 2 * result.forces
-        assert not stream.query()
-    stream.synchronize()
-    assert error(doubled.cpu(), 2 * expected.forces) < 1e-4
-    assert result.energy.is_cuda and result.energy.item() == pytest.approx(expected.energy, 1e-5)
+        start, moved = (torch.tensor(x, device="cuda") for x in (POSITIONS, MOVED))
+        positions, forces = torch.empty_like(start), torch.empty_like(start)
+        for _ in range(ROUNDS):
+            positions.copy_(start)
+            forces.zero_()
+            torch.cuda._sleep(DELAY)
+            positions.copy_(moved)
+            result = engine.compute(positions, BOX, forces=forces)
+            doubled = 2 * result.forces
+            ahead.append(not stream.query())
+            assert error(doubled.cpu(), 2 * expected.forces) < 1e-4
+            assert result.energy.item() == pytest.approx(expected.energy, rel=1e-5)
+    assert result.energy.is_cuda and any(ahead)
 
 
 def test_the_same_on_cupys_stream(cupy, engine, expected):
+    ahead = []
     with cupy.cuda.Stream(non_blocking=True) as stream:
-        positions, moved = cupy.asarray(POSITIONS), cupy.asarray(MOVED)
-        for _ in range(4):
-            2 * engine.compute(positions, BOX, potentials=True).forces
-        delay_cupy(cupy)
-        cupy.copyto(positions, moved)
-        result = engine.compute(positions, BOX, potentials=True)
-        doubled = 2 * result.forces
-        assert not stream.done
-        assert isinstance(result.potentials, cupy.ndarray)
-        assert error(doubled.get(), 2 * expected.forces) < 1e-4
-        assert error(result.potentials.get(), expected.potentials) < 1e-4
+        start, moved = cupy.asarray(POSITIONS), cupy.asarray(MOVED)
+        for _ in range(ROUNDS):
+            positions = start.copy()
+            delay_cupy(cupy)
+            cupy.copyto(positions, moved)
+            result = engine.compute(positions, BOX, potentials=True)
+            doubled = 2 * result.forces
+            ahead.append(not stream.done)
+            assert error(doubled.get(), 2 * expected.forces) < 1e-4
+            assert error(result.potentials.get(), expected.potentials) < 1e-4
         assert float(result.energies.lj_short) == pytest.approx(expected.energies.lj_short, 1e-4)
+    assert isinstance(result.potentials, cupy.ndarray) and any(ahead)
 
 
 def test_two_libraries_on_two_streams_stay_in_order(torch, cupy, engine, expected):
