@@ -11,3 +11,5 @@ dependencies:
   - pytest
   - ase
   - pytorch =*=cpu_generic*
+  - pip:
+      - openmm==8.6.*  # conda-forge's needs CUDA and ROCm libraries.

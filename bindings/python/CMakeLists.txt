@@ -34,3 +34,5 @@ install(TARGETS nbtwin_python LIBRARY DESTINATION nbtwin ${in_wheel})
 install(TARGETS nbtwin_cli nbtwin ${modules}
   RUNTIME DESTINATION nbtwin/${CMAKE_INSTALL_BINDIR} ${in_wheel}
   LIBRARY DESTINATION nbtwin/${CMAKE_INSTALL_LIBDIR} ${in_wheel} NAMELINK_SKIP)
+
+add_subdirectory(../openmm openmm)

@@ -1,5 +1,7 @@
 #include "module.hpp"
 
+#include <bit>
+
 #include "buffers.hpp"
 #include "values.hpp"
 
@@ -30,6 +32,16 @@ nb::object combine(nb::handle rule, nb::handle types) {
                           own.size(), 2);
 }
 
+/// For the OpenMM plugin, which has no Python of its own.
+nb::object copy_at(const char* kind, std::uintptr_t address) {
+  const std::string_view which = kind;
+  const auto* value = std::bit_cast<const void*>(address);
+  if (which == "system") return python_system(*static_cast<const System*>(value));
+  if (which == "settings") return python_settings(*static_cast<const Settings*>(value));
+  if (which == "info") return python_info(*static_cast<const EngineInfo*>(value));
+  return python_statistics(*static_cast<const EngineStatistics*>(value));
+}
+
 nb::list simd_levels() {
   nb::list levels;
   for (const Simd level : available_simd()) levels.append(to_python(std::string(name(level))));
@@ -50,6 +62,7 @@ NB_MODULE(_core, module) {
   module.def("available_simd", simd_levels);
   module.def("default_settings", [] { return python_settings({}); });
   module.def("combine_lj", combine, nb::arg("rule").none(), nb::arg("types"));
+  module.def("copy_at", copy_at, nb::arg("kind"), nb::arg("address"));
   bind_engine(module);
   bind_gromacs(module);
 }

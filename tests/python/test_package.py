@@ -71,6 +71,7 @@ def snippets(page):
         ("python.md", "torch", True),
         ("ase.md", "ase", False),
         ("pytorch.md", "torch", False),
+        ("openmm.md", "openmm", False),
     ],
 )
 def test_the_snippets_run_and_print_what_they_say(

@@ -1,0 +1,120 @@
+"""nbtwin inside OpenMM 8.6, and OpenMM's systems for nbtwin."""
+
+import ctypes
+import warnings
+from collections.abc import Iterator
+from dataclasses import dataclass
+
+import numpy as np
+
+from ._errors import InputError
+from ._numbers import Floats
+from ._openmm_plugin import call
+from ._results import EngineInfo, EngineStatistics
+from ._settings import Settings
+from ._system import System
+
+# isort: split
+import openmm  # After the plugin, which explains a missing or unfit OpenMM.
+
+__all__ = ["Conversion", "Description", "convert", "describe", "replace_nonbonded"]
+
+_SHARED_GRID = "LJPME uses the grid of the charges, in place of a coarser one of its own"
+
+
+@dataclass(frozen=True, slots=True)
+class Conversion:
+    """An OpenMM System, for `nbtwin.Engine`."""
+
+    system: System
+    settings: Settings
+    box: Floats | None
+    """The System's default box; None if the NonbondedForce is not periodic."""
+    notes: tuple[str, ...]
+    """Where the engine's results will differ from OpenMM's."""
+
+
+@dataclass(frozen=True, slots=True)
+class Description:
+    """The engine inside a Context."""
+
+    info: EngineInfo
+    settings: Settings
+    statistics: EngineStatistics
+
+
+def replace_nonbonded(
+    system: openmm.System, *, tune: bool = False, drift_tolerance: float = 0.0
+) -> None:
+    """Lets nbtwin compute the System's NonbondedForce, in each Context that is made from now on.
+
+    The force keeps its index, its methods and its meaning. What nbtwin cannot keep raises
+    `InputError`, and leaves the System as it was.
+
+    With `tune`, PME takes the fastest settings that are as accurate as the force's own. With a
+    `drift_tolerance`, in kJ/mol/ps for each atom, pair lists may miss a few pairs and live longer.
+    """
+    _require(system, openmm.System, "system")
+    try:
+        tolerance = ctypes.c_double(drift_tolerance)
+    except TypeError:
+        raise InputError(f"drift_tolerance is {drift_tolerance!r}; it must be a number") from None
+    call("replace", system, ctypes.c_bool(tune), tolerance)
+    if any(map(_has_own_lj_grid, _nonbonded_forces(system))):
+        warnings.warn(_SHARED_GRID, stacklevel=2)
+
+
+def describe(context: openmm.Context) -> Description:
+    """Where nbtwin runs in this Context, with which settings, and what it has done so far."""
+    _require(context, openmm.Context, "context")
+    given = call("describe", context)
+    return Description(*given["info"], *given["settings"], *given["statistics"])
+
+
+def convert(system: openmm.System) -> Conversion:
+    """The System's NonbondedForce, and a CustomNonbondedForce that has its LJ, as plain values."""
+    _require(system, openmm.System, "system")
+    given = call("convert", system)
+    (own,), (settings,) = given["system"], given["settings"]
+    (force,) = _nonbonded_forces(system)
+    box = None
+    if force.usesPeriodicBoundaryConditions():
+        vectors = system.getDefaultPeriodicBoxVectors()
+        box = np.array([vector.value_in_unit(openmm.unit.nanometer) for vector in vectors])
+    return Conversion(own, settings, box, tuple(_notes(system, force, settings, given["left out"])))
+
+
+def _require(value: object, wanted: type, name: str) -> None:
+    if not isinstance(value, wanted):
+        raise InputError(f"{name} must be an openmm.{wanted.__name__}, not {type(value).__name__}")
+
+
+def _nonbonded_forces(system: openmm.System) -> list[openmm.NonbondedForce]:
+    return [force for force in system.getForces() if isinstance(force, openmm.NonbondedForce)]
+
+
+def _has_own_lj_grid(force: openmm.NonbondedForce) -> bool:
+    grid, lj_grid = force.getPMEParameters()[1:], force.getLJPMEParameters()[1:]
+    return force.getNonbondedMethod() == force.LJPME and (0 in grid or grid != lj_grid)
+
+
+def _notes(
+    system: openmm.System, force: openmm.NonbondedForce, settings: Settings, left_out: list[str]
+) -> Iterator[str]:
+    if left_out:
+        yield f"these forces are left out: {', '.join(left_out)}"
+    if any(map(system.isVirtualSite, range(system.getNumParticles()))):
+        yield "virtual sites count as atoms: their forces are not passed on"
+    if settings.lj.dispersion_correction != "none":
+        yield "the dispersion correction averages over pairs that are not excluded, not over all"
+    if settings.coulomb.method == "reaction_field":
+        yield "the reaction field also acts on each exception, and on each atom with itself"
+    periodic, has_exceptions = force.usesPeriodicBoundaryConditions(), force.getNumExceptions() > 0
+    if periodic and has_exceptions and not force.getExceptionsUsePeriodicBoundaryConditions():
+        yield "exceptions act between nearest images, which matters for atoms over half a box apart"
+    if force.getNumParticleParameterOffsets() or force.getNumExceptionParameterOffsets():
+        yield "parameter offsets are fixed at the defaults of their global parameters"
+    if not force.getIncludeDirectSpace():
+        yield 'the direct space is included; terms="mesh" leaves it out, with the self energy'
+    if _has_own_lj_grid(force):
+        yield _SHARED_GRID
