@@ -73,6 +73,8 @@ class CudaExecutor final : public Executor {
     const Job job = staging_.begin(*c_.plan, step, frame, stages.has(Stage::load), stream);
     if (started_ && stages == Stages{} && !c_.plan->settings.exact) {
       graphs_.run(job, stream, [&](cudaStream_t into) { enqueue(job, stages, into); });
+    } else if (started_ && step.bears_unlisted && !c_.plan->settings.exact) {
+      enqueue(job, stages, stream);
     } else {
       enqueue_with_room(job, stages, stream);
     }

@@ -19,6 +19,8 @@ struct Step {
   /// For a further run of the mesh stages: in place of the workspace's `xq` and `tally`.
   Float4* sources = nullptr;
   double* tally = nullptr;
+  /// Part of a step waits for its list, so that every cluster has one. This lets it do without.
+  bool bears_unlisted = false;
 
   [[nodiscard]] bool has_pairs() const { return outputs.terms != Terms::mesh; }
   [[nodiscard]] bool has_mesh() const { return outputs.terms != Terms::short_range; }

@@ -3,6 +3,11 @@
 
 namespace nbtwin::extras {
 
+bool Extras::reads_lists() const {
+  return step_.has_pairs() && (c_.has_lj_grid() || topology_.has_perturbed_atoms ||
+                               c_.with_atom_values || c_.group_count > 0);
+}
+
 void Extras::work_on_pairs() {
   const std::size_t clusters = c_.w.slot_capacity / cluster_size;
   const bool analysed = c_.with_atom_values || c_.group_count > 0;
@@ -36,10 +41,7 @@ void Extras::work() {
   if (step_.has_mesh()) work_on_meshes();
 
   const MomentTerms terms{moments_, moment_factors(), step_.positions};
-  const bool reads_lists =
-      step_.has_pairs() && (c_.has_lj_grid() || topology_.has_perturbed_atoms ||
-                            c_.with_atom_values || c_.group_count > 0);
-  launch(MergeForces{c_, terms, reads_lists}, c_.w.slot_capacity);
+  launch(MergeForces{c_, terms, reads_lists()}, c_.w.slot_capacity);
   if (c_.with_atom_values) {
     const double tail = step_.has_pairs() ? topology_.dispersion.energy(step_.box.volume()) : 0;
     launch(FinishAtoms{c_, terms, std::sqrt(topology_.coulomb_constant),

@@ -234,7 +234,11 @@ Step Extras::inner_step() const {
     inner.forces = {&direct_forces_->x, atoms_, home_};
     inner.add_forces = false;
   }
-  return {step_.positions, step_.box, inner, step_.stream};
+  return {.positions = step_.positions,
+          .box = step_.box,
+          .outputs = inner,
+          .stream = step_.stream,
+          .bears_unlisted = is_whole_ && !reads_lists()};
 }
 
 void Extras::run(const Step& given, Stages stages, const Lambdas& lambdas) {
@@ -245,6 +249,7 @@ void Extras::run(const Step& given, Stages stages, const Lambdas& lambdas) {
     });
     step_ = mirror_.fetch(given);
     lambdas_ = lambdas;
+    is_whole_ = stages == Stages{};
     begin();
   } else {
     step_.outputs = mirror_.fetch(given, false).outputs;

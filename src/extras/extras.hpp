@@ -83,6 +83,7 @@ class Extras {
   [[nodiscard]] MomentFactors moment_factors() const;
   [[nodiscard]] bool has_sites() const { return !tables_.sites.sites.empty(); }
   [[nodiscard]] bool needs_moments() const;
+  [[nodiscard]] bool reads_lists() const;
   [[nodiscard]] int moment_states() const {
     return topology_.has_perturbed_atoms ? state_count : 1;
   }
@@ -105,6 +106,7 @@ class Extras {
   Frame frame_{};
   Common c_{};
   OpenSpace open_space_;
+  bool is_whole_ = false;
   bool stage_has_run_ = false;
 
   // In the processor's memory, from when they are first needed.

@@ -49,8 +49,9 @@ TEST_P(Compare, HealthyBackendsAgreeAtEveryStage) {
     Comparison comparison = against_narrowest(scene);
     const Divergence found = first_divergence(comparison, scene, 12);
     EXPECT_EQ(found.step, -1) << name(found.stage) << ' ' << found.difference.place.text;
-    for (const verify::StageRecord& record : comparison.records()) {
-      EXPECT_GE(record.runs, 2);
+    for (int stage = 0; stage < stage_count; ++stage) {
+      const verify::StageRecord& record = comparison.records()[stage];
+      EXPECT_EQ(record.runs >= 2, Stage{stage} != Stage::extras) << stage_names[stage];
       EXPECT_LE(record.error, exact ? 0 : 3e-5);
     }
   }

@@ -221,6 +221,30 @@ TEST(Capture, ReplaysTheBitsOfItsStep) {
   EXPECT_EQ(longest, 3);
 }
 
+TEST(Capture, KeepsWhatOnlySomeSystemsHave) {
+  const Scratch folder;
+  verify::Capture whole{"x", {}, {}, {{{{1, 2, 3}}, {}}}, true, Terms::mesh};
+  whole.system = {.pairs = {{0, 1, 0, {}, 0.5, true}},
+                  .charge_limit = 2,
+                  .perturbed_atoms = {{1, 2, 0.3}},
+                  .perturbed_pairs = {{0, 0.1, {2, 3}}},
+                  .sites = {{4, SiteKind::three_out, {1, 2, 3}, {5, 6, 7}}},
+                  .groups = {0, 2},
+                  .group_count = 3};
+  whole.settings.coulomb.pme = {.slab = true, .epsilon_surface = 4};
+  whole.settings.lj = {.method = LjMethod::pme, .pme_tolerance = 0.01};
+  whole.settings.free_energy = {{0.1, 0.2}, {{0.3, 0.4}}, 0.5, 2, 0.6, 0.7, true};
+  const verify::Capture read = verify::read_capture(verify::write_capture(whole, folder / "c"));
+  const System& s = read.system;
+  EXPECT_EQ(read.settings, whole.settings);
+  EXPECT_TRUE(read.atom_values && read.terms == Terms::mesh && s.pairs.at(0).counts_as_short_range);
+  EXPECT_EQ((std::array{s.pairs.at(0).charge_scale, s.charge_limit, s.perturbed_atoms.at(0).charge,
+                        s.perturbed_pairs.at(0).lj.c12, s.sites.at(0).parameters[2]}),
+            (std::array{0.5, 2.0, 0.3, 3.0, 7.0}));
+  EXPECT_EQ(s.groups, whole.system.groups);
+  EXPECT_EQ(s.group_count, 3);
+}
+
 TEST(Capture, EveryDamagedByteAndEveryCutIsRefused) {
   Scene scene = empty_scene(Box::rectangular(3, 3, 3), {});
   scene.add_atom({1, 1, 1}, 1, 0);
@@ -237,8 +261,8 @@ TEST(Capture, EveryDamagedByteAndEveryCutIsRefused) {
       ASSERT_TRUE(refuses(read, {folder / "c", "capture"})) << at;
     }
   }
-  folder.write("c", replaced(whole, "capture\r\n\1", "capture\r\n\2"));
-  EXPECT_TRUE(refuses(read, {"has format 2"}));
+  folder.write("c", replaced(whole, "capture\r\n\2", "capture\r\n\3"));
+  EXPECT_TRUE(refuses(read, {"has format 3"}));
 }
 
 }  // namespace
