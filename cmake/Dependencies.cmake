@@ -30,3 +30,14 @@ target_link_libraries(nbtwin_fftw INTERFACE ${FFTW_FLOAT_LIBRARY})
 if(NBTWIN_WITH_CUDA)
   find_package(CUDAToolkit 12 REQUIRED)
 endif()
+
+# fmt is linked statically, which Debian's package does not offer. Used header-only, it takes three
+# seconds in every file; so where its layout is known, its functions are compiled once.
+if(fmt_VERSION_MAJOR EQUAL 9)
+  add_library(nbtwin_fmt STATIC ${CMAKE_CURRENT_LIST_DIR}/fmt9.cpp)
+  target_include_directories(nbtwin_fmt SYSTEM PUBLIC
+    $<TARGET_PROPERTY:fmt::fmt-header-only,INTERFACE_INCLUDE_DIRECTORIES>)
+else()
+  add_library(nbtwin_fmt INTERFACE)
+  target_link_libraries(nbtwin_fmt INTERFACE fmt::fmt-header-only)
+endif()

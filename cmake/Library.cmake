@@ -5,7 +5,7 @@
 # so code built for a wider SIMD level comes after everything that must run without that level.
 set(parts nbtwin_engine nbtwin_reference nbtwin_io nbtwin_verify nbtwin_c nbtwin_cpu
   ${NBTWIN_SIMD_PARTS})
-set(needs TBB::tbb nbtwin_fftw fmt::fmt-header-only Threads::Threads ${CMAKE_DL_LIBS})
+set(needs TBB::tbb nbtwin_fftw nbtwin_fmt Threads::Threads ${CMAKE_DL_LIBS})
 list(TRANSFORM parts REPLACE ".+" "$<TARGET_OBJECTS:\\0>" OUTPUT_VARIABLE objects)
 
 add_library(nbtwin_core STATIC ${objects})

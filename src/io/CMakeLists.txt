@@ -7,4 +7,4 @@ target_sources(nbtwin_io PRIVATE
 target_sources(nbtwin_io PRIVATE
   conclusion.cpp decoupling.cpp default_groups.cpp dipole_images.cpp expansion.cpp groups.cpp
   mdp_free_energy.cpp site_line.cpp)
-target_link_libraries(nbtwin_io PRIVATE nbtwin_flags fmt::fmt-header-only)
+target_link_libraries(nbtwin_io PRIVATE nbtwin_flags nbtwin_fmt)
