@@ -29,11 +29,19 @@ struct SiteView {
 struct Geometry {
   Positions positions;
   Triangular<double> box, inverse;
+  double unique2;  ///< See `Lattice`.
 
   [[nodiscard]] NBTWIN_JOB Double3 arm(const Double3& from, std::int32_t atom) const {
     const Double3 d = read_position(positions, atom) - from;
     const Double3 s = inverse.apply(d);
-    return d - box.apply(Double3{rint(s.x), rint(s.y), rint(s.z)});
+    const Double3 central = d - box.apply(Double3{rint(s.x), rint(s.y), rint(s.z)});
+    Double3 nearest = central;
+    for (int k = 0; k < image_count && norm2(nearest) > unique2; ++k) {
+      const Double3 image =
+          central + box.apply(Int3{k % 3 - 1, k / 3 % 3 - 1, k / 9 - 1}.as<double>());
+      if (norm2(image) < norm2(nearest)) nearest = image;
+    }
+    return nearest;
   }
   [[nodiscard]] NBTWIN_JOB Arms arms(const Double3& from, const SiteAnchor* anchors,
                                      int count) const {

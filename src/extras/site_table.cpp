@@ -109,8 +109,12 @@ void SiteTable::construct(const WritablePositions& positions, const Box& box) co
 }
 
 Geometry geometry_of(const Positions& positions, const Box& box) {
-  if (box == Box{}) return {positions, {}, {}};
-  return {positions, matrix_of(box), invert(matrix_of(box))};
+  if (box == Box{}) return {positions, {}, {}, INFINITY};
+  const Triangular<double> inverse = invert(matrix_of(box));
+  const double inverse_width2 =
+      std::max({norm2(Double3{inverse.ax, inverse.bx, inverse.cx}),
+                norm2(Double3{0, inverse.by, inverse.cy}), inverse.cz * inverse.cz});
+  return {positions, matrix_of(box), inverse, 0.25 / inverse_width2};
 }
 
 Positions readable(const WritablePositions& positions) {
