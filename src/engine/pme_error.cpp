@@ -10,10 +10,9 @@ using elementary::pi;
 
 // An atom's error comes mostly from itself and from the atoms near it, so in a molecule or a
 // droplet it is that of a liquid, however empty the box.
-PmeErrorModel::PmeErrorModel(const Topology& topology, const Box& box)
-    : scale_(topology.squared_charge / topology.atom_count() * topology.squared_charge /
-             topology.atom_count() *
-             std::max(topology.atom_count() / box.volume(), liquid_density)) {
+PmeErrorModel::PmeErrorModel(double squared_charge, int atoms, const Box& box)
+    : scale_(squared_charge / atoms * squared_charge / atoms *
+             std::max(atoms / box.volume(), liquid_density)) {
   for (std::size_t axis = 0; axis < 3; ++axis) {
     const auto [x, y, z] = box.vectors[axis];
     lengths_[axis] = std::sqrt(x * x + y * y + z * z);

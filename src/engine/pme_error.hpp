@@ -15,7 +15,9 @@ struct PmeError {
 /// by factors that change only slowly with the settings.
 class PmeErrorModel {
  public:
-  PmeErrorModel(const Topology& topology, const Box& box);
+  PmeErrorModel(const Topology& topology, const Box& box)
+      : PmeErrorModel(topology.squared_charge, topology.atom_count(), box) {}
+  PmeErrorModel(double squared_charge, int atoms, const Box& box);
 
   /// After Kolafa and Perram (1992).
   [[nodiscard]] double real(double beta, double cutoff) const;

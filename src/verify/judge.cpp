@@ -2,9 +2,11 @@
 
 #include <algorithm>
 #include <cmath>
+#include <span>
 
 #include "engine/pme_error.hpp"
 #include "extras/open_space.hpp"
+#include "extras/tables.hpp"
 
 namespace nbtwin::verify {
 namespace {
@@ -19,11 +21,22 @@ double root_mean_square(const std::vector<double>& values) {
   return values.empty() ? 0 : std::sqrt(sum / static_cast<double>(values.size()));
 }
 
+/// Six standard deviations of the force on a unit source.
+double error_of_mesh(const Plan& plan, const Box& box, double beta, double squared_sources) {
+  if (squared_sources == 0) return 0;
+  const PmeSettings& pme = plan.settings.coulomb.pme;
+  const int atoms = plan.topology->atom_count();
+  const double mean_square =
+      PmeErrorModel(squared_sources, atoms, box).mesh(beta, pme.order, pme.grid);
+  return 6 * std::sqrt(mean_square * atoms / squared_sources);
+}
+
 }  // namespace
 
 Judge::Judge(const Plan& plan, const Box& box, const std::vector<Vec3>& positions,
              bool against_reference)
     : plan_(plan),
+      box_(box),
       frame_(make_frame(
           plan,
           box != Box{} ? box : extras::OpenSpace(positions, plan.settings.coulomb.cutoff).box)),
@@ -38,11 +51,21 @@ Judge::Judge(const Plan& plan, const Box& box, const std::vector<Vec3>& position
   // The positions themselves are then rounded on one side only, and r^-13 magnifies that.
   tolerance_ = fast_tolerance + 13 * frame_.rounding / spacing_;
   const Topology& t = *plan.topology;
-  if (!plan.has_charge_mesh() || t.squared_charge == 0) return;
-  const PmeSettings& pme = plan.settings.coulomb.pme;
-  const double mean_square =
-      PmeErrorModel(t, box).mesh(plan.potentials.exclusion.beta, pme.order, pme.grid);
-  mesh_error_ = 6 * t.largest_charge * std::sqrt(mean_square * t.atom_count() / t.squared_charge);
+  const extras::Tables& tables = *t.tables;
+  if (plan.has_charge_mesh()) {
+    double in_state_b = 0;
+    for (const double q : tables.charge[1]) in_state_b += q * q;
+    const double error = error_of_mesh(plan, box, plan.potentials.exclusion.beta,
+                                       std::max(t.squared_charge, in_state_b));
+    mesh_error_ = t.largest_charge * error;
+    field_error_ = std::sqrt(t.coulomb_constant) * error;
+  }
+  if (const double beta = plan.potentials.grid.beta; beta > 0) {
+    // No wave of LJ-PME is stronger than that of charges whose squares are c6 times this.
+    const double as_charge = std::pow(beta, 5) / (2 * elementary::inverse_sqrt_pi);
+    mesh_error_ += std::sqrt(as_charge) * std::ranges::max(tables.root_c6) *
+                   error_of_mesh(plan, box, beta, as_charge * std::ranges::max(tables.c6_sum));
+  }
 }
 
 double Judge::least_size(Rounding rounding) const {
@@ -55,11 +78,24 @@ double Judge::least_size(Rounding rounding) const {
 
 bool Judge::has_pair_on_cutoff(std::int32_t atom) const {
   const auto in_box = [&](const Vec3& x) { return wrap(frame_, {x[0], x[1], x[2]}).x; };
-  const Float3 own = in_box(positions_[atom]);
-  return std::ranges::any_of(positions_, [&](const Vec3& other) {
-    const double r = std::sqrt(norm2(nearest_image(frame_.lattice, own - in_box(other))));
-    return std::min(std::abs(r - plan_.settings.coulomb.cutoff),
-                    std::abs(r - plan_.settings.lj.cutoff)) < 0.2 * frame_.rounding;
+  const extras::SiteTable& table = plan_.topology->tables->sites;
+  std::vector<Vec3> positions = positions_;
+  table.construct(positions, box_);
+  std::vector sources{atom};
+  for (const extras::Site& site : table.sites) {
+    const auto is_source = [&](const extras::SiteAnchor& anchor) {
+      return std::ranges::count(sources, anchor.atom) > 0;
+    };
+    if (std::ranges::any_of(std::span(table.anchors).subspan(site.first, site.count), is_source))
+      sources.push_back(site.atom);
+  }
+  return std::ranges::any_of(sources, [&](std::int32_t source) {
+    const Float3 own = in_box(positions[source]);
+    return std::ranges::any_of(positions, [&](const Vec3& other) {
+      const double r = std::sqrt(norm2(nearest_image(frame_.lattice, own - in_box(other))));
+      return std::min(std::abs(r - plan_.settings.coulomb.cutoff),
+                      std::abs(r - plan_.settings.lj.cutoff)) < 0.2 * frame_.rounding;
+    });
   });
 }
 
@@ -82,9 +118,10 @@ Verdict Judge::operator()(Stage stage, const std::vector<Field>& first,
     if (pair_flipped && field.rounding == Rounding::energy) continue;
     const double typical = root_mean_square(field.values) + least_size(field.rounding);
     const double allowed = field.rounding == Rounding::none ? 0 : tolerance_;
-    const double mesh_error = field.rounding == Rounding::energy
-                                  ? mesh_error_ * spacing_ * plan_.topology->atom_count() / 10
-                                  : mesh_error_;
+    double mesh_error =
+        field.name == "field" || field.name == "potential" ? field_error_ : mesh_error_;
+    if (field.rounding == Rounding::energy)
+      mesh_error *= spacing_ * plan_.topology->atom_count() / 10;
     for (std::size_t k = 0; k < std::min(field.values.size(), others.size()); ++k) {
       const double a = field.values[k];
       const double b = others[k];

@@ -31,18 +31,21 @@ class Judge {
                                    const std::vector<Field>& second, bool whole_step = false) const;
 
  private:
-  /// Whether rounding decides if one of the atom's pairs is inside a cut-off.
+  /// Whether rounding decides if a pair is inside a cut-off: one of the atom's, or of a site that
+  /// hands it a force.
   [[nodiscard]] bool has_pair_on_cutoff(std::int32_t atom) const;
   /// A size for fields whose terms cancel, as the forces in a crystal do.
   [[nodiscard]] double least_size(Rounding rounding) const;
 
   const Plan& plan_;
+  Box box_;
   Frame frame_;
   const std::vector<Vec3>& positions_;
   bool against_reference_;
   double spacing_;
   double tolerance_;
-  double mesh_error_ = 0;  ///< Of a force.
+  double mesh_error_ = 0;   ///< Of a force.
+  double field_error_ = 0;  ///< The mesh's error in the force on a unit charge.
 };
 
 }  // namespace nbtwin::verify
