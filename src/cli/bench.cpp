@@ -17,10 +17,11 @@ struct BenchOptions {
   std::string motion = "auto";
 };
 
-void bench(const BenchOptions& options, const gromacs::Input& input, Motion motion,
+void bench(const BenchOptions& options, gromacs::Input& input, Motion motion,
            const std::string& reason) {
   dynamics::Plan plan =
       make_plan(input, motion, options.steps > 0 ? options.steps : dynamics::max_steps);
+  if (motion == Motion::md) gromacs::enable_sites(input);
   if (!reason.empty()) plan.notes.push_back("atoms move on tethers, since " + reason);
   const std::unique_ptr<dynamics::Simulation> simulation = start_simulation(input, plan);
   auto& [engine, integrator] = *simulation;
@@ -58,7 +59,7 @@ void bench(const BenchOptions& options, const gromacs::Input& input, Motion moti
 }
 
 ExitStatus run_bench(const BenchOptions& options) {
-  const gromacs::Input input = load_input(options.common);
+  gromacs::Input input = load_input(options.common);
   if (options.motion != "auto") {
     bench(options, input, options.motion == "md" ? Motion::md : Motion::tethers, "");
   } else if (const auto obstacle = dynamics::obstacle_to_md(input)) {

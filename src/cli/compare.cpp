@@ -15,6 +15,7 @@ struct CompareOptions {
   CommonOptions common;
   std::vector<std::string> backends{"cuda", "cpu"};
   std::int64_t steps = 200;
+  bool atom_values = false;
   std::string capture;
 };
 
@@ -26,7 +27,13 @@ ExitStatus run_compare(const CompareOptions& options) {
     const OutputFile trial(options.capture);
   }
   gromacs::Input input = load_input(options.common);
+  if (options.atom_values && dynamics::is_perturbed(input.system)) {
+    throw Error(
+        ErrorKind::input,
+        "--atom-values: a perturbed system has no potentials, fields or energies for each atom");
+  }
   const bool can_run_md = !dynamics::obstacle_to_md(input);
+  if (can_run_md) gromacs::enable_sites(input);
   const dynamics::Plan plan = make_plan(
       input, can_run_md ? dynamics::Motion::md : dynamics::Motion::tethers, options.steps);
   input.settings.list.drift_tolerance = plan.drift_tolerance;
@@ -42,7 +49,8 @@ ExitStatus run_compare(const CompareOptions& options) {
   const auto capture = [&](const std::string& finding) {
     try {
       report.capture = verify::write_capture(
-          {finding, input.system, chosen, comparison.history().moments()}, options.capture);
+          {finding, input.system, chosen, comparison.history().moments(), options.atom_values},
+          options.capture);
     } catch (const Error& error) {
       print_message(error.what());  // The finding matters more.
     }
@@ -52,7 +60,8 @@ ExitStatus run_compare(const CompareOptions& options) {
       const std::int64_t step = comparison.steps();
       if (step > 0) integrator.step(comparison.results().forces, comparison.results().energies);
       report.divergence =
-          comparison.step(integrator.snapshot().positions, box, {.totals = step % 2 == 0});
+          comparison.step(integrator.snapshot().positions, box,
+                          {.totals = step % 2 == 0, .atom_values = options.atom_values});
     }
   } catch (const Error& error) {
     if (error.kind() == ErrorKind::input) throw;
@@ -85,6 +94,8 @@ Command add_compare(CLI::App& app) {
       ->option_text("A,B");
   parser->add_option("--nsteps", options->steps, "Steps to compare (default: 200)")
       ->check(CLI::Range(std::int64_t{1}, dynamics::max_steps));
+  parser->add_flag("--atom-values", options->atom_values,
+                   "Also compare each atom's potential, field and energy");
   parser
       ->add_option("--capture", options->capture,
                    "Where a failing step goes (default: a new nbtwin-*.capture)")

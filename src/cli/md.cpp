@@ -85,7 +85,7 @@ std::string describe(const dynamics::Mean& mean, const char* unit) {
 }
 
 void print_report(const Engine& engine, dynamics::Integrator& integrator,
-                  const dynamics::Timing& timing, const std::string& output) {
+                  const dynamics::Timing& timing, bool is_perturbed) {
   const dynamics::Summary summary = summarize(integrator);
   print_header(engine);
   print_run_rows(engine, integrator, timing);
@@ -95,7 +95,25 @@ void print_report(const Engine& engine, dynamics::Integrator& integrator,
   if (summary.energy_drift) {
     print_row("Energy drift", fmt::format("{:.2e} kJ/mol/ps for each atom", *summary.energy_drift));
   }
-  print_row("Final frame", printable(output));
+  if (is_perturbed) {
+    const Lambdas& lambdas = engine.settings().free_energy.lambdas;
+    const auto print_slope = [](const char* label, const dynamics::Mean& slope, double lambda) {
+      print_row(label, fmt::format("{} at lambda {}", describe(slope, "kJ/mol"), lambda));
+    };
+    print_slope("dV/dlambda, Coulomb", summary.coulomb_dv_dlambda, lambdas.coulomb);
+    print_slope("dV/dlambda, LJ", summary.lj_dv_dlambda, lambdas.lj);
+  }
+}
+
+void add_free_energy_keys(Json& report, const Engine& engine, const dynamics::Summary& summary) {
+  const Lambdas& lambdas = engine.settings().free_energy.lambdas;
+  const dynamics::Mean& coulomb = summary.coulomb_dv_dlambda;
+  const dynamics::Mean& lj = summary.lj_dv_dlambda;
+  report["dv_dlambda"] = coulomb.value + lj.value;
+  report["free_energy"] = {
+      {"lambdas", {{"coulomb", lambdas.coulomb}, {"lj", lambdas.lj}}},
+      {"dv_dlambda", {{"coulomb", coulomb.value}, {"lj", lj.value}}},
+      {"dv_dlambda_error", {{"coulomb", or_null(coulomb.error)}, {"lj", or_null(lj.error)}}}};
 }
 
 void add_md_keys(Json& report, dynamics::Integrator& integrator, const dynamics::Timing& timing) {
@@ -119,6 +137,8 @@ ExitStatus run_md(const MdOptions& options) {
   gromacs::Input input = load_input(options.common);
   const dynamics::Plan plan = make_plan(input, dynamics::Motion::md,
                                         options.steps > 0 ? options.steps : input.dynamics.nsteps);
+  gromacs::enable_sites(input);
+  const bool is_perturbed = dynamics::is_perturbed(input.system);
   OutputFile file(output);
   const std::unique_ptr<dynamics::Simulation> simulation = start_simulation(input, plan);
   auto& [engine, integrator] = *simulation;
@@ -128,6 +148,7 @@ ExitStatus run_md(const MdOptions& options) {
   const dynamics::Timing timing = run_with_progress(*simulation);
 
   dynamics::Snapshot last = integrator.snapshot();
+  if (!input.system.sites.empty()) engine.construct_sites(last.positions, input.frame.box);
   const std::string checksum =
       fmt::format("{:016x}", verify::Checksum().add(last.positions).add(last.velocities).value());
   input.frame.positions = std::move(last.positions);
@@ -140,10 +161,12 @@ ExitStatus run_md(const MdOptions& options) {
     Json report = report_header(engine, notes);
     add_run_keys(report, engine, integrator, timing);
     add_md_keys(report, integrator, timing);
+    if (is_perturbed) add_free_energy_keys(report, engine, summarize(integrator));
     report["checksum"] = checksum;
     print_json(report);
   } else {
-    print_report(engine, integrator, timing, output);
+    print_report(engine, integrator, timing, is_perturbed);
+    print_row("Final frame", printable(output));
     print_row("Checksum", checksum);
   }
   return ExitStatus::success;

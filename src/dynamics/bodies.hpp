@@ -144,7 +144,8 @@ struct Wrap {
   }
 };
 
-/// The whole state of the motion. Every atom belongs to one body.
+/// The whole state of the motion. Every atom belongs to one body, but for the sites of
+/// `Motion::md`.
 struct Bodies {
   std::size_t atom_count = 0;
   float dt = 0;

@@ -70,6 +70,7 @@ struct Sample {
   double kinetic = 0;  ///< The mean of the half steps on either side.
   double work = 0;     ///< What all couplings so far have added to the energy.
   std::int32_t runaway = no_atom;
+  Lambdas dv_dlambda;
 
   [[nodiscard]] double conserved() const { return potential.total() + kinetic - work; }
 };
@@ -79,6 +80,7 @@ struct Sample {
 struct Ledger {
   Tally tally;
   Energies potential;  ///< The engine writes it in a sampled step.
+  Lambdas dv_dlambda;  ///< The same, for a perturbed system.
   Rescaling rescaling;
   double work = 0;
   double kinetic_before = 0;
@@ -102,7 +104,8 @@ struct Ledger {
   NBTWIN_TWINNED void open_sample() { kinetic_before = take_kinetic(); }
 
   NBTWIN_TWINNED Sample close_sample(std::int64_t step) {
-    return {step, potential, 0.5 * (kinetic_before + take_kinetic()), work, tally.runaway};
+    return {step, potential,     0.5 * (kinetic_before + take_kinetic()),
+            work, tally.runaway, dv_dlambda};
   }
 
  private:

@@ -114,8 +114,13 @@ class CudaMover final : public Mover {
     const std::size_t bytes = waters_.bytes() + atoms_.bytes() + tethers_.bytes() +
                               positions_.bytes() + forces_.bytes() + ledger_.bytes() +
                               pending_.bytes();
-    return {positions_.data(), forces_.data(),   &ledger_.data()->potential,
-            Memory::device,    Stream{stream()}, bytes};
+    return {positions_.data(),
+            forces_.data(),
+            &ledger_.data()->potential,
+            &ledger_.data()->dv_dlambda,
+            Memory::device,
+            Stream{stream()},
+            bytes};
   }
 
   void supply(std::span<const Padded> forces, const Energies& potential) override {

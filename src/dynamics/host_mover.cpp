@@ -56,7 +56,9 @@ class HostMover final : public Mover {
         arena_(threads > 0 ? std::min(threads, tbb::info::default_concurrency())
                            : tbb::task_arena::automatic) {}
 
-  Buffers buffers() override { return {positions_.data(), forces_.data(), &ledger_.potential}; }
+  Buffers buffers() override {
+    return {positions_.data(), forces_.data(), &ledger_.potential, &ledger_.dv_dlambda};
+  }
 
   void supply(std::span<const Padded> forces, const Energies& potential) override {
     std::copy(forces.begin(), forces.end(), forces_.begin());

@@ -32,8 +32,9 @@ Integrator::Integrator(const gromacs::Input& input, const Plan& plan, Memory mem
                        int cuda_device)
     : plan_(plan),
       box_(input.frame.box),
-      cell_(narrow(to_cell(box_))),
+      cell_(narrow(wrapping_cell(input))),
       atom_count_(input.masses.size()),
+      is_perturbed_(is_perturbed(input.system)),
       freedoms_(degrees_of_freedom(input, plan)),
       total_mass_(std::accumulate(input.masses.begin(), input.masses.end(), 0.0)),
       random_(plan.thermostat ? plan.thermostat->seed : 0, Random::Use::thermostat),
@@ -51,7 +52,8 @@ Positions Integrator::positions() const {
 Outputs Integrator::outputs(bool with_energies) const {
   return {.forces = {reinterpret_cast<float*>(buffers_.forces), atom_count_, buffers_.memory, 4},
           .energies = with_energies ? buffers_.potential : nullptr,
-          .totals_memory = buffers_.memory};
+          .totals_memory = buffers_.memory,
+          .dv_dlambda = with_energies && is_perturbed_ ? buffers_.dv_dlambda : nullptr};
 }
 
 void Integrator::step() {
@@ -83,8 +85,9 @@ void Integrator::run(Engine& engine, std::int64_t steps) {
     }
     engine.compute(positions(), box_, outputs(), stream());
     step();
-    // Steps in a graph would pass the engine's debugging aids by.
-    if (!sampled && engine.settings().debug == DebugSettings{}) {
+    // Steps in a graph would pass the engine's debugging aids by, and without a box they could not
+    // follow atoms that spread out.
+    if (!sampled && engine.settings().debug == DebugSettings{} && box_ != Box{}) {
       // The engine has now made its choices and its storage for steps of this kind.
       engine.synchronize(stream());
       mover_->record([&engine, &mover = *mover_, in = positions(), box = box_, out = outputs(false),

@@ -10,7 +10,8 @@
 
 namespace nbtwin::dynamics {
 
-/// Positions at a step, and velocities half a step earlier.
+/// Positions at a step, and velocities half a step earlier. Both are zero for the sites of
+/// `Motion::md`, until `Engine::construct_sites` places them.
 struct Snapshot {
   std::vector<Vec3> positions;
   std::vector<Vec3> velocities;
@@ -68,6 +69,7 @@ class Integrator {
   Box box_;
   Cell<float> cell_;
   std::size_t atom_count_;
+  bool is_perturbed_;
   std::int64_t freedoms_;
   double total_mass_;
   Random random_;

@@ -19,6 +19,7 @@ class Mover {
     const Padded* positions = nullptr;
     Padded* forces = nullptr;
     Energies* potential = nullptr;
+    Lambdas* dv_dlambda = nullptr;
     Memory memory = Memory::host;
     Stream stream;
     std::size_t device_bytes = 0;

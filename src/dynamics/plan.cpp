@@ -27,14 +27,27 @@ std::string join(const std::vector<std::string>& words, const char* separator) {
 }
 
 std::optional<std::string> obstacle_in_topology(const gromacs::Input& input) {
-  if (!input.other_sections.empty()) {
+  std::vector<std::string> sections = input.other_sections;
+  std::erase_if(sections,
+                [](const std::string& name) { return name.starts_with("virtual_sites"); });
+  if (!sections.empty()) {
     return fmt::format(
         "the topology has [ {} ], but md moves only rigid water ([ settles ]), ions and atomic "
         "fluids",
-        join(input.other_sections, " ], [ "));
+        join(sections, " ], [ "));
+  }
+  if (!input.site_problem.empty()) return input.site_problem;
+  const std::vector<bool> is_site = site_flags(input);
+  for (const std::int32_t atom : input.virtual_sites) {
+    if (!is_site[atom])
+      return fmt::format("the virtual site at atom {} has no construction", atom + 1);
   }
   for (std::size_t atom = 0; atom < input.masses.size(); ++atom) {
-    if (!in_range(input.masses[atom])) {
+    if (is_site[atom] && input.masses[atom] != 0) {
+      return fmt::format("the virtual site at atom {} has mass {}, not 0", atom + 1,
+                         input.masses[atom]);
+    }
+    if (!is_site[atom] && !in_range(input.masses[atom])) {
       return fmt::format("atom {} has mass {}; md needs masses from {} to {}", atom + 1,
                          input.masses[atom], least, most);
     }
@@ -50,6 +63,9 @@ std::optional<std::string> obstacle_in_topology(const gromacs::Input& input) {
       return fault("shares an atom with another");
     }
     taken[first] = taken[first + 1] = taken[first + 2] = true;
+    if (is_site[first] || is_site[first + 1] || is_site[first + 2]) {
+      return fault("has a virtual site among its three atoms");
+    }
     if (input.masses[first + 1] != input.masses[first + 2]) {
       return fault("has hydrogens of different masses");
     }
@@ -126,6 +142,9 @@ void plan_md(const gromacs::Input& input, Plan& plan) {
       plan.notes.emplace_back("comm-grps is ignored: the whole system's motion is removed");
     }
   }
+  if (input.system.group_count > 0) {
+    plan.notes.emplace_back("energygrps is ignored: `nbtwin forces` reports their energies");
+  }
   // tau-t = -1 turns the thermostat off.
   if (mdp.tcoupl != "no" && mdp.tau_t[0] >= 0) {
     plan.thermostat = plan_thermostat(mdp, plan.start_seed);
@@ -134,6 +153,14 @@ void plan_md(const gromacs::Input& input, Plan& plan) {
 }
 
 }  // namespace
+
+std::vector<bool> site_flags(const gromacs::Input& input) {
+  std::vector<bool> flags(input.masses.size());
+  for (const auto* sites : {&input.site_constructions, &input.system.sites}) {
+    for (const VirtualSite& site : *sites) flags.at(site.site) = true;
+  }
+  return flags;
+}
 
 std::optional<std::string> obstacle_to_md(const gromacs::Input& input) {
   if (auto obstacle = obstacle_in_topology(input)) return obstacle;

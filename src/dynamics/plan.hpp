@@ -46,10 +46,18 @@ struct Plan {
   std::vector<std::string> notes;  ///< Where the run departs from the .mdp.
 };
 
+/// For each particle, whether it is constructed from others, before or after `enable_sites`.
+[[nodiscard]] std::vector<bool> site_flags(const gromacs::Input& input);
+
+[[nodiscard]] inline bool is_perturbed(const System& system) {
+  return !system.perturbed_atoms.empty() || !system.perturbed_pairs.empty();
+}
+
 /// Why `Motion::md` cannot move this input, if it cannot.
 [[nodiscard]] std::optional<std::string> obstacle_to_md(const gromacs::Input& input);
 
-/// Throws an input error for whatever the motion cannot do.
+/// Throws an input error for whatever the motion cannot do. `Motion::md` then needs the input after
+/// `enable_sites`.
 [[nodiscard]] Plan make_plan(const gromacs::Input& input, Motion motion, std::int64_t steps);
 
 }  // namespace nbtwin::dynamics

@@ -2,7 +2,9 @@
 
 #include <fmt/format.h>
 
+#include <algorithm>
 #include <map>
+#include <stdexcept>
 #include <tuple>
 
 #include "dynamics/random.hpp"
@@ -31,7 +33,9 @@ WaterModel make_model(const gromacs::Settle& water, double mass_o, double mass_h
 
 /// Keeps the centre of mass, the plane and the bisector of the water in the file.
 void set_rigid_positions(WaterTile& tile, int lane, const gromacs::Settle& water,
-                         const std::vector<Vec3>& positions, const Cell<double>& cell) {
+                         const gromacs::Frame& frame, const Cell<double>& wrapping) {
+  const std::vector<Vec3>& positions = frame.positions;
+  const Cell<double> cell = to_cell(frame.box);
   const Double3 oxygen = to_double3(positions[water.oxygen]);
   const Double3 centre = 0.5 * Double3{cell.a.x, cell.b.y, cell.c.z};
   const auto bond = [&](int k) {
@@ -54,29 +58,29 @@ void set_rigid_positions(WaterTile& tile, int lane, const gromacs::Settle& water
   const Double3 across = double{model.rc} * unit(cross(cross(b, c), down));
   const Double3 midpoint = (double{model.ra} + model.rb) * down;
   const Double3 centre_of_mass = oxygen + double{model.h_share} * (b + c);
-  tile.position.set(lane, narrow(cell.wrap(centre_of_mass - double{model.ra} * down)));
+  tile.position.set(lane, narrow(wrapping.wrap(centre_of_mass - double{model.ra} * down)));
   tile.to_h1.set(lane, narrow(midpoint - across));
   tile.to_h2.set(lane, narrow(midpoint + across));
 }
 
 Bodies place_bodies(const gromacs::Input& input, double dt) {
-  const Cell<double> cell = to_cell(input.frame.box);
+  const Cell<double> cell = wrapping_cell(input);
   Bodies bodies{.atom_count = input.masses.size(), .dt = static_cast<float>(dt)};
-  std::vector<bool> in_water(bodies.atom_count);
+  std::vector<bool> is_bound = site_flags(input);
   std::map<std::tuple<double, double, double, double>, std::vector<WaterTile>> by_model;
   for (const gromacs::Settle& water : input.settles) {
     const double mass_o = input.masses[water.oxygen], mass_h = input.masses[water.oxygen + 1];
     std::vector<WaterTile>& tiles = by_model[{mass_o, mass_h, water.d_oh, water.d_hh}];
     const int lane = append(tiles, water.oxygen);
     if (lane == 0) tiles.back().model = make_model(water, mass_o, mass_h, dt);
-    set_rigid_positions(tiles.back(), lane, water, input.frame.positions, cell);
-    for (int k = 0; k < WaterTile::atoms; ++k) in_water[water.oxygen + k] = true;
+    set_rigid_positions(tiles.back(), lane, water, input.frame, cell);
+    for (int k = 0; k < WaterTile::atoms; ++k) is_bound[water.oxygen + k] = true;
   }
   for (const auto& [model, tiles] : by_model) {
     bodies.waters.insert(bodies.waters.end(), tiles.begin(), tiles.end());
   }
   for (std::size_t atom = 0; atom < bodies.atom_count; ++atom) {
-    if (in_water[atom]) continue;
+    if (is_bound[atom]) continue;
     const int lane = append(bodies.atoms, static_cast<std::int32_t>(atom));
     AtomTile& tile = bodies.atoms.back();
     tile.position.set(lane, narrow(cell.wrap(to_double3(input.frame.positions[atom]))));
@@ -120,10 +124,12 @@ void generate_velocities(Bodies& bodies, const Plan& plan, std::int64_t freedoms
   Random random(plan.start_seed, Random::Use::velocities);
   Double3 momentum;
   double total_mass = 0;
+  std::size_t atoms = 0;
   change_velocities(bodies, [&](int, double mass, Double3) {
     const Double3 v = std::sqrt(kt / mass) * random.normal3();
     momentum = momentum + mass * v;
     total_mass += mass;
+    ++atoms;
     return v;
   });
   change_velocities(bodies, [&](int, double, Double3 v) { return v - 1 / total_mass * momentum; });
@@ -135,7 +141,7 @@ void generate_velocities(Bodies& bodies, const Plan& plan, std::int64_t freedoms
     return v;
   });
   // One atom has no motion but that of its centre of mass.
-  const bool can_move = twice_kinetic > 0 && bodies.atom_count > 1;
+  const bool can_move = twice_kinetic > 0 && atoms > 1;
   const double factor =
       can_move ? std::sqrt(static_cast<double>(freedoms) * kt / twice_kinetic) : 0;
   change_velocities(bodies, [&](int, double, Double3 v) { return factor * v; });
@@ -146,19 +152,31 @@ void generate_velocities(Bodies& bodies, const Plan& plan, std::int64_t freedoms
 Cell<double> to_cell(const Box& box) {
   const Cell<double> cell{to_double3(box.vectors[0]), to_double3(box.vectors[1]),
                           to_double3(box.vectors[2])};
-  if (!(cell.a.x > 0 && cell.b.y > 0 && cell.c.z > 0)) {
+  if (box != Box{} && !(cell.a.x > 0 && cell.b.y > 0 && cell.c.z > 0)) {
     throw Error(ErrorKind::input,
                 "the .gro has no periodic box: its last line needs three positive lengths");
   }
   return cell;
 }
 
+Cell<double> wrapping_cell(const gromacs::Input& input) {
+  Cell<double> cell = to_cell(input.frame.box);
+  const CoulombSettings& coulomb = input.settings.coulomb;
+  if (coulomb.method != CoulombMethod::pme) return cell;
+  if (coulomb.pme.epsilon_surface != 0) return {};
+  if (coulomb.pme.slab) cell.c = {};
+  return cell;
+}
+
 std::int64_t degrees_of_freedom(const gromacs::Input& input, const Plan& plan) {
-  const std::int64_t rigid = plan.motion == Motion::md ? std::ssize(input.settles) : 0;
-  return 3 * (std::ssize(input.masses) - rigid - (plan.com_interval > 0 ? 1 : 0));
+  const std::vector<bool> is_site = site_flags(input);
+  const std::int64_t bound =
+      plan.motion == Motion::md ? std::ssize(input.settles) + std::ranges::count(is_site, true) : 0;
+  return 3 * (std::ssize(input.masses) - bound - (plan.com_interval > 0 ? 1 : 0));
 }
 
 Bodies start_md(const gromacs::Input& input, const Plan& plan) {
+  if (!input.site_constructions.empty()) throw std::invalid_argument("md needs `enable_sites`");
   Bodies bodies = place_bodies(input, plan.dt);
   if (plan.start_temperature) {
     generate_velocities(bodies, plan, degrees_of_freedom(input, plan));

@@ -67,11 +67,14 @@ double stable_frequency(double omega, double dt) { return std::min(omega, 0.5 / 
 }  // namespace
 
 Bodies start_tethers(const gromacs::Input& input, const Plan& plan) {
-  const Cell<double> cell = to_cell(input.frame.box);
+  const Cell<double> cell = wrapping_cell(input);
+  // Without a box, any period will do for the waves.
+  const Cell<double> period =
+      to_cell(input.frame.box != Box{} ? input.frame.box : Box::rectangular(10, 10, 10));
   const double temperature = plan.start_temperature.value_or(300);
   Random random(plan.start_seed, Random::Use::tethers);
-  const SmoothField displacement(cell, random);
-  const SmoothField flow(cell, random);
+  const SmoothField displacement(period, random);
+  const SmoothField flow(period, random);
   const double slow_omega =
       stable_frequency(slow_frequency * std::sqrt(temperature / 300), plan.dt);
 

@@ -87,14 +87,17 @@ Timing run_until_steady(Simulation& simulation) {
 }
 
 Summary summarize(Integrator& integrator) {
-  std::vector<double> times, temperatures, potentials, conserved;
+  std::vector<double> times, temperatures, potentials, conserved, coulomb_slopes, lj_slopes;
   for (const Sample& sample : integrator.samples()) {
     times.push_back(static_cast<double>(sample.step) * integrator.plan().dt);
     temperatures.push_back(integrator.temperature(sample));
     potentials.push_back(sample.potential.total());
     conserved.push_back(sample.conserved() / static_cast<double>(integrator.atom_count()));
+    coulomb_slopes.push_back(sample.dv_dlambda.coulomb);
+    lj_slopes.push_back(sample.dv_dlambda.lj);
   }
-  return {mean(temperatures), mean(potentials), slope(times, conserved)};
+  return {mean(temperatures), mean(potentials), slope(times, conserved), mean(coulomb_slopes),
+          mean(lj_slopes)};
 }
 
 }  // namespace nbtwin::dynamics

@@ -36,6 +36,8 @@ struct Summary {
   Mean potential;
   /// The slope of the conserved energy, in kJ/mol/ps for each atom. It needs two samples.
   std::optional<double> energy_drift;
+  Mean coulomb_dv_dlambda;
+  Mean lj_dv_dlambda;
 };
 
 /// Over all samples of an integrator that has taken a step.

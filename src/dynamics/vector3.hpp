@@ -41,16 +41,16 @@ NBTWIN_TWINNED Float3 narrow(Double3 a) {
   return {static_cast<float>(a.x), static_cast<float>(a.y), static_cast<float>(a.z)};
 }
 
-/// The lattice vectors: a along x, and b in the xy plane.
+/// The lattice vectors: a along x, and b in the xy plane. Nothing wraps along one that is zero.
 template <class Real>
 struct Cell {
   Vector3<Real> a, b, c;
 
   /// The image of `r` between the origin and the corner (a.x, b.y, c.z).
   [[nodiscard]] NBTWIN_TWINNED Vector3<Real> wrap(Vector3<Real> r) const {
-    r = r - std::floor(r.z / c.z) * c;
-    r = r - std::floor(r.y / b.y) * b;
-    return r - std::floor(r.x / a.x) * a;
+    if (c.z > 0) r = r - std::floor(r.z / c.z) * c;
+    if (b.y > 0) r = r - std::floor(r.y / b.y) * b;
+    return a.x > 0 ? r - std::floor(r.x / a.x) * a : r;
   }
 };
 

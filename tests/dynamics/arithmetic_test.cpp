@@ -128,7 +128,15 @@ TEST(Plan, NamesWhatMdCannotDo) {
       {"gen-temp = -5", [](Input& in) { in.dynamics.gen_temp = -5; }},
       {"dt = 0", [](Input& in) { in.dynamics.dt = 0; }},
       {"no atoms", [](Input& in) { in = {}; }},
-      {"no periodic box", [](Input& in) { in.frame.box = {}; }},
+      {"no periodic box", [](Input& in) { in.frame.box.vectors[1][1] = 0; }},
+      {"a.top:9: bad", [](Input& in) { in.site_problem = "a.top:9: bad"; }},
+      {"atom 2 has no construction", [](Input& in) { in.virtual_sites = {1}; }},
+      {"atom 2 has mass 1.008, not 0", [](Input& in) { in.site_constructions = {{.site = 1}}; }},
+      {"virtual site among its three",
+       [](Input& in) {
+         in.site_constructions = {{.site = 0}};
+         in.masses[0] = 0;
+       }},
       {"atom 4 is far from", [](Input& in) { in.frame.positions[4] = in.frame.positions[5]; }},
       {"starts too fast", [](Input& in) { in.dynamics.gen_temp = 1e8; }},
   };

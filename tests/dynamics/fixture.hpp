@@ -66,4 +66,24 @@ inline gromacs::Input warm_water(int side, int ion_every = 0) {
   return input;
 }
 
+/// TIP4P: each water of `warm_water` gets a site after the last atom, with the oxygen's charge.
+inline gromacs::Input with_fourth_sites(gromacs::Input input) {
+  System& system = input.system;
+  system.lj_table[0] = {.c6 = 2.55224e-3, .c12 = 2.51040e-6};
+  for (auto& [o, d_oh, d_hh] : input.settles) {
+    d_oh = 0.09572;
+    d_hh = 0.15139;
+    const auto site = static_cast<std::int32_t>(system.charges.size());
+    system.charges[o] = 0;
+    system.charges[o + 1] = system.charges[o + 2] = 0.52;
+    system.charges.push_back(-1.04);
+    system.types.push_back(1);
+    for (int k = 0; k < 3; ++k) system.exclusions.push_back({o + k, site});
+    system.sites.push_back({site, SiteKind::three, {o, o + 1, o + 2}, {0.128012, 0.128012}});
+    input.masses.push_back(0);
+    input.frame.positions.emplace_back();
+  }
+  return input;
+}
+
 }  // namespace nbtwin::dynamics

@@ -153,6 +153,35 @@ TEST_P(Supplied, MoleculesAreWrappedWhole) {
               testing::Each(testing::Each(testing::DoubleNear(half, half + 0.101))));
 }
 
+TEST_P(Supplied, SitesHaveNoVelocityAndNoDegreesOfFreedom) {
+  const gromacs::Input input = with_fourth_sites(warm_water(4));
+  Integrator integrator = integrator_for(input, make_plan(input, Motion::md, 1));
+  integrator.step();
+  EXPECT_NEAR(integrator.samples().at(0).kinetic, (6 * 64 - 3) * boltzmann * 300 / 2, 0.05);
+  EXPECT_NEAR(integrator.temperature(integrator.samples().at(0)), 300, 0.01);
+  EXPECT_EQ(integrator.snapshot().velocities.back(), (Vec3{0, 0, 0}));
+}
+
+TEST_P(Supplied, WrappingLeavesTheDipoleAlone) {
+  const auto end_of_flight = [](const PmeSettings& pme, const Box& box) {
+    gromacs::Input input{
+        .frame = {.positions = {{-1, 1, -1}}, .velocities = {{4, 0, 4}}, .box = box},
+        .dynamics = {.dt = 0.125, .comm_mode = "none"},
+        .masses = {1}};
+    input.settings.coulomb.pme = pme;
+    Plan plan = make_plan(input, Motion::md, 8);
+    plan.wrap_interval = 2;
+    Integrator integrator = integrator_for(input, plan);
+    coast(integrator, 8);
+    return integrator.snapshot().positions[0];
+  };
+  const Box box = Box::rectangular(2, 2, 2);
+  EXPECT_EQ(end_of_flight({}, box), (Vec3{1, 1, 1}));
+  EXPECT_EQ(end_of_flight({.slab = true}, box), (Vec3{1, 1, 3}));
+  EXPECT_EQ(end_of_flight({.epsilon_surface = 1}, box), (Vec3{3, 1, 3}));
+  EXPECT_EQ(end_of_flight({}, {}), (Vec3{3, 1, 3}));
+}
+
 TEST_P(Supplied, ARunawayAtomIsNamed) {
   for (const double force : {1e30, std::nan("")}) {
     const gromacs::Input input = warm_water(4, 1);

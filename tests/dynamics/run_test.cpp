@@ -54,6 +54,49 @@ TEST_P(Driven, WaterKeepsItsEnergyToTheListTolerance) {
   }
 }
 
+TEST_P(Driven, FourSiteWaterKeepsItsEnergy) {
+  gromacs::Input input = with_fourth_sites(small_water());
+  equilibrate(input);
+  input.dynamics.nstcalcenergy = 20;
+  input.dynamics.verlet_buffer_tolerance = 0;
+  Simulation simulation(input, make_plan(input, Motion::md, 750), GetParam());
+  run_plan(simulation);
+  const Summary summary = summarize(simulation.integrator);
+  EXPECT_LT(std::abs(summary.energy_drift.value()), 0.002);
+  EXPECT_NEAR(summary.temperature.value, 305, 20);
+  EXPECT_NEAR(summary.potential.value / 343, -40.3, 1.5);  // Without the dispersion tail.
+}
+
+TEST_P(Driven, EveryFeatureGivesTheTwinsBitsInExactMode) {
+  for (const bool has_box : {true, false}) {
+    gromacs::Input input = with_fourth_sites(warm_water(6));
+    input.settings.coulomb.cutoff = input.settings.lj.cutoff = 0.8;
+    input.settings.exact = true;
+    input.system.perturbed_atoms = {{0, 1, 0}, {1, 1, 0}, {2, 1, 0}, {648, 1, 0}};
+    input.settings.free_energy = {.lambdas = {0.5, 0.25}, .soft_core_alpha = 0.5};
+    input.dynamics.nstcalcenergy = 8;
+    if (has_box) {
+      input.settings.lj.method = LjMethod::pme;
+      input.settings.coulomb.pme.epsilon_surface = 80;
+    } else {
+      input.settings.coulomb.method = CoulombMethod::reaction_field;
+      input.frame.box = {};
+    }
+    const Plan plan = make_plan(input, Motion::md, 20);
+    Simulation ours(input, plan, GetParam());
+    input.settings.threads = 1;
+    input.settings.simd = available_simd().front();
+    Simulation twin(input, plan, BackendKind::cpu);
+    run_plan(ours);
+    run_plan(twin);
+    EXPECT_TRUE(ours.integrator.snapshot() == twin.integrator.snapshot()) << has_box;
+    const Sample& last = ours.integrator.samples().back();
+    EXPECT_EQ(last.conserved(), twin.integrator.samples().back().conserved());
+    EXPECT_EQ(last.dv_dlambda, twin.integrator.samples().back().dv_dlambda);
+    EXPECT_NE(last.dv_dlambda.coulomb, 0);
+  }
+}
+
 TEST_P(Driven, RunsOfAnyLengthAreTheStepsTakenOneByOne) {
   gromacs::Input input = small_water();
   add_thermostat(input.dynamics, 300, 0.1, 47);

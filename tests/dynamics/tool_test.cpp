@@ -1,4 +1,4 @@
-// `nbtwin md` and `nbtwin bench`, as a user runs them. The tool lies beside this program.
+// `nbtwin md`, `bench` and `compare`, as a user runs them. The tool lies beside this program.
 #include <sys/wait.h>
 
 #include <cstdlib>
@@ -37,10 +37,25 @@ PAIR 1
 [ bonds ]
 1 2 1 0.38 1000
 #endif
+#ifdef SITES
+[ moleculetype ]
+TRIO 1
+[ atoms ]
+1 AR 1 AR AR 1 0.1
+2 AR 1 AR AR 2 -0.1 0
+3 AR 1 AR AR 3
+[ virtual_sites2 ]
+2 1 3 1 0.5
+#endif
 [ system ]
 argon
 [ molecules ]
+#ifdef SITES
+TRIO 2
+PAIR 105
+#else
 PAIR 108
+#endif
 )";
 
 class Tool : public OnBackend {
@@ -73,10 +88,12 @@ class Tool : public OnBackend {
   }
 
   /// Returns the exit status, and leaves the output in the files "out" and "err".
-  int run(const std::string& arguments) {
+  int run(const std::string& arguments, const std::string& against = "cpu") {
     const fs::path tool = fs::read_symlink("/proc/self/exe").replace_filename("nbtwin");
-    const std::string command = "cd " + quoted(folder_) + " && " + quoted(tool) + ' ' + arguments +
-                                " --backend " + std::string(name(GetParam())) + " >out 2>err";
+    const std::string command =
+        "cd " + quoted(folder_) + " && " + quoted(tool) + ' ' + arguments +
+        (arguments.starts_with("compare") ? " --backends " + against + ',' : " --backend ") +
+        std::string(name(GetParam())) + " >out 2>err";
     // NOLINTNEXTLINE(concurrency-mt-unsafe,bugprone-command-processor): one thread, our own words
     const int status = std::system(command.c_str());
     return WIFEXITED(status) ? WEXITSTATUS(status) : -1;
@@ -143,6 +160,50 @@ TEST_P(Tool, MdRefusesBondsAndBenchTakesThem) {
   EXPECT_GT(json.at("stages_us").at("pairs"), 0);
   EXPECT_GT(json.at("timed").at("prunes"), 0);
   EXPECT_EQ(json.at("device_bytes") > 0, GetParam() == BackendKind::cuda);
+}
+
+TEST_P(Tool, MdWritesSitesWhereTheirAtomsPutThem) {
+  write("grompp.mdp", std::string(argon_mdp) + "define = -DSITES\n");
+  ASSERT_EQ(run("md --json --nsteps 30"), 0) << read("err");
+  EXPECT_THAT(read("err"), testing::Not(HasSubstr("count as particles")));
+  const gromacs::Frame last = gromacs::read_gro(path("confout.gro"));
+  for (int axis = 0; axis < 3; ++axis) {
+    const double middle = (last.positions[0][axis] + last.positions[2][axis]) / 2;
+    EXPECT_NEAR(last.positions[1][axis], middle, 0.0011);
+    EXPECT_EQ(last.velocities[1][axis], 0);
+  }
+}
+
+TEST_P(Tool, MdReportsTheMeanDerivativeByLambdaAndRefusesAMovingLambda) {
+  const std::string mdp = std::string(argon_mdp) +
+                          "define = -DSITES\nfree-energy = yes\ninit-lambda = 0.5\n"
+                          "couple-moltype = TRIO\ncouple-lambda1 = none\ncouple-intramol = yes\n";
+  write("grompp.mdp", mdp);
+  ASSERT_EQ(run("forces --json --spread-sites"), 0) << read("err");
+  const nlohmann::json expected = report().at("free_energy").at("dv_dlambda");
+  ASSERT_EQ(run("md --json --nsteps 1"), 0) << read("err");
+  for (const char* part : {"coulomb", "lj"}) {
+    EXPECT_GT(std::abs(expected.at(part).get<double>()), 1);
+    EXPECT_NEAR(report().at("free_energy").at("dv_dlambda").at(part), expected.at(part), 1e-3);
+  }
+  EXPECT_EQ(run("compare --atom-values"), 2);
+  EXPECT_THAT(read("err"), HasSubstr("perturbed"));
+
+  write("grompp.mdp", mdp + "delta-lambda = 0.001\n");
+  EXPECT_EQ(run("md"), 2);
+  EXPECT_THAT(read("err"), HasSubstr("delta-lambda"));
+}
+
+TEST_P(Tool, BenchAndCompareTakeEveryFeature) {
+  for (const char* options : {"vdwtype = PME\n", "pbc = no\n", "pbc = no\nintegrator = sd\n",
+                              "coulombtype = PME\newald-geometry = 3dc\nenergygrps = System\n"}) {
+    SCOPED_TRACE(options);
+    write("grompp.mdp", std::string(argon_mdp) + "define = -DSITES\n" + options);
+    EXPECT_EQ(run("bench --nsteps 5"), 0) << read("err");
+    for (const char* against : {"cpu", "reference"}) {
+      EXPECT_EQ(run("compare --nsteps 4 --atom-values", against), 0) << read("out") << read("err");
+    }
+  }
 }
 
 TEST_P(Tool, BenchUsesMdUnlessItBreaksDown) {
