@@ -2,6 +2,7 @@
 #include <algorithm>
 
 #include "conformance/suite.hpp"
+#include "engine/environment.hpp"
 
 namespace nbtwin::test {
 namespace {
@@ -198,6 +199,14 @@ TEST_P(Tiles, MoreAtomsThanTheRootOfTheLargestInt) {
 TEST_P(Tiles, MoreThanOneAndAHalfMillionAtoms) {
   const Fluid fluid{.settings = settings_with(CoulombMethod::cutoff, 0.4), .atoms = 400};
   expect_the_tiles_result(make_fluid(fluid), {16, 16, 15});
+}
+
+TEST_P(Tiles, MoreAtomsThanAFloatCounts) {
+  if (!environment("NBTWIN_LARGE_TESTS")) GTEST_SKIP() << "it takes 7 GB: set NBTWIN_LARGE_TESTS";
+  Fluid fluid{.settings = settings_with(CoulombMethod::pme, 0.4), .atoms = 400};
+  fluid.settings.coulomb.pme.grid = {6, 6, 6};
+  fluid.settings.list = {.inner_buffer = 0.01, .outer_buffer = 0.01};
+  expect_the_tiles_result(make_fluid(fluid), {35, 35, 35});
 }
 
 }  // namespace
