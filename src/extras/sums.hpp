@@ -104,6 +104,12 @@ struct SlotSums {
     std::int64_t value[N];
     std::int64_t beyond;  ///< A bit for each value that had a term out of range.
   };
+  /// Above those bits, `beyond` adds up the sizes of large terms until the row is taken: with 2^9
+  /// of the largest, a sum would wrap.
+  static constexpr float large_term = 1 << 16;
+  static constexpr std::int64_t flags = (1 << N) - 1;
+  static constexpr std::int64_t most_size = std::int64_t{1} << 36;
+
   Row* data;
   int slots, copies;
 
@@ -111,7 +117,10 @@ struct SlotSums {
     return data[static_cast<std::size_t>(copies > 1 ? worker : 0) * slots + slot];
   }
   NBTWIN_JOB static void add(Row& row, int k, float term) {
-    if (!(fabsf(term) < largest_exact_force)) return set_bits(row.beyond, 1 << k);
+    if (!(fabsf(term) < large_term)) {
+      if (!(fabsf(term) < largest_exact_force)) return set_bits(row.beyond, 1 << k);
+      add_to(row.beyond, static_cast<std::int32_t>(fabsf(term)) & ~flags);
+    }
 #if defined(__CUDACC__)
     if (term == 0) return;
 #endif
@@ -126,15 +135,18 @@ struct SlotSums {
   /// It writes to no row that is zero, so a thread's copy takes memory only where it was used.
   [[nodiscard]] NBTWIN_JOB Row take(int slot) const {
     Row sum{};
+    std::int64_t size = 0;
     for (int copy = 0; copy < copies; ++copy) {
       const Row part = row(copy, slot);
       std::int64_t any = part.beyond;
       for (int k = 0; k < N; ++k) any |= part.value[k];
       if (any == 0) continue;
       for (int k = 0; k < N; ++k) sum.value[k] += part.value[k];
-      sum.beyond |= part.beyond;
+      sum.beyond |= part.beyond & flags;
+      size += part.beyond & ~flags;
       row(copy, slot) = {};
     }
+    if (size > most_size) sum.beyond = flags;
     return sum;
   }
 };

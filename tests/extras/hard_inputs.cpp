@@ -139,6 +139,27 @@ TEST_P(HardInputs, AnOverlapOfPerturbedAtomsGivesTheRightForceOrNamesThem) {
   }
 }
 
+TEST_P(HardInputs, ManyLargeForcesOnOneAtomNeverWrap) {
+  constexpr double each = 2.4e8;  // Just inside the range of one term.
+  for (const int count : {200, 700}) {
+    Scene scene = empty_scene(Box::rectangular(4, 4, 4), settings_with(CoulombMethod::cutoff));
+    const LjPair wall{0, each / 12 * 0x1p-39};
+    scene.system.lj_table = {{}, wall, wall, {}};
+    scene.system.perturbed_atoms = {{0, 0, 0.1}};
+    scene.add_atom({1, 1, 1}, 0, 0);
+    for (int n = 0; n < count; ++n) scene.add_atom({1, 1.125, 1}, 0, 1);
+    Engine engine = make_engine(scene);
+    const auto step = [&] {
+      EXPECT_NEAR(compute_forces(engine, scene)[0][1] / (count * each), -1, against_reference);
+    };
+    if (count == 200) {
+      step();
+    } else {
+      EXPECT_TRUE(refuses(step, {"atom 0", "overlap"}));
+    }
+  }
+}
+
 TEST_P(HardInputs, OneAtomNoChargesOrNoLj) {
   Scene scene = empty_scene(Box::rectangular(2, 2, 2), {});
   scene.add_atom({1, -2, 3}, 1, 0);
