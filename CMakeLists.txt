@@ -13,6 +13,7 @@ if(NBTWIN_WITH_CUDA)
 endif()
 include(cmake/Library.cmake)
 add_subdirectory(src/dynamics)
+add_subdirectory(src/trajectory)
 add_subdirectory(regressiontests)
 add_subdirectory(src/cli)
 

@@ -15,6 +15,7 @@ dependencies:
   - fmt
   - cli11
   - nlohmann_json
+  - chemfiles-lib
   - gtest
   - gmock
   - benchmark

@@ -4,6 +4,7 @@
 #include <memory>
 
 #include "cli/comparison_report.hpp"
+#include "cli/frames.hpp"
 #include "cli/report.hpp"
 #include "dynamics/integrator.hpp"
 #include "io/output_file.hpp"
@@ -13,17 +14,78 @@ namespace {
 
 struct CompareOptions {
   CommonOptions common;
+  RerunOptions rerun;
   std::vector<std::string> backends{"cuda", "cpu"};
   std::int64_t steps = 200;
   bool atom_values = false;
   std::string capture;
 };
 
+void print_notes(const gromacs::Input& input) {
+  for (const std::string& note : input.notes) print_message("note: " + note);
+}
+
+/// The positions of each step: a trajectory's, or those that the first backend's forces lead to.
+class Course {
+ public:
+  Course(const CompareOptions& options, gromacs::Input& input)
+      : steps_(options.steps), atom_values_(options.atom_values) {
+    if (options.rerun.trajectory) {
+      frames_ = std::make_unique<Frames>(options.rerun, input);
+      steps_ = frames_->count();
+      print_notes(input);
+      frame_ = frames_->next();
+      return;
+    }
+    const bool can_run_md = !dynamics::obstacle_to_md(input);
+    if (can_run_md) gromacs::enable_sites(input);
+    print_notes(input);
+    motion_ = can_run_md ? "md" : "tethers";
+    const dynamics::Plan plan =
+        make_plan(input, can_run_md ? dynamics::Motion::md : dynamics::Motion::tethers, steps_);
+    input.settings.list.drift_tolerance = plan.drift_tolerance;
+    input.settings.list.time_step = plan.dt;
+    frame_.box = input.frame.box;
+    frame_.positions = integrator_.emplace(input, plan, Memory::host).snapshot().positions;
+  }
+
+  [[nodiscard]] const char* motion() const { return motion_; }
+  [[nodiscard]] const trajectory::Frame& frame() const { return frame_; }
+
+  /// Takes steps up to the last, or to a divergence.
+  std::optional<verify::Divergence> follow(verify::Comparison& comparison) {
+    const std::unique_ptr<Frames> frames = std::move(frames_);  // Its line is wiped on return.
+    std::optional<verify::Divergence> divergence;
+    while (!divergence && comparison.steps() < steps_) {
+      const std::int64_t step = comparison.steps();
+      if (step > 0 && frames) frame_ = frames->next();
+      if (step > 0 && integrator_) {
+        integrator_->step(comparison.results().forces, comparison.results().energies);
+        frame_.positions = integrator_->snapshot().positions;
+      }
+      const auto compare = [&] {
+        divergence = comparison.step(frame_.positions, frame_.box,
+                                     {.totals = step % 2 == 0, .atom_values = atom_values_});
+      };
+      frames ? frames->blame(compare) : compare();
+    }
+    return divergence;
+  }
+
+ private:
+  std::int64_t steps_;
+  bool atom_values_;
+  const char* motion_ = "rerun";
+  std::unique_ptr<Frames> frames_;
+  std::optional<dynamics::Integrator> integrator_;
+  trajectory::Frame frame_;
+};
+
 ExitStatus run_compare(const CompareOptions& options) {
   const std::array targets{parse_target(options.backends[0], options.common.simd),
                            parse_target(options.backends[1], options.common.simd)};
   if (!options.capture.empty()) {
-    refuse_to_overwrite_input(options.common, options.capture);
+    refuse_to_overwrite_input(options.common, options.rerun, options.capture);
     const OutputFile trial(options.capture);
   }
   gromacs::Input input = load_input(options.common);
@@ -32,19 +94,11 @@ ExitStatus run_compare(const CompareOptions& options) {
         ErrorKind::input,
         "--atom-values: a perturbed system has no potentials, fields or energies for each atom");
   }
-  const bool can_run_md = !dynamics::obstacle_to_md(input);
-  if (can_run_md) gromacs::enable_sites(input);
-  const dynamics::Plan plan = make_plan(
-      input, can_run_md ? dynamics::Motion::md : dynamics::Motion::tethers, options.steps);
-  input.settings.list.drift_tolerance = plan.drift_tolerance;
-  input.settings.list.time_step = plan.dt;
-  dynamics::Integrator integrator(input, plan, Memory::host);
-  const Box& box = input.frame.box;
-  verify::Comparison comparison(input.system, input.settings, targets,
-                                integrator.snapshot().positions, box);
+  Course course(options, input);
+  verify::Comparison comparison(input.system, input.settings, targets, course.frame().positions,
+                                course.frame().box);
 
-  ComparisonReport report{options.backends, comparison, can_run_md ? "md" : "tethers", input.notes};
-  for (const std::string& note : report.notes) print_message("note: " + note);
+  ComparisonReport report{options.backends, comparison, course.motion(), input.notes};
   const Settings& chosen = report.engine().settings();
   const auto capture = [&](const std::string& finding) {
     try {
@@ -56,13 +110,7 @@ ExitStatus run_compare(const CompareOptions& options) {
     }
   };
   try {
-    while (!report.divergence && comparison.steps() < options.steps) {
-      const std::int64_t step = comparison.steps();
-      if (step > 0) integrator.step(comparison.results().forces, comparison.results().energies);
-      report.divergence =
-          comparison.step(integrator.snapshot().positions, box,
-                          {.totals = step % 2 == 0, .atom_values = options.atom_values});
-    }
+    report.divergence = course.follow(comparison);
   } catch (const Error& error) {
     if (error.kind() == ErrorKind::input) throw;
     capture(error.what());
@@ -94,6 +142,8 @@ Command add_compare(CLI::App& app) {
       ->option_text("A,B");
   parser->add_option("--nsteps", options->steps, "Steps to compare (default: 200)")
       ->check(CLI::Range(std::int64_t{1}, dynamics::max_steps));
+  add_rerun_options(*parser, options->rerun);
+  parser->get_option("--rerun")->excludes("--nsteps");
   parser->add_flag("--atom-values", options->atom_values,
                    "Also compare each atom's potential, field and energy");
   parser

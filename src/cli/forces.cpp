@@ -1,4 +1,3 @@
-#include <fmt/compile.h>
 #include <fmt/format.h>
 #include <fmt/ranges.h>
 
@@ -9,10 +8,11 @@
 #include <utility>
 
 #include "cli/command.hpp"
+#include "cli/force_file.hpp"
 #include "cli/further_energies.hpp"
 #include "cli/options.hpp"
 #include "cli/report.hpp"
-#include "io/output_file.hpp"
+#include "cli/rerun.hpp"
 #include "nbtwin/engine.hpp"
 #include "verify/checksum.hpp"
 
@@ -21,7 +21,9 @@ namespace {
 
 struct ForcesOptions {
   CommonOptions common;
+  RerunOptions rerun;
   std::optional<std::string> output;
+  std::optional<std::string> table;
 };
 
 struct Seconds {
@@ -49,15 +51,6 @@ class Stopwatch {
   using Clock = std::chrono::steady_clock;
   Clock::time_point start_ = Clock::now();
 };
-
-/// Each number in the fewest digits that read back as the same double.
-void write_forces(std::ostream& out, const std::vector<Vec3>& forces) {
-  std::array<char, 96> line{};
-  for (const auto& [x, y, z] : forces) {
-    const char* end = fmt::format_to(line.data(), FMT_COMPILE("{} {} {}\n"), x, y, z);
-    out.write(line.data(), end - line.data());
-  }
-}
 
 std::string checksum(const Result& result) {
   return fmt::format(
@@ -113,7 +106,10 @@ void print_table(const Engine& engine, const gromacs::Input& input, const Result
 }
 
 ExitStatus run(const ForcesOptions& options) {
-  std::optional<OutputFile> file;
+  if (options.rerun.trajectory) {
+    return rerun_forces(options.common, options.rerun, options.output, options.table);
+  }
+  std::optional<ForceFile> file;
   if (options.output) {
     refuse_to_overwrite_input(options.common, *options.output);
     file.emplace(*options.output);
@@ -138,7 +134,8 @@ ExitStatus run(const ForcesOptions& options) {
   print_message(engine.info().note);
 
   if (file) {
-    write_forces(file->stream(), result.forces);
+    file->add({.box = input.frame.box, .positions = std::move(input.frame.positions)},
+              result.forces, engine);
     file->commit();
   }
   if (options.common.json) {
@@ -160,7 +157,13 @@ Command add_forces(CLI::App& app) {
   parser
       ->add_option_function<std::string>(
           "-o", [options](const std::string& path) { options->output = path; },
-          "Write one 'fx fy fz' line per particle, in kJ/mol/nm")
+          "Write one 'fx fy fz' line per particle, in kJ/mol/nm; or a .trr file, by that name")
+      ->option_text("FILE");
+  add_rerun_options(*parser, options->rerun);
+  parser
+      ->add_option("-e", options->table,
+                   "Write each frame's energies: an .xvg file by that name, or else CSV")
+      ->needs("--rerun")
       ->option_text("FILE");
   parser->footer(
       "Example: nbtwin forces -f grompp.mdp -c conf.gro -p topol.top -o forces.txt\n"

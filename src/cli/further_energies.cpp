@@ -54,6 +54,23 @@ void FurtherEnergies::add_to(Json& report) const {
   });
 }
 
+void FurtherEnergies::add_to(trajectory::Row& row) const {
+  if (is_perturbed_) {
+    row.push_back({"dv_dlambda_coulomb", dv_dlambda_.coulomb});
+    row.push_back({"dv_dlambda_lj", dv_dlambda_.lj});
+  }
+  for (std::size_t n = 0; n < other_energies_.size(); ++n) {
+    row.push_back({fmt::format("other_{}", n), other_energies_[n]});
+  }
+  for_each_pair([&](const std::string& g, const std::string& h, const GroupEnergies& e) {
+    const std::string groups = fmt::format(":{}-{}", g, h);
+    row.push_back({"lj_short" + groups, e.lj_short});
+    row.push_back({"lj_14" + groups, e.lj_14});
+    row.push_back({"coulomb_short" + groups, e.coulomb_short});
+    row.push_back({"coulomb_14" + groups, e.coulomb_14});
+  });
+}
+
 void FurtherEnergies::print() const {
   if (is_perturbed_) {
     print_row("", "");

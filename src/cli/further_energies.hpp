@@ -5,6 +5,7 @@
 
 #include "cli/report.hpp"
 #include "nbtwin/gromacs.hpp"
+#include "trajectory/energy_table.hpp"
 
 namespace nbtwin::cli {
 
@@ -16,6 +17,7 @@ class FurtherEnergies {
   /// Points `outputs` at this object, for those results that the input has.
   void request(Outputs& outputs);
   void add_to(Json& report) const;
+  void add_to(trajectory::Row& row) const;
   void print() const;
 
  private:

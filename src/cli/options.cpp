@@ -136,6 +136,16 @@ void add_common_options(CLI::App& parser, CommonOptions& options) {
                   "Construct the virtual sites, and move their forces to their atoms");
 }
 
+void add_rerun_options(CLI::App& parser, RerunOptions& options) {
+  CLI::Option* rerun =
+      parser.add_option("--rerun", options.trajectory, "Take each frame of an .xtc or .trr file")
+          ->option_text("FILE");
+  parser.add_option("--frames", options.frames, "With --rerun, only the first so many")
+      ->check(CLI::Range(std::int64_t{1}, std::numeric_limits<std::int64_t>::max()))
+      ->needs(rerun)
+      ->option_text("N");
+}
+
 gromacs::Input load_input(const CommonOptions& options) {
   gromacs::Input input = read_files(options);
   apply(options, input.settings);

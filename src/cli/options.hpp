@@ -1,5 +1,7 @@
 #pragma once
 
+#include <cstdint>
+#include <limits>
 #include <optional>
 #include <string>
 #include <vector>
@@ -41,6 +43,13 @@ struct CommonOptions : BackendOptions {
 };
 
 void add_common_options(CLI::App& parser, CommonOptions& options);
+
+struct RerunOptions {
+  std::optional<std::string> trajectory;
+  std::int64_t frames = std::numeric_limits<std::int64_t>::max();
+};
+
+void add_rerun_options(CLI::App& parser, RerunOptions& options);
 
 /// Reads the files, and puts the other options into the settings.
 [[nodiscard]] gromacs::Input load_input(const CommonOptions& options);

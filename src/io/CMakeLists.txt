@@ -2,8 +2,8 @@ add_library(nbtwin_io OBJECT
   force_field.cpp gro.cpp include_path.cpp line_reader.cpp load.cpp mdp.cpp mdp_file.cpp
   mdp_spelling.cpp molecule.cpp output_file.cpp preprocessor.cpp text.cpp topology.cpp)
 target_sources(nbtwin_io PRIVATE
-  binary_reader.cpp coordinates.cpp g96.cpp pdb.cpp tpr.cpp tpr_file.cpp tpr_functions.cpp
-  tpr_modules.cpp tpr_parameters.cpp tpr_topology.cpp)
+  assembly.cpp binary_reader.cpp coordinates.cpp g96.cpp pdb.cpp tpr.cpp tpr_file.cpp
+  tpr_functions.cpp tpr_modules.cpp tpr_parameters.cpp tpr_topology.cpp)
 target_sources(nbtwin_io PRIVATE
   conclusion.cpp decoupling.cpp default_groups.cpp dipole_images.cpp expansion.cpp groups.cpp
   mdp_free_energy.cpp site_line.cpp)

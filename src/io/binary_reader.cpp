@@ -72,12 +72,16 @@ float BinaryReader::float32() { return std::bit_cast<float>(int32()); }
 
 double BinaryReader::float64() { return std::bit_cast<double>(int64()); }
 
-double BinaryReader::decimal() {
-  double value = real();
+double BinaryReader::decimal() { return as_typed(real()); }
+
+double BinaryReader::widened_decimal() { return as_typed(float64()); }
+
+double BinaryReader::as_typed(double value) const {
   if (!std::isfinite(value)) damaged("a number is not finite");
-  if (real_bytes_ == 4) {
+  const bool fits = std::abs(value) <= std::numeric_limits<float>::max();
+  if (real_bytes_ == 4 && fits && static_cast<float>(value) == value) {
     std::array<char, 32> text{};
-    char* end = std::to_chars(text.begin(), text.end(), static_cast<float>(value)).ptr;
+    const char* end = std::to_chars(text.begin(), text.end(), static_cast<float>(value)).ptr;
     std::from_chars(text.begin(), end, value);
   }
   return value;

@@ -38,6 +38,8 @@ class BinaryReader {
   /// The same, and finite. A float becomes the shortest decimal that it stands for, which is what
   /// was typed: 0.9 and not 0.89999998.
   double decimal();
+  /// A double that was a number of the file's precision before, treated as by `decimal`.
+  double widened_decimal();
   std::string string();
   /// A number of items that follow. It is checked against what is left of the file.
   std::int32_t count();
@@ -66,6 +68,7 @@ class BinaryReader {
   };
 
   std::uint64_t bits(int bytes);
+  [[nodiscard]] double as_typed(double value) const;
   void read(char* bytes, std::size_t n);
   void skip_items(std::int64_t n, int bytes);
   /// Replaces the buffer, which has been read, by the next block. False at the end of the file.

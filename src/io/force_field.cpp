@@ -42,6 +42,14 @@ bool opposite(double a, double b) { return (a < 0 && b > 0) || (a > 0 && b < 0);
 
 }  // namespace
 
+ForceField ForceField::from_table(std::int32_t type_count, std::vector<LjPair> table) {
+  ForceField force_field;
+  // grompp has merged those that are alike, so each counts as an element of its own.
+  for (std::int32_t s = 0; s < type_count; ++s) force_field.types_.push_back({.atomic_number = s});
+  force_field.combined_ = std::move(table);
+  return force_field;
+}
+
 void ForceField::read_defaults(const Record& line, Notes& notes) {
   if (has_defaults_) line.where.fail("a second [ defaults ] line; a topology has one force field");
   has_defaults_ = true;
@@ -162,6 +170,13 @@ LjPair ForceField::lj_14(std::int32_t s, std::int32_t t, const Location& where) 
 
 std::vector<LjPair> ForceField::lj_table(const std::vector<std::int32_t>& types,
                                          const Location& where) const {
+  if (!combined_.empty()) {
+    std::vector<LjPair> table;
+    for (const std::int32_t s : types) {
+      for (const std::int32_t t : types) table.push_back(combined_[s * types_.size() + t]);
+    }
+    return table;
+  }
   // grompp takes the root of a product, so two negative values combine as their magnitudes do.
   const bool uses_sigma = rule_ != CombinationRule::geometric_c6_c12;
   std::vector<LjParameters> parameters;

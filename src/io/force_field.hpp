@@ -31,6 +31,9 @@ struct AtomType {
 /// The nonbonded parameters of a topology. Each `read_` member takes one line of its section.
 class ForceField {
  public:
+  /// Of types that have been combined, as in a .tpr file: `table` is as `System::lj_table`.
+  [[nodiscard]] static ForceField from_table(std::int32_t type_count, std::vector<LjPair> table);
+
   void read_defaults(const Record& line, Notes& notes);
   void read_atom_type(const Record& line, Notes& notes);
   void read_nonbond_params(const Record& line, Notes& notes);
@@ -68,6 +71,7 @@ class ForceField {
   std::map<std::string, std::int32_t, std::less<>> type_index_;
   PairTable nonbond_params_;
   PairTable pair_types_;
+  std::vector<LjPair> combined_;  ///< Only from `from_table`.
 };
 
 }  // namespace nbtwin::gromacs

@@ -144,7 +144,7 @@ std::vector<Exclusion> all_exclusions(const Molecule& molecule, const Location& 
   std::vector<std::int32_t> reached_from(count, -1);
   std::vector<std::int32_t> reached;
 
-  for (std::int32_t i = 0; std::cmp_less(i, count); ++i) {
+  const auto find_partners = [&](std::int32_t i) {
     const auto reach = [&](std::int32_t j) {
       if (std::exchange(reached_from[j], i) != i) reached.push_back(j);
     };
@@ -160,11 +160,23 @@ std::vector<Exclusion> all_exclusions(const Molecule& molecule, const Location& 
     for (const std::int32_t j : listed[i]) reach(j);
 
     std::erase_if(reached, [&](std::int32_t j) { return j <= i; });
-    std::sort(reached.begin(), reached.end());
-    if (exclusions.size() + reached.size() > max_molecule_exclusions) {
+  };
+
+  // They are counted first, so that a refusal takes no memory.
+  std::size_t total = 0;
+  for (std::int32_t i = 0; std::cmp_less(i, count); ++i) {
+    find_partners(i);
+    total += reached.size();
+    if (total > max_molecule_exclusions) {
       where.fail(fmt::format("molecule type {} has more exclusions than the limit of {}",
                              quote(molecule.name), max_molecule_exclusions));
     }
+  }
+  exclusions.reserve(total);
+  reached_from.assign(count, -1);
+  for (std::int32_t i = 0; std::cmp_less(i, count); ++i) {
+    find_partners(i);
+    std::sort(reached.begin(), reached.end());
     for (const std::int32_t j : reached) exclusions.push_back({i, j});
   }
   return exclusions;

@@ -41,11 +41,11 @@ Header read_header(BinaryReader& in, Contents& contents) {
   in.skip_ints(1);
   if (const std::string tag = in.string(); tag != "release") refuse(" of the branch " + quote(tag));
 
-  contents.atom_count = in.int32();
-  if (contents.atom_count < 0 || contents.atom_count > max_atoms) {
-    in.where().fail(
-        fmt::format("the atom count {} is outside 0 to {}", contents.atom_count, max_atoms));
+  const std::int32_t atoms = in.int32();
+  if (atoms < 0 || atoms > max_atoms) {
+    in.where().fail(fmt::format("the atom count {} is outside 0 to {}", atoms, max_atoms));
   }
+  contents.topology.atom_count = atoms;
   Header header{.thermostat_groups = in.count()};
   in.skip_ints(1);  // The lambda state, which the run parameters repeat.
   in.skip_reals(1);
@@ -95,14 +95,14 @@ Contents read(const std::filesystem::path& path) {
   read_topology(in, contents);
 
   in.enter("the coordinates");
-  frame.positions = read_vectors(in, contents.atom_count);
-  if (header.has_velocities) frame.velocities = read_vectors(in, contents.atom_count);
+  frame.positions = read_vectors(in, contents.topology.atom_count);
+  if (header.has_velocities) frame.velocities = read_vectors(in, contents.topology.atom_count);
   // grompp writes zeros for coordinates that came without velocities.
   if (std::all_of(frame.velocities.begin(), frame.velocities.end(),
                   [](const Vec3& velocity) { return velocity == Vec3{}; })) {
     frame.velocities = {};
   }
-  if (header.has_forces) in.skip_reals(std::int64_t{3} * contents.atom_count);
+  if (header.has_forces) in.skip_reals(3 * contents.topology.atom_count);
 
   in.enter("the run parameters");
   read_parameters(in, contents);

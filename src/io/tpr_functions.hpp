@@ -7,6 +7,8 @@
 
 namespace nbtwin::gromacs::tpr {
 
+enum class Use { none, lj, pair, charged_pair, plain_pair, settle, site };
+
 /// One of GROMACS's interaction functions. Some only name an energy term, and have no atoms.
 struct Function {
   std::string_view section;  ///< Of the topology, if `Input::other_sections` lists it.

@@ -1,7 +1,7 @@
 #include <fmt/format.h>
+#include <fmt/ranges.h>
 
-#include <algorithm>
-#include <utility>
+#include <string>
 
 #include "io/tpr_file.hpp"
 #include "io/tpr_modules.hpp"
@@ -57,9 +57,7 @@ class ParameterReader {
     if (count > 0) set(key, words);
   }
   void names(std::string_view key, const Groups& groups) {
-    auto name = groups.names.begin();
-    list(key, static_cast<std::int32_t>(groups.names.size()),
-         [&] { return contents_.names[*name++].substr(0, 100); });
+    if (!groups.names.empty()) set(key, fmt::format("{}", fmt::join(groups.names, " ")));
   }
   template <class Read>
   bool any(std::int64_t count, const Read& read) {
@@ -146,13 +144,13 @@ class ParameterReader {
     const std::size_t first = contents_.options.size();
     const bool is_on = choice("free-energy", "no yes yes yes expanded") != 0;
     if (const std::int32_t state = in_.int32(); state >= 0) set("init-lambda-state", state);
-    if (const double lambda = in_.float64(); !(lambda < 0)) set("init-lambda", lambda);
-    set("delta-lambda", in_.float64());
+    if (const double lambda = in_.widened_decimal(); lambda >= 0) set("init-lambda", lambda);
+    set("delta-lambda", in_.widened_decimal());
     const std::int32_t states = in_.count();
     if (states > 0) {
       const Words kinds = split("fep mass coul vdw bonded restraint temperature");
       for (const std::string_view kind : kinds) {
-        list(fmt::format("{}-lambdas", kind), states, [&] { return in_.float64(); });
+        list(fmt::format("{}-lambdas", kind), states, [&] { return in_.widened_decimal(); });
         in_.skip_flags(std::ssize(kinds));
       }
     }
@@ -202,7 +200,6 @@ class ParameterReader {
     for (const char* key : {"ref-t", "tau-t"})
       list(key, thermostats, [&] { return in_.decimal(); });
     names("tc-grps", contents_.thermostat_groups);
-    // "rest" is grompp's name for the atoms that no group lists.
     if (contents_.motion_groups.names.size() > 1) names("comm-grps", contents_.motion_groups);
     note_if(any_int(3 * frozen), "freezegrps");
     note_if(any_real(3 * accelerated), "accelerate");

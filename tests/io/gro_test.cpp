@@ -84,7 +84,7 @@ TEST_F(Gro, NamesTheLineAndTheCause) {
                {"   0.000   1.000", " 0.000 1.000", "a.gro:3: expected x, y and z"},
                {"4 5 6\n", "", "a.gro:7: the file ends before the box"},
                {"4 5 6", "4 5 6 0 0", "a.gro:8: expected a box"},
-               {"4 5 6", "0 0 0", "a.gro:8: zeros mean no box"},
+               {"4 5 6", "0 0 0", "a.gro:8: there is no box"},
                {"4 5 6", "4 -5 6", "a.gro:8: the first three box numbers"},
                {"4 5 6", "4 5 6 1 0 0 0 0 0", "a.gro:8: the 4th, 5th and 7th"},
                {gro, "", "a.gro: the file is empty"},

@@ -1,0 +1,139 @@
+#include "cli/rerun.hpp"
+
+#include <fmt/format.h>
+
+#include <filesystem>
+
+#include "cli/force_file.hpp"
+#include "cli/further_energies.hpp"
+#include "cli/report.hpp"
+#include "trajectory/energy_table.hpp"
+#include "verify/checksum.hpp"
+
+namespace nbtwin::cli {
+namespace {
+
+namespace fs = std::filesystem;
+using trajectory::Row;
+
+/// Even if neither exists yet.
+bool are_one_file(const std::string& first, const std::string& second) {
+  std::error_code unknown;
+  return fs::weakly_canonical(fs::absolute(first, unknown), unknown) ==
+         fs::weakly_canonical(fs::absolute(second, unknown), unknown);
+}
+
+Row row_of(const Energies& energies, const Virial& virial, const FurtherEnergies& further) {
+  Row row;
+  const Json terms = to_json(energies);
+  for (const auto& [name, value] : terms.items()) row.push_back({name, value});
+  for (std::size_t a = 0; a < 3; ++a) {
+    for (std::size_t b = 0; b < 3; ++b) {
+      row.push_back({fmt::format("virial_{}{}", "xyz"[a], "xyz"[b]), virial[a][b]});
+    }
+  }
+  further.add_to(row);
+  return row;
+}
+
+class Summary {
+ public:
+  void add(double time, const std::vector<Vec3>& forces, const Row& row) {
+    if (frames_++ == 0) {
+      means_ = row;
+      times_[0] = time;
+      atoms_ = forces.size();
+    }
+    times_[1] = time;
+    checksum_.add(forces);
+    for (std::size_t k = 0; k < row.size(); ++k) {
+      means_[k].value += (row[k].value - means_[k].value) / static_cast<double>(frames_);
+      checksum_.add(row[k].value);
+    }
+  }
+
+  void print(const Engine& engine, const std::vector<std::string>& notes, bool json) const {
+    const std::string checksum = fmt::format("{:016x}", checksum_.value());
+    if (json) {
+      Json report = report_header(engine, notes);
+      report["atoms"] = atoms_;
+      report["frames"] = frames_;
+      report["times"] = times_;
+      for (const auto& [name, mean] : means_) report["means"][name] = mean;
+      report["checksum"] = checksum;
+      return print_json(report);
+    }
+    print_header(engine);
+    print_row("Particles", std::to_string(atoms_));
+    print_row("Frames", fmt::format("{}, from {} to {} ps", frames_, times_[0], times_[1]));
+    print_row("Checksum", checksum);
+    print_row("", "");
+    print_row("Mean (kJ/mol)", "");
+    std::size_t width = 0;
+    for (const auto& [name, mean] : means_) width = std::max(width, name.size());
+    for (const auto& [name, mean] : means_) {
+      if (mean == 0) continue;
+      print_row(printable(fmt::format("  {:{}}", name, width)), fmt::format("{:16.4f}", mean));
+    }
+  }
+
+ private:
+  std::size_t atoms_ = 0;
+  std::int64_t frames_ = 0;
+  std::array<double, 2> times_{};  ///< Of the first and the last frame.
+  Row means_;
+  verify::Checksum checksum_;
+};
+
+}  // namespace
+
+ExitStatus rerun_forces(const CommonOptions& common, const RerunOptions& options,
+                        const std::optional<std::string>& forces_path,
+                        const std::optional<std::string>& table_path) {
+  for (const auto& path : {forces_path, table_path}) {
+    if (path) refuse_to_overwrite_input(common, options, *path);
+  }
+  if (forces_path && table_path && are_one_file(*forces_path, *table_path)) {
+    throw Error(ErrorKind::input, "-o and -e name the same file");
+  }
+  std::optional<Interruption> interruption;  // It outlives the files.
+  std::optional<ForceFile> force_file;
+  std::optional<OutputFile> table;
+  if (forces_path) force_file.emplace(*forces_path);
+  if (table_path) table.emplace(*table_path);
+  const auto format = ends_in(table_path.value_or(""), ".xvg") ? trajectory::TableFormat::xvg
+                                                               : trajectory::TableFormat::csv;
+
+  gromacs::Input input = load_input(common);
+  for (const std::string& note : input.notes) print_message("note: " + note);
+  std::optional<Frames> frames(std::in_place, options, input);
+  FurtherEnergies further(input);
+  Engine engine(input.system, input.settings);
+  input.system = {};  // The engine has its own copy.
+
+  std::vector<Vec3> forces(input.masses.size());
+  Energies energies;
+  Virial virial{};
+  Outputs outputs{.forces = forces, .energies = &energies, .virial = &virial};
+  further.request(outputs);
+  Summary summary;
+  interruption.emplace();
+  for (std::int64_t k = 0; k < frames->count(); ++k) {
+    const trajectory::Frame& frame = frames->next();
+    frames->blame([&] { engine.compute(frame.positions, frame.box, outputs); });
+    const Row row = row_of(energies, virial, further);
+    summary.add(frame.time, forces, row);
+    if (table && k == 0) write_table_header(table->stream(), format, row);
+    if (table) write_table_row(table->stream(), format, frame.time, row);
+    if (force_file) force_file->add(frame, forces, engine);
+    Interruption::check();
+  }
+  frames.reset();  // Wipes the progress line.
+  print_message(engine.info().note);
+  if (force_file) force_file->commit();
+  if (table) table->commit();
+  summary.print(engine, input.notes, common.json);
+  return ExitStatus::success;
+}
+
+}  // namespace nbtwin::cli
