@@ -19,6 +19,6 @@ function(nbtwin_add_test name)
                        PROPERTIES LABELS ${name} TIMEOUT 600 ${arg_PROPERTIES})
 endfunction()
 
-foreach(folder support io cli conformance verify dynamics regression doctor c_api extras)
+foreach(folder support io cli conformance verify dynamics regression doctor c_api extras fuzz)
   add_subdirectory(${folder})
 endforeach()
