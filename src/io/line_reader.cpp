@@ -31,6 +31,12 @@ LineReader::LineReader(const std::filesystem::path& path)
     where().fail("the file is in UTF-16; save it as UTF-8 or ASCII");
   }
   refuse_compressed(buffer_, where());
+  if (buffer_.starts_with('\0') && buffer_.find("VERSION ") == 8) {
+    where().fail("this is a .tpr file, not text; it goes with -s");
+  }
+  if (buffer_.starts_with({"\0\0\x07", 3})) {
+    where().fail("this is a trajectory, not text; it goes with --rerun");
+  }
   if (buffer_.find('\n') == std::string::npos && buffer_.find('\r') != std::string::npos) {
     line_end_ = '\r';
   }

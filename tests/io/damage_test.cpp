@@ -85,6 +85,8 @@ TEST_F(Damage, SaysWhatAFileIsWhenItIsNotText) {
   for (std::string* file : {&mdp, &gro, &top}) {
     expect_refusals(*file, {{*file, "\xFF\xFE;\0\n\0"s, "UTF-16"},
                             {*file, "\x1F\x8B\x08\0"s, "compressed"},
+                            {*file, "\0\0\0\x0F\0\0\0\x0EVERSION 2019.6"s, "a .tpr file"},
+                            {*file, "\0\0\x07\xCB"s, "a trajectory"},
                             {*file, ";\n\0\0\0"s, ":2: a zero byte"}});
   }
 }
