@@ -124,13 +124,14 @@ void Sites::place(std::vector<Vector>& x, const Lattice& lattice) const {
 // The virial so far lets a site follow a strain as an atom would. Each force that moves takes its
 // lever with it, which makes the site follow its atoms.
 void Sites::spread(const std::vector<Vector>& x, const Lattice& lattice, Sums& sums) const {
-  for (auto site = order_.rbegin(); site != order_.rend(); ++site) {
-    const std::int32_t first = entries_[*site].front().from[0];
-    const Vector force = sums.forces[*site];
-    sums.forces[*site].setZero();
+  for (std::size_t left = order_.size(); left > 0; --left) {
+    const std::int32_t site = order_[left - 1];
+    const std::int32_t first = entries_[site].front().from[0];
+    const Vector force = sums.forces[site];
+    sums.forces[site].setZero();
     sums.forces[first] += force;
-    sums.virial += (x[*site] - x[first]) * force.transpose() / 2;
-    for (const VirtualSite& entry : entries_[*site]) {
+    sums.virial += (x[site] - x[first]) * force.transpose() / 2;
+    for (const VirtualSite& entry : entries_[site]) {
       Arms arms = arms_of(entry, x[first], x, lattice);
       for (std::size_t n = 0; n < atoms_of(entry).size(); ++n) {
         Vector moved;

@@ -284,7 +284,7 @@ TEST_P(Features, EachPairGoesToItsGroupsAndItsTerm) {
   make_engine(scene).compute(scene.positions, scene.box, {.group_energies = groups.data()});
   const double limit = tolerance_for(small_box, roundoff());
   // With the shift, a pair has 1/r - 1 and an atom alone -1/2.
-  const std::array short_range{-0.5, 1.0 / 3, 1.0 / 3, 1 - 1 + 4.0};
+  const std::array short_range{-0.5, 1.0 / 3, 1.0 / 3, 1 - 2 * 0.5 + 4};
   for (std::size_t n = 0; n < groups.size(); ++n) {
     const double between = n == 1 || n == 2 ? 1 : 0;
     EXPECT_NEAR(groups[n].coulomb_short / coulomb_constant, short_range[n], limit) << n;
