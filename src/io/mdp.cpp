@@ -25,6 +25,11 @@ void refuse_unsupported(const MdpFile& file) {
     if (file.is_on(key)) file.refuse(key, fmt::format("is not supported ({})", feature));
   }
   static_cast<void>(file.choice("cutoff-scheme", {"Verlet"}));
+  if (folded(file.text("pbc")) == "no" && file.real("rcoulomb", 1) == 0) {
+    file.refuse("rcoulomb",
+                "(no cut-off) is not supported; give rcoulomb and rvdw a length above the system's "
+                "size, and set both modifiers to None");
+  }
 }
 
 double read_tolerance(const MdpFile& file, std::string_view key, double fallback) {

@@ -37,6 +37,7 @@ TEST_F(LongRange, WithoutPbcThereIsNoBox) {
   EXPECT_EQ(load().frame.box, Box{});
   gro = replaced(gro, "4 5 6", "0 0 0");
   EXPECT_EQ(load().frame.box, Box{});
+  expect_refusals(mdp, {{"no\n", "no\nrcoulomb = 0", "a length above the system's size"}});
   for (const std::string line : {"coulombtype = PME", "vdwtype = PME", "dispcorr = Ener"}) {
     expect_refusals(mdp, {{"no\n", "no\n" + line, "needs a periodic box, but pbc is no"}});
   }
