@@ -123,6 +123,29 @@ struct MeasureExtent {
   }
 };
 
+/// How many atoms lie in each slice along each axis, from the corner of their extent.
+struct Census {
+  static constexpr int width = 4;  ///< nm
+  static constexpr int slices = 3072;
+  std::int32_t count[3][slices];
+};
+
+/// An item is an atom.
+struct TakeCensus {
+  Positions positions;
+  Double3 corner;
+  Census* census;
+
+  NBTWIN_JOB void operator()(int atom, int /*worker*/) const {
+    const Double3 x = read_position(positions, atom) - corner;
+    for (int axis = 0; axis < 3; ++axis) {
+      const double slice = x[axis] / Census::width;
+      if (slice >= 0 && slice < Census::slices)
+        count_one(census->count[axis][static_cast<int>(slice)]);
+    }
+  }
+};
+
 /// For a captured step, whose box the host cannot change. It has one item.
 struct CheckExtent {
   Workspace w;

@@ -150,6 +150,13 @@ void Extras::find_open_space() {
   workshop_.transfer(&extent, extent_, sizeof extent, step_.stream);
   clear();
   open_space_ = {extent, plan_.settings.coulomb.cutoff};
+  if (!open_space_.is_wide()) return;
+  const auto census = std::make_unique<Census>();
+  provide(census_, 1);
+  workshop_.transfer(census_, census.get(), sizeof(Census), step_.stream);
+  launch(TakeCensus{step_.positions, open_space_.origin, census_}, atoms_);
+  workshop_.transfer(census.get(), census_, sizeof(Census), step_.stream);
+  open_space_.favour_the_crowd(*census);
 }
 
 bool Extras::needs_moments() const {

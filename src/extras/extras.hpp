@@ -119,6 +119,7 @@ class Extras {
   Double3* direct_forces_ = nullptr;
   Double3* site_shares_ = nullptr;
   Extent* extent_ = nullptr;
+  Census* census_ = nullptr;
   std::int64_t* idle_in_ = nullptr;
   Float4* to_spread_ = nullptr;
   Float4* to_gather_ = nullptr;

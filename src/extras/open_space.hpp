@@ -9,17 +9,26 @@ namespace nbtwin::extras {
 /// A system without a box is computed in one so wide that no image is in reach, and that each
 /// excluded or 1-4 pair is its own nearest image. It follows from the positions alone, in coarse
 /// steps, so that both backends take the same and it seldom changes.
-struct OpenSpace {
+class OpenSpace {
+ public:
   OpenSpace() = default;
   /// Throws an input error if the atoms are too far apart.
   OpenSpace(const Extent& extent, double cutoff);
   OpenSpace(const std::vector<Vec3>& positions, double cutoff);
+
+  /// Whether a few stray atoms could be keeping the others far from the origin.
+  [[nodiscard]] bool is_wide() const;
+  /// Moves the origin to where the atoms' coordinates are least. Those before it then wrap around.
+  void favour_the_crowd(const Census& census);
 
   /// The longest extent for which the box is still wide enough.
   [[nodiscard]] Double3 room() const;
 
   Double3 origin{};  ///< Taken off the positions, so that floats resolve them well.
   Box box;
+
+ private:
+  Double3 span_{};
 };
 
 }  // namespace nbtwin::extras

@@ -237,7 +237,8 @@ Configuration configuration_at(const Recipe& recipe, const Tile& tile, int step)
     for (std::size_t k = 0; k < tile.molecules.size(); ++k) {
       const Molecule& molecule = tile.molecules[k];
       // Some molecules lie outside the box, as they do in a run that never wraps them.
-      const Int3 outside = k % 11 == 0 ? Int3{-n, n, 2 * n} : Int3{0, 0, 0};
+      Int3 outside = k % 11 == 0 ? Int3{-n, n, 2 * n} : Int3{0, 0, 0};
+      if (recipe.no_box && k == 0) outside.y = -24;  // One has evaporated.
       const Int3 image = Int3{copy % n, copy / n % n, copy / n / n} + outside;
       const Double3 centre =
           cell.apply(image.as<double>()) + snapped(occupied.apply(molecule.site) + molecule.jitter +

@@ -111,6 +111,18 @@ TEST_P(Extras, WithoutABoxAtomsMayFlyApartAndABoxMayComeLater) {
   EXPECT_TRUE(close(everything(engine, scene), from_reference(scene), against_reference));
 }
 
+TEST_P(Extras, WithoutABoxStrayAtomsDoNotSpoilTheOthers) {
+  Scene scene = feature("no box");
+  scene.add_atom({}, 1, 0);
+  scene.add_atom({}, -1, 0);
+  Engine engine = make_engine(scene);
+  for (const double far : {20, 50, 500, 4900}) {
+    scene.positions.end()[-1] = scene.positions[0] + Vec3{-far, far, -far};
+    scene.positions.end()[-2] = scene.positions[0] + Vec3{far, -far / 2, -0.9 * far};
+    EXPECT_TRUE(close(everything(engine, scene), from_reference(scene), against_reference)) << far;
+  }
+}
+
 TEST_P(Extras, ASystemWithoutAtomsGivesZeros) {
   for (const Box& box : {Box{}, Box::rectangular(3, 3, 3)}) {
     Scene scene =
