@@ -13,8 +13,10 @@ void Extras::work_on_pairs() {
   const bool analysed = c_.with_atom_values || c_.group_count > 0;
   if (c_.has_lj_grid() && c_.with_totals) launch(GridPairs<true>{c_}, clusters);
   if (c_.has_lj_grid() && !c_.with_totals) launch(GridPairs<false>{c_}, clusters);
-  if (topology_.has_perturbed_atoms)
-    launch(PerturbedPairs{c_, idle_in_}, clusters * PerturbedPairs::strands);
+  if (topology_.has_perturbed_atoms) {
+    const int strands = PerturbedPairs::strands_for(atoms_);
+    launch(PerturbedPairs{c_, idle_in_, strands}, clusters * strands);
+  }
   if (c_.with_atom_values)
     launch(AtomPairs{c_, step_.outputs.atom_energies.data != nullptr}, clusters);
   if (c_.group_count > 0) launch(GroupPairs{c_}, clusters);

@@ -70,7 +70,7 @@ template <int N>
 void Extras::provide(SlotSums<N>& sums) {
   sums.slots = c_.w.slot_capacity;
   sums.copies = std::max(workshop_.threads(), 1);
-  provide(sums.data, static_cast<std::size_t>(sums.slots) * sums.copies);
+  provide(sums.data, static_cast<std::size_t>(sums.slots) * sums.copies * SlotSums<N>::words);
 }
 
 void Extras::set_up(Stream stream) {
@@ -193,7 +193,7 @@ void Extras::begin() {
     if (pairs_ == nullptr && (analysed || tables_.own_pairs > 0)) pairs_ = placed(tables_.pairs);
     const std::size_t slots = c_.w.slot_capacity;
     if (topology_.has_perturbed_atoms)
-      provide(idle_in_, slots / cluster_size * PerturbedPairs::strands);
+      provide(idle_in_, slots / cluster_size * PerturbedPairs::strands_for(atoms_));
     if (plan_.has_mesh() && (topology_.has_perturbed_atoms || c_.has_lj_grid())) {
       provide(to_spread_, slots + 1);
       provide(to_gather_, slots + 1);

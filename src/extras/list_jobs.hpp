@@ -101,7 +101,7 @@ NBTWIN_JOB void add_at_slots(const Workspace& w, const SlotSums<N>& to, int work
   for (int k = 0; k < N; ++k) of_lane[k] = Warp::unpack(values[k]);
   Warp::for_lanes([&](int lane) {
     if (static_cast<int>(j.slot[lane]) == w.slot_capacity) return;
-    auto& row = to.row(worker, j.slot[lane]);
+    const auto row = to.row(worker, j.slot[lane]);
     NBTWIN_UNROLL
     for (int k = 0; k < N; ++k) to.add(row, k, of_lane[k][lane]);
   });

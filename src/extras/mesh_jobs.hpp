@@ -105,7 +105,7 @@ struct ProbeMesh {
   const Float4* lj_sources;  ///< Null if the mesh holds the electrostatic potential.
 
   template <int Order>
-  NBTWIN_JOB void probe(int slot, AtomSums::Row& sums) const {
+  NBTWIN_JOB void probe(int slot, const AtomSums::Place& sums) const {
     const GridPlace place = grid_place(c.lattice.inverse, mesh.size, c.w.xq[slot]);
     const auto x = spline<Order>(place.rest.x);
     const auto y = spline<Order>(place.rest.y);
@@ -132,7 +132,7 @@ struct ProbeMesh {
   NBTWIN_JOB void operator()(int slot, int worker) const {
     if (slot >= c.slot_count() || c.w.anchor[slot].atom == no_atom) return;
     if (c.w.state->step_is_void != 0) return;  // Before the first sort, no slot has a position.
-    AtomSums::Row& sums = c.atom_sums.row(worker, slot);
+    const AtomSums::Place sums = c.atom_sums.row(worker, slot);
     if (mesh.order == 4) return probe<4>(slot, sums);
     if (mesh.order == 5) return probe<5>(slot, sums);
     probe<6>(slot, sums);

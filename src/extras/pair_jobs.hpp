@@ -48,13 +48,18 @@ NBTWIN_JOB void add_linear_grid(const Common& c, const PairTerm<float>& unit, st
 }
 
 /// The listed pairs with a perturbed atom, which the pair kernel takes for empty. An item is every
-/// fourth chunk of a cluster's list.
+/// so-manyth chunk of a cluster's list: one of its `strands`.
 struct PerturbedPairs {
   static constexpr bool takes_warp = true;
-  static constexpr int strands = 4;
   Common c;
   /// For each item, the number of the last inner list in which it had no such pair.
   std::int64_t* idle_in;
+  int strands;
+
+  /// A GPU waits for the few busy items, and in a large system for the many idle ones.
+  static int strands_for(std::size_t atoms) {
+    return atoms < 50'000 ? 16 : (atoms < 300'000 ? 8 : 4);
+  }
 
   template <class Warp>
   NBTWIN_JOB void run(int item, int worker) const {
@@ -183,7 +188,7 @@ struct ExcludedPairs {
                         term.lj / 2);
       }
       if (c.with_atom_values) {
-        AtomSums::Row& row = c.atom_sums.row(worker, slot);
+        const AtomSums::Place row = c.atom_sums.row(worker, slot);
         AtomSums::add(row, atom_potential, t.charge[j] * unit.coulomb);
         AtomSums::add(row, atom_field, (t.charge[j] * unit.force) * d);
         AtomSums::add(row, atom_energy, term.lj / 2);
@@ -242,7 +247,7 @@ struct NamedPairs {
     for (int end = 0; end < 2; ++end) {
       const float source = pair.charge_scale * a.charge[0][end == 0 ? pair.j : pair.i];
       const PairTerm<float> felt = scaled_pair<Math>(r2, source, {0, 0});
-      AtomSums::Row& row = c.atom_sums.row(worker, end == 0 ? i : j);
+      const AtomSums::Place row = c.atom_sums.row(worker, end == 0 ? i : j);
       AtomSums::add(row, atom_potential, felt.coulomb);
       AtomSums::add(row, atom_field, (end == 0 ? felt.force : -felt.force) * d);
       AtomSums::add(row, atom_energy, (term.lj + (pair.charge_scale == 0 ? term.coulomb : 0)) / 2);

@@ -112,23 +112,35 @@ struct SlotSums {
   static constexpr std::int64_t flags = (1 << N) - 1;
   static constexpr std::int64_t most_size = std::int64_t{1} << 36;
 
-  Row* data;
+  /// Where a slot's row is. The GPU has an array for each word, so that a warp's atomics coalesce.
+  struct Place {
+    std::int64_t* first;
+    std::size_t step;
+    NBTWIN_JOB std::int64_t& operator[](int word) const { return first[word * step]; }
+  };
+  static constexpr int words = N + 1;
+
+  std::int64_t* data;
   int slots, copies;
 
-  [[nodiscard]] NBTWIN_JOB Row& row(int worker, std::uint32_t slot) const {
-    return data[static_cast<std::size_t>(copies > 1 ? worker : 0) * slots + slot];
+  [[nodiscard]] NBTWIN_JOB Place row([[maybe_unused]] int worker, std::uint32_t slot) const {
+#if defined(__CUDACC__)
+    return {data + slot, static_cast<std::size_t>(slots)};
+#else
+    return {data + (static_cast<std::size_t>(worker) * slots + slot) * words, 1};
+#endif
   }
-  NBTWIN_JOB static void add(Row& row, int k, float term) {
+  NBTWIN_JOB static void add(const Place& row, int k, float term) {
     if (!(fabsf(term) < large_term)) {
-      if (!(fabsf(term) < largest_exact_force)) return set_bits(row.beyond, 1 << k);
-      add_to(row.beyond, static_cast<std::int32_t>(fabsf(term)) & ~flags);
+      if (!(fabsf(term) < largest_exact_force)) return set_bits(row[N], 1 << k);
+      add_to(row[N], static_cast<std::int32_t>(fabsf(term)) & ~flags);
     }
 #if defined(__CUDACC__)
     if (term == 0) return;
 #endif
-    add_to(row.value[k], to_fixed(term));
+    add_to(row[k], to_fixed(term));
   }
-  NBTWIN_JOB static void add(Row& row, int first, const Float3& term) {
+  NBTWIN_JOB static void add(const Place& row, int first, const Float3& term) {
     add(row, first, term.x);
     add(row, first + 1, term.y);
     add(row, first + 2, term.z);
@@ -139,14 +151,14 @@ struct SlotSums {
     Row sum{};
     std::int64_t size = 0;
     for (int copy = 0; copy < copies; ++copy) {
-      const Row part = row(copy, slot);
-      std::int64_t any = part.beyond;
-      for (int k = 0; k < N; ++k) any |= part.value[k];
+      const Place part = row(copy, slot);
+      std::int64_t any = 0;
+      for (int k = 0; k < words; ++k) any |= part[k];
       if (any == 0) continue;
-      for (int k = 0; k < N; ++k) sum.value[k] += part.value[k];
-      sum.beyond |= part.beyond & flags;
-      size += part.beyond & ~flags;
-      row(copy, slot) = {};
+      for (int k = 0; k < N; ++k) sum.value[k] += part[k];
+      sum.beyond |= part[N] & flags;
+      size += part[N] & ~flags;
+      for (int k = 0; k < words; ++k) part[k] = 0;
     }
     if (size > most_size) sum.beyond = flags;
     return sum;

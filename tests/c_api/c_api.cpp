@@ -160,6 +160,13 @@ TEST_P(CApi, EightEnginesOnEightThreadsGiveWhatEachGivesAlone) {
   }
 }
 
+/// glibc counts the freed blocks in a thread's cache as in use, up to 240 kB. Full, they cancel.
+void fill_malloc_cache() {
+  for (std::size_t bytes = 24; bytes <= 1032; bytes += 16) {
+    const std::vector<std::vector<char>> blocks(64, std::vector<char>(bytes));
+  }
+}
+
 TEST_P(CApi, AThousandEnginesLeakNothing) {
   Host host(fluid(16), GetParam());
   host.settings.exact = 0;
@@ -169,6 +176,7 @@ TEST_P(CApi, AThousandEnginesLeakNothing) {
       for (int step = 0; step < (GetParam().backend == BackendKind::cuda ? 3 : 1); ++step)
         host.compute();
     }
+    fill_malloc_cache();
     const struct mallinfo2 heap = mallinfo2();
     std::size_t free = 0;
     std::size_t total = 0;
@@ -177,9 +185,7 @@ TEST_P(CApi, AThousandEnginesLeakNothing) {
 #endif
     return std::pair(heap.uordblks + heap.hblkhd, total - free);
   };
-  // The CUDA driver's own pools grow by some 80 kB over its first thousand, and then stay.
-  const auto [host_before, device_before] =
-      bytes_after(GetParam().backend == BackendKind::cuda ? 1000 : 20);
+  const auto [host_before, device_before] = bytes_after(50);
   const auto [host_after, device_after] = bytes_after(1000);
   EXPECT_LT(host_after, host_before + 24'000);  // Less than malloc's smallest block for each.
   EXPECT_LE(device_after, device_before);
