@@ -100,6 +100,9 @@ class KeyList {
     }
     return best;
   }
+  [[nodiscard]] bool has(std::string_view name) const {
+    return std::find(folded_.begin(), folded_.end(), name) != folded_.end();
+  }
   [[nodiscard]] bool starts(std::string_view name) const {
     return std::any_of(folded_.begin(), folded_.end(),
                        [&](const std::string& key) { return name.starts_with(key); });
@@ -125,11 +128,11 @@ void check_spelling(const MdpFile& file, Dynamics& dynamics, Notes& notes) {
 
   for (const MdpFile::Option& option : file.options()) {
     const std::string name = folded(option.key);
+    if (nonbonded.has(name) || motion.has(name) || others.has(name)) continue;
     const std::array matches{nonbonded.nearest(name), motion.nearest(name), others.nearest(name)};
     const auto& [force_match, motion_match, other_match] = matches;
     const Match& best = *std::min_element(matches.begin(), matches.end(),
                                           [](Match a, Match b) { return a.distance < b.distance; });
-    if (best.distance == 0) continue;
     const bool is_near = best.distance < Match::far;
     const bool like_nonbonded = is_near && &best == &force_match;
     if (!like_nonbonded && families.starts(name)) continue;

@@ -85,7 +85,17 @@ void frames(const std::string& bytes) {
   }
 }
 
+/// One in the newest format, with every feature. libFuzzer finds it in the corpus.
+std::string write_seed_capture() {
+  gromacs::Input input = gromacs::load_tpr("seed.tpr");
+  gromacs::enable_sites(input);
+  return verify::write_capture(
+      {"A seed", input.system, input.settings, {{input.frame.positions, input.frame.box}}},
+      "corpus/newest.capture");
+}
+
 void capture(std::string bytes) {
+  static const std::string seed = write_seed_capture();
   // With its checksum put right, a damaged file reaches the checks behind it.
   if (const std::size_t size = bytes.size(); size >= 8) {
     const std::uint64_t sum = verify::Checksum().add_bytes(bytes.data(), size - 8).value();
