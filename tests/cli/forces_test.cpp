@@ -283,5 +283,50 @@ TEST_F(ForcesTool, TextFromAFileStaysText) {
   EXPECT_THAT(run.err, HasSubstr("'a\"\\\\x1b[2J\\xe5\u00e9{}'"));
 }
 
+TEST_F(ForcesTool, InputPastALimitIsRefusedInLittleMemory) {
+  const long usual = forces({}).peak_mebibytes;
+  const std::string pme = "coulombtype = PME\n";
+  const std::vector<std::array<std::string, 3>> refusals{
+      {"conf.gro", "Ions\n1000000000000\n", "conf.gro:2: the atom count 1000000000000 is outside"},
+      {"conf.gro", "Ions\n100000000\n", "conf.gro:2: the file ends after 0 of 100000000 atoms"},
+      {"topol.top", force_field + replaced(ions, "Pair 1", "Pair 50000001"), "past the limit"},
+      {"topol.top", force_field + replaced(ions, "Pair 1", "Pair 50000000"), "adds up to"},
+      {"topol.top", "#include \"topol.top\"", "an include cycle"},
+      {"topol.top", std::string(2'000'000, 'x'), "topol.top:1: the line is longer than the limit"},
+      {"grompp.mdp", pme + "fourierspacing = 1e-7", "more than 16384 points"},
+      {"grompp.mdp", pme + "fourierspacing = 1e-3", "1073741824 in all"},
+      {"grompp.mdp", pme + "fourier-nx = 9000\nfourier-ny = 9000\nfourier-nz = 14", "the limit"},
+  };
+  for (const auto& [file, text, message] : refusals) {
+    const std::string clean = folder.read(file);
+    folder.write(file, text);
+    const ToolRun run = forces({});
+    EXPECT_EQ(run.status, 2);
+    EXPECT_THAT(run.err, HasSubstr(message));
+    EXPECT_LT(run.peak_mebibytes, usual + 50) << message;
+    folder.write(file, clean);
+  }
+}
+
+TEST_F(ForcesTool, ALargeSystemOfExclusionsIsRefusedInLittleMemory) {
+  const long usual = forces({}).peak_mebibytes;
+  constexpr int atoms = 10'001;
+  std::ostringstream top;
+  std::ostringstream gro;
+  top << force_field << "[ moleculetype ]\nChain " << atoms << "\n[ atoms ]\n";
+  gro << "Chain\n" << atoms << "\n";
+  for (int k = 1; k <= atoms; ++k) {
+    top << k << " I 1 ION P 1\n";
+    gro << "    1ION      P    1   1.000   1.000   1.000\n";
+  }
+  top << "[ bonds ]\n";
+  for (int k = 1; k < atoms; ++k) top << k << " " << k + 1 << "\n";
+  folder.write("topol.top", top.str() + "[ system ]\n[ molecules ]\nChain 1\n");
+  folder.write("conf.gro", gro.str() + "3 3 3\n");
+  const ToolRun run = forces({});
+  EXPECT_THAT(run.err, HasSubstr("'Chain' has more exclusions than the limit of 50000000"));
+  EXPECT_LT(run.peak_mebibytes, usual + 50);
+}
+
 }  // namespace
 }  // namespace nbtwin::test

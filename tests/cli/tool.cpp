@@ -2,6 +2,7 @@
 
 #include <fcntl.h>
 #include <spawn.h>
+#include <sys/resource.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
@@ -50,11 +51,12 @@ ToolRun run_tool(const Scratch& folder, std::vector<std::string> arguments, Vari
                                 pointers(arguments).data(), pointers(environment).data());
   posix_spawn_file_actions_destroy(&actions);
   int status = 0;
-  if (error != 0 || waitpid(child, &status, 0) != child) {
+  rusage usage{};
+  if (error != 0 || wait4(child, &status, 0, &usage) != child) {
     throw std::runtime_error("cannot run " + program.string());
   }
   return {WIFEXITED(status) ? WEXITSTATUS(status) : 128 + WTERMSIG(status), streams.read("out"),
-          streams.read("err")};
+          streams.read("err"), usage.ru_maxrss / 1024};
 }
 
 }  // namespace nbtwin::test

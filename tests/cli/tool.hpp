@@ -12,6 +12,7 @@ struct ToolRun {
   int status = 0;  ///< The exit status, or 128 plus the signal.
   std::string out;
   std::string err;
+  long peak_mebibytes = 0;  ///< Resident; at least those of this program.
 };
 
 using Variables = std::map<std::string, std::string>;
