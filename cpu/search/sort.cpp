@@ -14,7 +14,7 @@ std::uint64_t count_atoms(Context& c, const CellGrid& grid, const Frame& frame,
   c.team.split(c.cell_of_atom.size(), [&](int /*share*/, int first, int end) {
     for (int atom = first; atom < end; ++atom) {
       const Float3 s = wrap(frame, read_position(positions, atom)).s;
-      c.cell_of_atom[atom] = grid.cell(s);
+      c.cell_of_atom[atom] = cell_of(c.w, grid, atom, s);
       c.atom_keys[atom] = column_key(s, atom);
     }
   });
@@ -100,7 +100,7 @@ void sort(Context& c, const Frame& frame, const Positions& positions) {
   c.atom_keys.resize(atoms);
   c.sorted_keys.resize(w.slot_capacity);
 
-  GridChoice choice(frame.box, atoms);
+  GridChoice choice(frame.box, atoms, w.topology.sides());
   CellGrid grid{};
   for (bool accepted = false; !accepted;) {
     grid = choice.grid();

@@ -51,7 +51,7 @@ __device__ __forceinline__ void count_atoms(const SearchArguments& a, const Cell
   sync_grid();
   if (thread_in_grid() == 0) *a.scratch.cell_mates = *a.scratch.patch_count = 0;
   for (int atom = thread_in_grid(); atom < w.topology.atom_count; atom += threads_in_grid()) {
-    const int cell = grid.cell(wrap(a.frame, read_position(a.positions, atom)).s);
+    const int cell = cell_of(w, grid, atom, wrap(a.frame, read_position(a.positions, atom)).s);
     a.scratch.atom_place[atom] = {cell, atomicAdd(w.cell_start + cell, 1)};
   }
   sync_grid();
@@ -73,7 +73,8 @@ __device__ __forceinline__ void count_atoms(const SearchArguments& a, const Cell
 __device__ __forceinline__ CellGrid choose_grid(const SearchArguments& a) {
   __shared__ GridChoice choice;
   __shared__ bool accepted;
-  if (threadIdx.x == 0) choice = GridChoice(a.frame.box, a.w.topology.atom_count);
+  if (threadIdx.x == 0)
+    choice = GridChoice(a.frame.box, a.w.topology.atom_count, a.w.topology.sides());
   __syncthreads();
   for (;;) {
     const CellGrid grid = choice.grid();

@@ -30,6 +30,7 @@ Workspace make_workspace(const Plan& plan, Arena& arena) {
                 arena.constant(t.excluded),
                 arena.constant(t.scaled),
                 arena.constant(t.scaled_term)};
+  w.topology.second_side = t.second_side;
   w.slot_capacity = limits.slots;
 
   // Until the first sort the atoms are in the caller's order, so that `load` can check them.

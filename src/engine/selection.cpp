@@ -128,6 +128,10 @@ Selection open_cpu(const Settings& settings) {
 
 }  // namespace
 
+std::vector<int> default_cards() {
+  return cuda().obstacle.empty() ? candidates({}) : std::vector<int>{};
+}
+
 std::unique_ptr<Processor> open_cuda(const Settings& settings) {
   return open_best(settings, false).processor;
 }

@@ -14,6 +14,10 @@ struct Selection {
 /// Opens the processor that the settings and the environment ask for.
 [[nodiscard]] Selection select_backend(const Settings& settings);
 
+/// The CUDA numbers of the cards that an engine may take by default, the best first; none where
+/// CUDA does not start.
+[[nodiscard]] std::vector<int> default_cards();
+
 /// Throws a device error without a working GPU.
 [[nodiscard]] std::unique_ptr<Processor> open_cuda(const Settings& settings);
 

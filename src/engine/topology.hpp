@@ -38,6 +38,7 @@ struct Topology {
   std::vector<std::int32_t> partner_start, partner;
   std::vector<AtomPair> excluded, scaled;
   std::vector<ScaledTerm> scaled_term;
+  std::int32_t second_side = 0;
 
   double coulomb_constant;  ///< The charges carry its root.
   double charge_limit;

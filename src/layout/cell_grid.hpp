@@ -21,6 +21,10 @@ struct CellGrid {
   [[nodiscard]] NBTWIN_INLINE int cell(const Float3& s) const {
     return (bin(s.x, nx) * ny + bin(s.y, ny)) * nz + bin(s.z, nz);
   }
+  /// With two sides, each has a grid of its own over the whole box: one half of the columns.
+  [[nodiscard]] NBTWIN_INLINE CellGrid of_side(int sides) const {
+    return {sides == 2 ? nx / 2 : nx, ny, nz};
+  }
 };
 
 /// Storage, which is linear in the atoms whatever the box.
@@ -52,8 +56,9 @@ NBTWIN_INLINE std::int32_t atom_of_key(std::uint64_t key) {
 class GridChoice {
  public:
   GridChoice() = default;
-  NBTWIN_INLINE GridChoice(const Triangular<double>& box, int atoms)
-      : sides_{box.ax, box.by, box.cz},
+  NBTWIN_INLINE GridChoice(const Triangular<double>& box, int atoms, int sides)
+      : edges_{box.ax, box.by, box.cz},
+        sides_(sides),
         atoms_(greater(atoms, 1)),
         density_(atoms_ / volume()),
         seen_(density_),
@@ -84,23 +89,27 @@ class GridChoice {
   }
 
  private:
-  [[nodiscard]] NBTWIN_INLINE double volume() const { return sides_.x * sides_.y * sides_.z; }
+  [[nodiscard]] NBTWIN_INLINE double volume() const {
+    return sides_ * edges_.x * edges_.y * edges_.z;
+  }
 
   [[nodiscard]] NBTWIN_INLINE CellGrid grid_for(int most_columns) const {
     const double edge = elementary::cube_root(group_size / density_);
-    const double most = most_columns;
-    double nx = clamped(floor(sides_.x / edge + 0.5), 1.0, most);
-    double ny = clamped(floor(sides_.y / edge + 0.5), 1.0, most);
+    const double most = floor(static_cast<double>(most_columns) / sides_);
+    double nx = clamped(floor(edges_.x / edge + 0.5), 1.0, most);
+    double ny = clamped(floor(edges_.y / edge + 0.5), 1.0, most);
     while (nx * ny > most) {
       double& larger = nx > ny ? nx : ny;
       larger = floor(0.9 * larger);
     }
-    const double nz = clamped(floor(cells_per_group * sides_.z / edge + 0.5), 1.0,
+    nx *= sides_;
+    const double nz = clamped(floor(cells_per_group * edges_.z / edge + 0.5), 1.0,
                               floor(SortLimits::of(atoms_).cells / (nx * ny)));
     return {static_cast<int>(nx), static_cast<int>(ny), static_cast<int>(nz)};
   }
 
-  Double3 sides_;
+  Double3 edges_;
+  int sides_;
   int atoms_;
   double density_;
   double seen_;
@@ -116,9 +125,10 @@ struct ClusterRange {
 /// The ranges of clusters that may hold atoms within the outer radius of one cluster.
 class Neighbourhood {
  public:
-  /// `around` bounds the cluster's anchors.
-  NBTWIN_INLINE Neighbourhood(const CellGrid& grid, const Frame& frame, const Bounds& around)
-      : grid_(grid) {
+  /// `around` bounds the cluster's anchors. The grid's columns start at `first_column`.
+  NBTWIN_INLINE Neighbourhood(const CellGrid& grid, int first_column, const Frame& frame,
+                              const Bounds& around)
+      : grid_(grid), first_column_(first_column) {
     const Float3 reach = (frame.outer_radius + frame.rounding) * frame.inverse_width;
     const Float3 low = around.low.xyz() - reach;
     const Float3 high = around.high.xyz() + reach;
@@ -139,7 +149,8 @@ class Neighbourhood {
     const int y = first_.y + index / layers_ % rows;
     const Int3 shift{image(x, grid_.nx), image(y, grid_.ny),
                      image(first_.z, grid_.nz) + index % layers_};
-    const int column = (x - shift.x * grid_.nx) * grid_.ny + (y - shift.y * grid_.ny);
+    const int column =
+        first_column_ + (x - shift.x * grid_.nx) * grid_.ny + (y - shift.y * grid_.ny);
     const int start = column_start[column];
     const int length = column_start[column + 1] - start;
     const int from_cell = first_.z - shift.z * grid_.nz;
@@ -161,6 +172,7 @@ class Neighbourhood {
   NBTWIN_INLINE static int image(int bin, int bins) { return bin < 0 ? -1 : (bin < bins ? 0 : 1); }
 
   CellGrid grid_;
+  int first_column_;
   Int3 first_{}, last_{};
   int layers_ = 0;
 };

@@ -32,6 +32,14 @@ struct TopologyView {
   const AtomPair* excluded;  ///< Those with two charges, once each.
   const AtomPair* scaled;
   const ScaledTerm* scaled_term;
+  /// If not 0, the atoms from this one on are a second side, and only pairs between the two sides
+  /// are listed. The sides are sorted into different columns, so no cluster mixes them.
+  std::int32_t second_side;
+
+  [[nodiscard]] NBTWIN_INLINE int sides() const { return second_side != 0 ? 2 : 1; }
+  [[nodiscard]] NBTWIN_INLINE bool on_second_side(std::int32_t atom) const {
+    return second_side != 0 && atom >= second_side;
+  }
 };
 
 struct MeshView {
@@ -124,6 +132,12 @@ NBTWIN_INLINE bool load_slot(const Workspace& w, const Frame& frame, const Posit
   return placed.valid;
 }
 
+NBTWIN_INLINE int cell_of(const Workspace& w, const CellGrid& grid, std::int32_t atom,
+                          const Float3& s) {
+  const CellGrid side = grid.of_side(w.topology.sides());
+  return side.cell(s) + (w.topology.on_second_side(atom) ? side.cells() : 0);
+}
+
 /// What `sort` writes for one slot.
 NBTWIN_INLINE void fill_slot(const Workspace& w, int slot, std::int32_t atom, const Wrapped& at) {
   const bool empty = atom == no_atom;
@@ -148,7 +162,9 @@ NBTWIN_INLINE Neighbourhood neighbourhood_of(const Workspace& w, const CellGrid&
     const Anchor anchor = w.anchor[cluster * cluster_size + k];
     if (anchor.atom != no_atom) include(around, anchor.s);
   }
-  return {grid, frame, around};
+  const CellGrid side = grid.of_side(w.topology.sides());
+  const bool looks_at_second = w.anchor[cluster * cluster_size].atom < w.topology.second_side;
+  return {side, looks_at_second ? side.columns() : 0, frame, around};
 }
 
 }  // namespace nbtwin
