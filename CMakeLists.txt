@@ -16,6 +16,7 @@ add_subdirectory(src/dynamics)
 add_subdirectory(src/trajectory)
 add_subdirectory(regressiontests)
 add_subdirectory(src/cli)
+add_subdirectory(src/mpi)
 
 if(NBTWIN_TESTS)
   enable_testing()

@@ -1,6 +1,8 @@
 #pragma once
 
 #include <functional>
+#include <string>
+#include <vector>
 
 namespace CLI {  // NOLINT(readability-identifier-naming): CLI11's
 class App;
@@ -10,12 +12,17 @@ namespace nbtwin::cli {
 
 enum class ExitStatus { success = 0, failed_check = 1, bad_input = 2, device_fault = 3 };
 
-/// A subcommand. `main` parses the command line and calls `run` of the one that was named. It
+/// A subcommand. `run_tool` parses the command line and calls `run` of the one that was named. It
 /// turns an `Error` into a line on stderr and the exit status of its kind.
 struct Command {
   CLI::App* parser = nullptr;
   std::function<ExitStatus()> run;  ///< Owns the storage that the parser fills.
 };
+
+using AddCommand = Command (*)(CLI::App& app);
+
+ExitStatus run_tool(int argc, char** argv, const std::string& program,
+                    const std::vector<AddCommand>& commands);
 
 // Each adds its subcommand to `app`, is defined in the file of its name and is listed in main.cpp.
 Command add_forces(CLI::App& app);

@@ -13,6 +13,7 @@
 #include "cli/options.hpp"
 #include "cli/report.hpp"
 #include "cli/rerun.hpp"
+#include "dynamics/stand_ins.hpp"
 #include "nbtwin/engine.hpp"
 #include "verify/checksum.hpp"
 
@@ -122,7 +123,7 @@ ExitStatus run(const ForcesOptions& options) {
   result.seconds.read = stopwatch.lap();
 
   FurtherEnergies further(input);
-  Engine engine(input.system, input.settings);
+  Engine engine = dynamics::engine_for(input, input.settings);
   input.system = {};  // The engine has its own copy, and the step needs the memory.
   result.seconds.set_up = stopwatch.lap();
 

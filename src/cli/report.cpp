@@ -112,15 +112,17 @@ Json report_header(const Engine& engine, const std::vector<std::string>& notes) 
   const Settings& settings = engine.settings();
   std::vector<std::string> all_notes = notes;
   if (!info.note.empty()) all_notes.push_back(info.note);
-  return {{"format", report_format},
-          {"version", version()},
-          {"backend", name(info.backend)},
-          {"device", info.device},
-          {"settings", {{"coulomb", to_json(settings.coulomb)}, {"lj", to_json(settings.lj)}}},
-          {"pme_grid", has_mesh(settings) ? settings.coulomb.pme.grid : std::array<int, 3>{}},
-          {"exact", settings.exact},
-          {"repeat_with", repeat_options(settings)},
-          {"notes", all_notes}};
+  Json report{{"format", report_format},
+              {"version", version()},
+              {"backend", name(info.backend)},
+              {"device", info.device},
+              {"settings", {{"coulomb", to_json(settings.coulomb)}, {"lj", to_json(settings.lj)}}},
+              {"pme_grid", has_mesh(settings) ? settings.coulomb.pme.grid : std::array<int, 3>{}},
+              {"exact", settings.exact},
+              {"repeat_with", repeat_options(settings)},
+              {"notes", all_notes}};
+  if (add_header_keys != nullptr) add_header_keys(report);
+  return report;
 }
 
 Json to_json(const Energies& energies) {
@@ -150,6 +152,7 @@ void print_header(const Engine& engine) {
   print_row("LJ", describe(settings.lj));
   if (settings.exact) print_row("Mode", "exact");
   print_row("Repeat with", repeat_options(settings));
+  if (add_header_rows != nullptr) add_header_rows();
 }
 
 void print_row(std::string_view label, std::string_view value) {

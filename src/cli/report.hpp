@@ -15,6 +15,10 @@ using Json = nlohmann::ordered_json;
 /// and notes. Call it after the first step, when the engine has made its choices.
 [[nodiscard]] Json report_header(const Engine& engine, const std::vector<std::string>& notes);
 
+/// What nbtwin-mpi adds to `report_header` and `print_header`.
+inline void (*add_header_keys)(Json& report) = nullptr;
+inline void (*add_header_rows)() = nullptr;
+
 /// Every term, and "total".
 [[nodiscard]] Json to_json(const Energies& energies);
 

@@ -7,6 +7,7 @@
 #include "cli/force_file.hpp"
 #include "cli/further_energies.hpp"
 #include "cli/report.hpp"
+#include "dynamics/stand_ins.hpp"
 #include "trajectory/energy_table.hpp"
 #include "verify/checksum.hpp"
 
@@ -108,7 +109,7 @@ ExitStatus rerun_forces(const CommonOptions& common, const RerunOptions& options
   for (const std::string& note : input.notes) print_message("note: " + note);
   std::optional<Frames> frames(std::in_place, options, input);
   FurtherEnergies further(input);
-  Engine engine(input.system, input.settings);
+  Engine engine = dynamics::engine_for(input, input.settings);
   input.system = {};  // The engine has its own copy.
 
   std::vector<Vec3> forces(input.masses.size());

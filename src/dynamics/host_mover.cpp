@@ -49,10 +49,11 @@ void advance_tile(WaterTile& tile, const Padded* forces, Padded* positions, floa
 
 class HostMover final : public Mover {
  public:
-  HostMover(Bodies bodies, int threads)
+  HostMover(Bodies bodies, int threads, SharedLedger* shared)
       : bodies_(std::move(bodies)),
         positions_(bodies_.atom_count),
         forces_(bodies_.atom_count),
+        shared_(shared),
         arena_(threads > 0 ? std::min(threads, tbb::info::default_concurrency())
                            : tbb::task_arena::automatic) {}
 
@@ -143,12 +144,15 @@ class HostMover final : public Mover {
       parts.local().add(tally);
     });
     parts.combine_each([&](const Tally& part) { ledger_.tally.add(part); });
+    if (shared_ != nullptr) shared_->add_up(ledger_.tally);
   }
 
   Bodies bodies_;
   std::vector<Padded> positions_;
   std::vector<Padded> forces_;
-  Ledger ledger_;
+  SharedLedger* shared_;
+  Ledger own_ledger_;
+  Ledger& ledger_ = shared_ != nullptr ? shared_->ledger : own_ledger_;
   std::vector<Sample> samples_;
   std::function<void()> step_;
   tbb::task_arena arena_;
@@ -156,8 +160,8 @@ class HostMover final : public Mover {
 
 }  // namespace
 
-std::unique_ptr<Mover> make_host_mover(Bodies bodies, int threads) {
-  return std::make_unique<HostMover>(std::move(bodies), threads);
+std::unique_ptr<Mover> make_host_mover(Bodies bodies, int threads, SharedLedger* shared) {
+  return std::make_unique<HostMover>(std::move(bodies), threads, shared);
 }
 
 }  // namespace nbtwin::dynamics

@@ -6,6 +6,7 @@
 #include <numeric>
 #include <stdexcept>
 
+#include "dynamics/stand_ins.hpp"
 #include "dynamics/start.hpp"
 
 namespace nbtwin::dynamics {
@@ -22,6 +23,7 @@ Cell<float> narrow(const Cell<double>& cell) {
 std::unique_ptr<Mover> make_mover(const gromacs::Input& input, const Plan& plan, Memory memory,
                                   int cuda_device) {
   Bodies bodies = plan.motion == Motion::md ? start_md(input, plan) : start_tethers(input, plan);
+  if (stand_ins.mover) return stand_ins.mover(std::move(bodies));
   if (memory == Memory::device) return make_cuda_mover(bodies, cuda_device);
   return make_host_mover(std::move(bodies), input.settings.threads);
 }

@@ -50,8 +50,15 @@ class Mover {
   [[nodiscard]] virtual const Bodies& bodies() = 0;
 };
 
+/// For movers that each hold some of the bodies.
+struct SharedLedger {
+  Ledger ledger;
+  std::function<void(Tally&)> add_up;  ///< Replaces one mover's tally by that of all.
+};
+
 /// `threads` = 0 takes what the process may use.
-[[nodiscard]] std::unique_ptr<Mover> make_host_mover(Bodies bodies, int threads);
+[[nodiscard]] std::unique_ptr<Mover> make_host_mover(Bodies bodies, int threads,
+                                                     SharedLedger* shared = nullptr);
 /// Loads the CUDA module and makes `device` the thread's current one; -1 keeps the current one.
 /// Throws a device error if the module, or a GPU, is missing.
 [[nodiscard]] std::unique_ptr<Mover> make_cuda_mover(const Bodies& bodies, int device);

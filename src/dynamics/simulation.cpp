@@ -1,5 +1,7 @@
 #include "dynamics/simulation.hpp"
 
+#include "dynamics/stand_ins.hpp"
+
 namespace nbtwin::dynamics {
 namespace {
 
@@ -8,7 +10,7 @@ Engine make_engine(const gromacs::Input& input, const Plan& plan, BackendKind ba
   settings.backend = backend;
   settings.list.drift_tolerance = plan.drift_tolerance;
   settings.list.time_step = plan.dt;
-  return {input.system, settings};
+  return engine_for(input, settings);
 }
 
 Memory memory_of(const Engine& engine) {

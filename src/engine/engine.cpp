@@ -183,6 +183,8 @@ class Engine::Impl {
   std::unique_ptr<Backend> backend;
 
  private:
+  friend struct EngineAccess;
+
   [[nodiscard]] Pipeline& pipeline() const { return static_cast<Pipeline&>(*backend); }
 
   void check(const Step& step) {
@@ -297,6 +299,14 @@ Backend& EngineAccess::backend(Engine& engine) { return *engine.impl_->backend; 
 void EngineAccess::select(Engine& engine, BackendKind asked, Selection selection) {
   engine.impl_->settings.backend = asked;
   engine.impl_->selection = std::move(selection);
+}
+
+Settings& EngineAccess::front(Engine& engine, std::size_t atoms, const EngineInfo& info,
+                              std::unique_ptr<Backend> backend) {
+  engine.impl_->atoms_ = atoms;
+  engine.impl_->selection = {info, nullptr};
+  engine.impl_->backend = std::move(backend);
+  return engine.impl_->settings;
 }
 
 std::string_view name(BackendKind backend) {

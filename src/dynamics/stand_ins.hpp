@@ -1,0 +1,25 @@
+#pragma once
+
+#include <memory>
+
+#include "nbtwin/engine.hpp"
+#include "nbtwin/gromacs.hpp"
+
+namespace nbtwin::dynamics {
+
+struct Bodies;
+class Mover;
+
+/// nbtwin-mpi runs the tool's own commands on rank 0, with an engine and a mover that stand for
+/// those of all ranks.
+struct StandIns {
+  Engine (*engine)(const gromacs::Input& input, const Settings& settings) = nullptr;
+  std::unique_ptr<Mover> (*mover)(Bodies&& bodies) = nullptr;
+};
+inline StandIns stand_ins;
+
+[[nodiscard]] inline Engine engine_for(const gromacs::Input& input, const Settings& settings) {
+  return stand_ins.engine ? stand_ins.engine(input, settings) : Engine(input.system, settings);
+}
+
+}  // namespace nbtwin::dynamics

@@ -1,0 +1,29 @@
+# The optional distributed engine: libnbtwin_mpi and nbtwin-mpi.
+set(NBTWIN_MPI AUTO CACHE STRING "Build the distributed engine: ON, OFF, or AUTO with MPI and FFTW-MPI")
+set_property(CACHE NBTWIN_MPI PROPERTY STRINGS AUTO ON OFF)
+if(NOT NBTWIN_MPI)
+  return()
+endif()
+set(MPI_CXX_SKIP_MPICXX ON)
+find_package(MPI QUIET COMPONENTS CXX)
+find_path(FFTW_MPI_INCLUDE_DIR fftw3-mpi.h)
+find_library(FFTW_MPI_LIBRARY fftw3f_mpi)
+if(NOT (MPI_CXX_FOUND AND FFTW_MPI_INCLUDE_DIR AND FFTW_MPI_LIBRARY))
+  if(NOT NBTWIN_MPI STREQUAL "AUTO")
+    message(FATAL_ERROR "NBTWIN_MPI needs MPI and FFTW-MPI; see docs/scaling.md")
+  endif()
+  message(STATUS "Building without the distributed engine: found no MPI or no FFTW-MPI")
+  return()
+endif()
+
+add_library(nbtwin_mpi_core OBJECT
+  border.cpp bricks.cpp domain.cpp group.cpp halo.cpp layout.cpp node.cpp part.cpp refusals.cpp
+  region.cpp roster.cpp slab.cpp)
+target_include_directories(nbtwin_mpi_core SYSTEM PRIVATE ${FFTW_MPI_INCLUDE_DIR})
+target_link_libraries(nbtwin_mpi_core PUBLIC nbtwin_core ${FFTW_MPI_LIBRARY} MPI::MPI_CXX)
+set_property(SOURCE slab.cpp PROPERTY COMPILE_OPTIONS -fno-trapping-math)  # So that it vectorises
+
+add_executable(nbtwin_mpi_cli
+  tool/crew.cpp tool/cuts.cpp tool/main.cpp tool/share.cpp tool/stand_ins.cpp)
+set_target_properties(nbtwin_mpi_cli PROPERTIES OUTPUT_NAME nbtwin-mpi NBTWIN_PLAIN ON)
+target_link_libraries(nbtwin_mpi_cli PRIVATE nbtwin_commands nbtwin_mpi_core)

@@ -1,0 +1,281 @@
+#include "mpi/domain.hpp"
+
+#include <utility>
+
+#include "engine/debugging.hpp"
+#include "engine/float_environment.hpp"
+#include "engine/list_plan.hpp"
+#include "engine/validation.hpp"
+#include "extras/common.hpp"
+#include "layout/delivery.hpp"
+#include "mpi/node.hpp"
+#include "mpi/refusals.hpp"
+#include "verify/checksum.hpp"
+
+namespace nbtwin::mpi {
+namespace {
+
+template <class Void>
+void check_vectors(const Vectors<Void>& vectors, std::size_t atoms, std::string_view what) {
+  if (vectors.count != atoms) {
+    refuse("the {} are for {} atoms, but the rank owns {}", what, vectors.count, atoms);
+  }
+  if (vectors.data == nullptr && atoms > 0) refuse("the {} are a null pointer", what);
+  if (vectors.stride < 3) {
+    refuse("the {} have a stride of {}, below 3", what, vectors.stride);
+  }
+}
+
+template <class Some>
+void require_same(Group& group, const Some& own, const char* what) {
+  Some first = own;
+  group.broadcast(first);
+  group.together([&] {
+    if (first != own) refuse("the {} settings differ from those of rank 0", what);
+  });
+}
+
+}  // namespace
+
+Domain::Domain(MPI_Comm communicator, const Settings& settings) : group_(communicator) {
+  const FloatEnvironment modes;
+  group_.together([&] {
+    settings_ = settings;
+    settings_.debug = with_environment(settings_.debug);
+    refuse_undistributed(settings_);
+    validate(System{}, settings_);
+  });
+  require_same(group_, settings_.coulomb, "Coulomb");
+  require_same(group_, settings_.lj, "LJ");
+  require_same(group_, settings_.list, "list");
+  share_node(group_, settings_);
+  group_.together([&] { selection_ = select_backend(settings_); });
+}
+
+void Domain::set_atoms(std::span<const std::int32_t> ids, const System& system) {
+  const FloatEnvironment modes;
+  phase_start_ = Clock::now();
+  drop_layout();
+  plan_.reset();
+  roster_.reset();
+  auto roster = std::make_unique<Roster>(group_, ids, system, settings_);
+  group_.together([&] {
+    places_.resize(ids.size());
+    forces_.resize(ids.size());
+  });
+  roster_ = std::move(roster);
+  end(Phase::renew);
+}
+
+bool Domain::compute(const Step& step, bool renews) {
+  const FloatEnvironment modes;
+  phase_start_ = Clock::now();
+  try {
+    return run(step, renews);
+  } catch (const Error&) {
+    layout_.reset();  // Its pipelines have stopped somewhere in the step.
+    throw;
+  }
+}
+
+bool Domain::run(const Step& step, bool renews) {
+  Step taken;
+  bool serves = false;
+  group_.attempt([&] {
+    taken = accept(step);
+    locate(taken.positions, step.box);
+    serves = layout_ && layout_->load(places_, step.box);
+  });
+  const Box& box = step.box;
+  const auto bits = static_cast<std::int64_t>(verify::Checksum().add(box.vectors).value());
+  std::array<std::int64_t, 4> any{serves ? 0 : 1, step.wants_totals() ? 1 : 0, bits, ~bits};
+  group_.agree(any);
+  if (any[2] != ~any[3]) refuse("the ranks differ in their boxes");
+  end(Phase::load);
+
+  if (any[0] != 0) {
+    const bool has_expired = layout_ != nullptr;
+    drop_layout();
+    if (has_expired && !renews) return false;
+    renew(box);
+    end(Phase::renew);
+  }
+
+  const Frame frame = make_frame(*plan_, box);
+  Totals totals;
+  compute_forces(box, frame, any[1] != 0 ? &totals : nullptr);
+  std::array<std::int64_t, 1> bridged{step.uses(Memory::device) ? 1 : 0};
+  group_.agree(bridged);
+  if (any[1] != 0) group_.sum(totals.sum);
+  deliver(taken.outputs, frame, totals);
+  if (bridged[0] != 0) {
+    group_.together([&] {
+      if (step.uses(Memory::device)) bridge_->deliver(step);
+    });
+  }
+  ++statistics_.engine.steps;
+  end(Phase::reduce);
+  return true;
+}
+
+Step Domain::accept(const Step& step) {
+  if (!roster_) refuse("the engine has no atoms; call set_atoms first");
+  refuse_undistributed(step.box, step.outputs);
+  validate(step.box, settings_.coulomb.cutoff);
+  check_vectors(step.positions, places_.size(), "positions");
+  const Forces& forces = step.outputs.forces;
+  if (forces.data != nullptr || forces.count != 0) check_vectors(forces, places_.size(), "forces");
+  if (!step.uses(Memory::device)) return step;
+  try {
+    if (!bridge_) bridge_ = std::make_unique<Mirror>(TotalsShape{}, open_cuda(settings_));
+  } catch (const Error& error) {
+    refuse("a buffer is marked as device memory, but {}", error.what());
+  }
+  return bridge_->fetch(step);
+}
+
+void Domain::locate(const Positions& positions, const Box& box) {
+  const Triangular<double> inverse = invert(matrix_of(box));
+  for (std::int32_t atom = 0; atom < std::ssize(places_); ++atom) {
+    const Double3 s = inverse.apply(read_position(positions, atom));
+    if (!(norm2(s) < farthest_image * farthest_image)) {
+      refuse("the position of atom {} is not finite, or is over {:g} box lengths away",
+             roster_->ids[atom], farthest_image);
+    }
+    places_[atom] = to_place(s);
+  }
+}
+
+void Domain::drop_layout() {
+  if (!layout_) return;
+  group_.attempt([&] {
+    if (!layout_->home) return;
+    Executor& executor = layout_->home->pipeline().executor();
+    statistics_.engine.prunes += executor.read(&executor.workspace().state->prunes);
+  });
+  layout_.reset();
+}
+
+void Domain::renew(const Box& box) {
+  if (!plan_) {
+    std::shared_ptr<const Plan> plan;
+    group_.together([&] {
+      const double atoms = std::max(static_cast<double>(roster_->total_atoms), 1.0);
+      Settings chosen = settings_;
+      chosen.list = choose_buffers(*roster_->whole, chosen, atoms / box.volume());
+      plan = make_plan(roster_->whole, chosen, box);
+    });
+    if (plan->has_mesh() && !slab_) slab_ = std::make_unique<Slab>(group_, plan->mesh);
+    plan_ = plan;
+    settings_ = plan->settings;
+  }
+  layout_ = std::make_unique<Layout>(group_, selection_, *plan_, *roster_,
+                                     plan_->has_mesh() ? slab_.get() : nullptr, places_, box);
+  group_.attempt([&] { layout_->load(places_, box); });
+  ++statistics_.engine.searches;
+}
+
+void Domain::compute_forces(const Box& box, const Frame& frame, Totals* totals) {
+  std::optional<Part>& home = layout_->home;
+  std::optional<Bricks>& bricks = layout_->bricks;
+  Border& border = *layout_->border;
+  const auto run_home_to = [&](Stage last) {
+    group_.attempt([&] {
+      if (home) home->run_to(last, totals);
+    });
+  };
+
+  // The halo travels during the home pairs, the charge during the border's, and the halo's forces
+  // during the mesh.
+  border.send_places(places_);
+  run_home_to(Stage::prune);
+  border.progress();
+  run_home_to(Stage::spread);
+  end(Phase::home);
+  if (bricks) {
+    group_.attempt([&] { bricks->read_charge(); });
+    bricks->send_charge();
+    end(Phase::grid);
+  }
+  border.await_places();
+  end(Phase::halo);
+  group_.attempt([&] { border.compute(places_, box, frame, totals); });
+  border.send_forces();
+  end(Phase::border);
+
+  if (bricks) {
+    slab_->prepare();
+    end(Phase::fft);
+    bricks->fill_slab();
+    end(Phase::grid);
+    slab_->convolve(frame.influence, totals);
+    end(Phase::fft);
+    bricks->return_potential();
+    group_.attempt([&] { bricks->write_potential(); });
+    end(Phase::grid);
+  }
+  if (home) home->skip_to(Stage::gather);
+  run_home_to(Stage::reduce);
+  if (home) std::ranges::copy(home->forces(), forces_.begin());
+  end(Phase::gather);
+  border.add_forces(forces_);
+  end(Phase::halo);
+
+  statistics_.halo_bytes = border.take_sent_bytes();
+  statistics_.grid_bytes = bricks ? bricks->take_sent_bytes() : 0;
+  statistics_.fft_bytes = bricks ? slab_->sent_bytes() : 0;
+}
+
+void Domain::deliver(const Outputs& outputs, const Frame& frame, const Totals& totals) const {
+  const Forces& to = outputs.forces;
+  const Positions before = extras::readable(to);
+  for (std::int32_t atom = 0; to.data != nullptr && atom < std::ssize(forces_); ++atom) {
+    const Double3 force = forces_[atom].as<double>();
+    write_force(to, atom, outputs.add_forces ? force + read_position(before, atom) : force);
+  }
+  // The self term came with the home parts.
+  deliver_totals({}, totals.sum.data(), frame, {}, outputs.energies, outputs.virial);
+}
+
+void Domain::end(Phase phase) {
+  const Clock::time_point start = std::exchange(phase_start_, Clock::now());
+  seconds_[static_cast<std::size_t>(phase)] +=
+      std::chrono::duration<double>(phase_start_ - start).count();
+}
+
+Statistics Domain::statistics() {
+  Statistics now = statistics_;
+  now.atoms = roster_ ? std::ssize(roster_->ids) : 0;
+  if (!layout_) return now;
+  const EngineStatistics parts = layout_->statistics();
+  now.engine.prunes += parts.prunes;
+  now.engine.listed_pairs = parts.listed_pairs;
+  now.engine.device_bytes = parts.device_bytes;
+  now.halo_atoms = static_cast<std::int64_t>(layout_->border->guest_count());
+  now.neighbours = static_cast<std::int64_t>(layout_->border->neighbour_count());
+  return now;
+}
+
+class Engine::Impl : public Domain {
+  using Domain::Domain;
+};
+
+Engine::Engine(MPI_Comm communicator, const Settings& settings)
+    : impl_(std::make_unique<Impl>(communicator, settings)) {}
+Engine::Engine(Engine&&) noexcept = default;
+Engine& Engine::operator=(Engine&&) noexcept = default;
+Engine::~Engine() = default;
+
+void Engine::set_atoms(std::span<const std::int32_t> ids, const System& system) {
+  impl_->set_atoms(ids, system);
+}
+
+void Engine::compute(Positions positions, const Box& box, const Outputs& outputs, Stream stream) {
+  impl_->compute({positions, box, outputs, stream});
+}
+
+const EngineInfo& Engine::info() const { return impl_->info(); }
+const Settings& Engine::settings() const { return impl_->settings(); }
+Statistics Engine::statistics() const { return impl_->statistics(); }
+
+}  // namespace nbtwin::mpi

@@ -1,0 +1,33 @@
+#pragma once
+
+#include "engine/selection.hpp"
+#include "mpi/border.hpp"
+#include "mpi/bricks.hpp"
+
+namespace nbtwin::mpi {
+
+/// The pipelines and the messages that serve a rank's atoms while they stay near where they were.
+class Layout {
+ public:
+  /// Collective. `slab` is null without a mesh.
+  Layout(Group& group, const Selection& selection, const Plan& plan, const Roster& roster,
+         Slab* slab, std::span<const Place> places, const Box& box);
+
+  /// Starts a step on the home part. Returns false, with the step not to be finished, if the
+  /// layout no longer serves this rank.
+  bool load(std::span<const Place> places, const Box& box);
+
+  /// Of both parts, except that `steps` and `searches` are left 0.
+  [[nodiscard]] EngineStatistics statistics();
+
+  std::optional<Part> home;  ///< The own atoms among themselves, and on the mesh.
+  std::unique_ptr<Border> border;
+  std::optional<Bricks> bricks;
+
+ private:
+  Surroundings around_;
+  std::vector<Place> start_;
+  bool is_new_ = true;
+};
+
+}  // namespace nbtwin::mpi

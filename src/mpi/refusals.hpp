@@ -1,0 +1,13 @@
+#pragma once
+
+#include "engine/refusal.hpp"
+#include "nbtwin/engine.hpp"
+
+namespace nbtwin::mpi {
+
+// Each throws an input error that names a feature which only a single engine has.
+void refuse_undistributed(const Settings& settings);
+void refuse_undistributed(const System& system);
+void refuse_undistributed(const Box& box, const Outputs& outputs);
+
+}  // namespace nbtwin::mpi

@@ -1,0 +1,26 @@
+#include "cli/command.hpp"
+#include "mpi/tool/stand_ins.hpp"
+
+namespace nbtwin::mpi {
+namespace {
+
+int run(int argc, char** argv) {
+  Crew crew;
+  if (crew.group().rank() != 0) return crew.serve();
+  install_stand_ins(crew);
+  const auto status = static_cast<int>(
+      cli::run_tool(argc, argv, "nbtwin-mpi", {cli::add_forces, cli::add_md, cli::add_bench}));
+  crew.give({Order::Kind::stop, status});
+  return status;
+}
+
+}  // namespace
+}  // namespace nbtwin::mpi
+
+int main(int argc, char** argv) {  // NOLINT(bugprone-exception-escape): mpirun then ends all ranks
+  int provided = 0;
+  MPI_Init_thread(&argc, &argv, MPI_THREAD_FUNNELED, &provided);
+  const int status = nbtwin::mpi::run(argc, argv);
+  MPI_Finalize();
+  return status;
+}

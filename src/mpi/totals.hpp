@@ -1,0 +1,28 @@
+#pragma once
+
+#include <array>
+
+#include "layout/sums.hpp"
+
+namespace nbtwin::mpi {
+
+/// One rank's share of the energies and the virial, as tallies that add up over the ranks.
+struct Totals {
+  std::array<double, tally_count> sum{};
+
+  /// For `for_each_tally`.
+  [[nodiscard]] auto adder() {
+    return [this](Tally tally, double term) { sum[tally] += term; };
+  }
+
+  void add(const Energies& e, const Virial& v) {
+    sum[tally_lj_short] += e.lj_short;
+    sum[tally_lj_14] += e.lj_14;
+    sum[tally_coulomb_short] += e.coulomb_short;
+    sum[tally_coulomb_14] += e.coulomb_14;
+    for_each_tally(Symmetric<double>{v[0][0], v[0][1], v[0][2], v[1][1], v[1][2], v[2][2]},
+                   [&](Tally tally, double virial) { sum[tally] -= 2 * virial; });
+  }
+};
+
+}  // namespace nbtwin::mpi
