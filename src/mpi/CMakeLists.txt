@@ -5,7 +5,7 @@ if(NOT NBTWIN_MPI)
   return()
 endif()
 set(MPI_CXX_SKIP_MPICXX ON)
-find_package(MPI QUIET COMPONENTS CXX)
+find_package(MPI QUIET COMPONENTS CXX GLOBAL)
 find_path(FFTW_MPI_INCLUDE_DIR fftw3-mpi.h)
 find_library(FFTW_MPI_LIBRARY fftw3f_mpi)
 if(NOT (MPI_CXX_FOUND AND FFTW_MPI_INCLUDE_DIR AND FFTW_MPI_LIBRARY))
@@ -27,3 +27,15 @@ add_executable(nbtwin_mpi_cli
   tool/crew.cpp tool/cuts.cpp tool/main.cpp tool/share.cpp tool/stand_ins.cpp)
 set_target_properties(nbtwin_mpi_cli PROPERTIES OUTPUT_NAME nbtwin-mpi NBTWIN_PLAIN ON)
 target_link_libraries(nbtwin_mpi_cli PRIVATE nbtwin_commands nbtwin_mpi_core)
+if(NBTWIN_WITH_CUDA)
+  add_dependencies(nbtwin_mpi_cli nbtwin_cuda)
+endif()
+
+# It works behind libnbtwin's public API, so it links the engine's objects itself. Hosts link their
+# own MPI, and the installed package needs none.
+add_library(nbtwin_mpi SHARED c_api.cpp)
+add_library(nbtwin::mpi ALIAS nbtwin_mpi)
+target_link_libraries(nbtwin_mpi PRIVATE nbtwin_mpi_core INTERFACE nbtwin $<BUILD_INTERFACE:MPI::MPI_CXX>)
+target_link_options(nbtwin_mpi PRIVATE LINKER:--version-script=${CMAKE_CURRENT_LIST_DIR}/exports.map)
+set_target_properties(nbtwin_mpi PROPERTIES EXPORT_NAME mpi VERSION ${PROJECT_VERSION}
+  SOVERSION ${PROJECT_VERSION_MAJOR} LINK_DEPENDS ${CMAKE_CURRENT_LIST_DIR}/exports.map)

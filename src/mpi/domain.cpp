@@ -6,7 +6,7 @@
 #include "engine/float_environment.hpp"
 #include "engine/list_plan.hpp"
 #include "engine/validation.hpp"
-#include "extras/common.hpp"
+#include "extras/site_table.hpp"
 #include "layout/delivery.hpp"
 #include "mpi/node.hpp"
 #include "mpi/refusals.hpp"

@@ -1,0 +1,33 @@
+# It reaches the distributed engine through the shared library, as a host does.
+add_executable(mpi_test engine_test.cpp errors_test.cpp)
+set_target_properties(mpi_test PROPERTIES NBTWIN_PLAIN ON)
+target_compile_options(mpi_test PRIVATE $<$<CONFIG:Release>:-O0>)
+target_link_libraries(mpi_test PRIVATE nbtwin_test_support nbtwin_mpi)
+
+# For Open MPI: more ranks than cores, in a container, on this machine alone.
+set(environment OMPI_ALLOW_RUN_AS_ROOT=1 OMPI_ALLOW_RUN_AS_ROOT_CONFIRM=1
+  OMPI_MCA_rmaps_base_oversubscribe=1 PRTE_MCA_rmaps_default_mapping_policy=:oversubscribe
+  OMPI_MCA_hwloc_base_binding_policy=none OMPI_MCA_mpi_yield_when_idle=1 OMPI_MCA_pml=ob1
+  OMPI_MCA_btl=^tcp,openib,ofi,uct ASAN_OPTIONS=detect_leaks=0 PYTHONDONTWRITEBYTECODE=1)
+function(nbtwin_add_mpi_test name)
+  add_test(NAME mpi.${name} COMMAND ${ARGN})
+  set_tests_properties(mpi.${name} PROPERTIES LABELS mpi TIMEOUT 300 PROCESSORS 2
+    ENVIRONMENT "${environment}")
+endfunction()
+
+set(launch ${MPIEXEC_EXECUTABLE} ${MPIEXEC_NUMPROC_FLAG})
+foreach(ranks 2 4)
+  nbtwin_add_mpi_test(engine_on_${ranks}_ranks
+    ${launch} ${ranks} $<TARGET_FILE:mpi_test> --gtest_brief=1 --gtest_filter=-OnGpus.*)
+endforeach()
+nbtwin_add_mpi_test(engine_on_gpus ${launch} 2 $<TARGET_FILE:mpi_test> --gtest_filter=OnGpus.*)
+set_property(TEST mpi.engine_on_gpus PROPERTY SKIP_REGULAR_EXPRESSION "\\[  SKIPPED \\]")
+
+find_package(Python3 QUIET COMPONENTS Interpreter)
+if(Python3_FOUND)
+  set(python ${Python3_EXECUTABLE} ${CMAKE_CURRENT_SOURCE_DIR})
+  nbtwin_add_mpi_test(tool ${python}/test_tool.py ${MPIEXEC_EXECUTABLE} ${CMAKE_RUNTIME_OUTPUT_DIRECTORY})
+  if(TARGET nbtwin_lammps)
+    nbtwin_add_mpi_test(lammps ${python}/test_lammps.py ${LAMMPS_PREFIX}/bin $<TARGET_FILE:nbtwin_lammps>)
+  endif()
+endif()

@@ -1,0 +1,188 @@
+#include <cstdlib>
+
+#include "mpi/fixture.hpp"
+
+namespace nbtwin::test {
+namespace {
+
+void expect_as_single(const Scene& scene, const Held& held, const Settings& settings) {
+  mpi::Engine engine(MPI_COMM_WORLD, settings);
+  engine.set_atoms(held.ids, held.system);
+  const Result expected = single(scene);
+  const double tolerance = tolerance_for(scene.box);
+  EXPECT_TRUE(agree(held.compute(engine, scene), expected, scene, tolerance));
+  EXPECT_TRUE(forces_agree(held.compute(engine, scene, false).forces, expected.forces, scene, tolerance));
+}
+
+void expect_any_ownership(const Scene& scene, const Settings& settings) {
+  const int ranks = rank_count();
+  const int halves = ranks % 2 == 0 ? 2 : 1;
+  const auto blob = [&](int atom) {
+    const Vec3& x = scene.positions[atom];
+    return static_cast<int>(norm(x - Vec3{1, 2, 1}) / 1.1) % ranks;
+  };
+  const std::pair<const char*, Held> ways[]{
+      {"slabs", in_slabs(scene)},
+      {"slabs along c", in_bricks(scene, {1, 1, ranks})},
+      {"bricks", in_bricks(scene, {1, ranks / halves, halves}, 0.11)},
+      {"an empty rank", in_bricks(scene, {1, std::max(ranks - 1, 1), 1})},
+      {"shells", {scene, blob}},
+      {"in turn", {scene, [&](int atom) { return atom % ranks; }}},
+      {"one atom each", {scene, [&](int atom) { return std::min(atom, ranks - 1); }}}};
+  for (const auto& [way, held] : ways) {
+    SCOPED_TRACE(way);
+    expect_as_single(scene, held, settings);
+  }
+}
+
+/// Exclusions and every kind of 1-4 pair between atoms at any distance.
+Scene with_far_pairs(Scene scene) {
+  Random random(7);
+  for (int k = 0; k < 60; ++k) {
+    const int i = random.integer(0, scene.atoms() / 2 - 10);
+    const int j = random.integer(scene.atoms() / 2, scene.atoms() - 1);
+    scene.system.exclusions.push_back({i, j});
+    scene.system.pairs.push_back({j, i, 0.4, {1e-3, 1e-6}, k % 3 == 0 ? 0.8 : 0, k % 4 == 0});
+  }
+  return scene;
+}
+
+/// The atoms wander, and are wrapped, while the box breathes and shears.
+void expect_to_follow(Scene scene, const Settings& settings) {
+  mpi::Engine engine(MPI_COMM_WORLD, settings);
+  Held held = in_slabs(scene);
+  engine.set_atoms(held.ids, held.system);
+  std::ignore = held.compute(engine, scene);
+  scene.settings.coulomb = engine.settings().coulomb;
+  Engine expected(scene.system, scene.settings);
+  Random random(3);
+  constexpr int steps = 24;
+  for (int step = 1; step <= steps; ++step) {
+    SCOPED_TRACE(step);
+    Box box = scene.box;
+    box.vectors[0][0] *= step < 12 ? 0.998 : 1.004;
+    box.vectors[2][1] += 0.003;
+    scene = in_box(scene, box);
+    for (Vec3& x : scene.positions) {
+      x = x + Vec3{0.012 * std::sin(3 * x[1]), 0.006, 0.008 * std::cos(2 * x[0])} +
+          static_cast<double>(random.integer(-1, 1)) * box.vectors[2];
+    }
+    if (step == 15 || step == 16) {
+      held = in_bricks(scene, {1, rank_count(), 1}, 0.05 * step);
+      engine.set_atoms(held.ids, held.system);
+    }
+    EXPECT_TRUE(agree(held.compute(engine, scene), compute(expected, scene), scene, tolerance_for(box)));
+  }
+  const EngineStatistics counts = engine.statistics().engine;
+  EXPECT_EQ(counts.steps, steps + 1);
+  EXPECT_GT(counts.searches, 3);
+  EXPECT_LT(counts.searches, steps / 2);
+}
+
+TEST(Distributed, AnyOwnershipGivesTheResultsOfOneEngine) {
+  for (const Scene& scene : {wide_fluid(CoulombMethod::pme, false, 3), wide_fluid(CoulombMethod::pme, true, 1),
+                             wide_fluid(CoulombMethod::reaction_field, true)}) {
+    expect_any_ownership(scene, scene.settings);
+  }
+}
+
+TEST(Distributed, SpecialPairsActAtAnyDistance) {
+  const Scene scene = with_far_pairs(wide_fluid(CoulombMethod::pme, true, 2));
+  expect_any_ownership(scene, scene.settings);
+}
+
+TEST(Distributed, ABoxOfTwoCutoffsIsNotTooSmall) {
+  Settings settings = settings_with(CoulombMethod::pme, 1.0);
+  settings.backend = BackendKind::cpu;
+  settings.debug.checks = true;
+  settings.coulomb.pme.grid = {17, 6, 19};
+  const Scene scene = make_fluid({.box = Box::rectangular(2.01, 2.02, 2.3), .settings = settings, .atoms = 200});
+  expect_as_single(scene, in_slabs(scene), settings);
+}
+
+TEST(Distributed, FollowsAtomsTheBoxAndNewOwners) {
+  const Scene scene = wide_fluid(CoulombMethod::pme, true, 3);
+  expect_to_follow(scene, scene.settings);
+}
+
+TEST(Distributed, TwoAtomsMeetFromBeyondTheHalo) {
+  Scene scene = empty_scene(Box::rectangular(9, 9, 9), settings_with(CoulombMethod::cutoff));
+  scene.settings.backend = BackendKind::cpu;
+  scene.add_atom({0.1, 4, 4}, 1, 1);
+  scene.add_atom({7.1, 4, 4}, 1, 1);
+  const Held held(scene, [](int atom) { return atom * (rank_count() - 1); });
+  mpi::Engine engine(MPI_COMM_WORLD, scene.settings);
+  engine.set_atoms(held.ids, held.system);
+  for (double r = 2; r > 0.5; r -= 0.07) {
+    scene.positions = {{0.1 - (2 - r) / 2, 4, 4}, {7.1 + (2 - r) / 2, 4, 4}};
+    EXPECT_NEAR(held.compute(engine, scene).forces[0][0], r < 1 ? coulomb_constant / (r * r) : 0, 1e-2) << r;
+  }
+}
+
+TEST(Distributed, SlabsTalkToTheirNeighboursAlone) {
+  const Scene scene = wide_fluid(CoulombMethod::reaction_field, false);
+  const Held held = in_slabs(scene);
+  mpi::Engine engine(MPI_COMM_WORLD, scene.settings);
+  engine.set_atoms(held.ids, held.system);
+  std::ignore = held.compute(engine, scene);
+  const mpi::Statistics own = engine.statistics();
+  if (rank_count() < 2 || rank_count() > 6) return;
+  EXPECT_EQ(own.neighbours, std::min(rank_count() - 1, 2));
+  // One face of the slab, as deep as the outer list: 0.61 of the 5 nm.
+  EXPECT_NEAR(own.halo_atoms, 0.122 * scene.atoms(), 0.05 * scene.atoms());
+  std::array sums{own.halo_atoms, own.halo_bytes};
+  MPI_Allreduce(MPI_IN_PLACE, sums.data(), 2, MPI_INT64_T, MPI_SUM, MPI_COMM_WORLD);
+  EXPECT_EQ(sums[1], 24 * sums[0]);
+}
+
+TEST(Distributed, OutputsMayDifferBetweenRanks) {
+  const Scene scene = wide_fluid(CoulombMethod::pme, false, 3);
+  const Held held = in_slabs(scene);
+  mpi::Engine engine(MPI_COMM_WORLD, scene.settings);
+  engine.set_atoms(held.ids, held.system);
+  std::vector<float> padded(4 * held.atoms.size(), 5.0F);
+  Energies energies;
+  engine.compute(held.positions(scene), scene.box,
+                 {.forces = {padded.data(), held.atoms.size(), Memory::host, 4},
+                  .energies = own_rank() == 0 ? &energies : nullptr,
+                  .add_forces = true});
+  std::vector<Vec3> own;
+  for (std::size_t k = 0; k < padded.size(); k += 4) {
+    own.push_back({padded[k] - 5, padded[k + 1] - 5, padded[k + 2] - 5});
+    EXPECT_EQ(padded[k + 3], 5);
+  }
+  const Result expected = single(scene);
+  EXPECT_TRUE(forces_agree(held.gather(scene, own), expected.forces, scene, tolerance_for(scene.box)));
+  const double total = own_rank() == 0 ? expected.energies.total() : 0;
+  EXPECT_NEAR(energies.total(), total, 1e-5 * std::abs(expected.energies.coulomb_reciprocal));
+}
+
+/// All ranks on GPUs, and then every second one.
+TEST(OnGpus, AloneAndMixedWithCpus) {
+  const Scene scene = wide_fluid(CoulombMethod::pme, true, 3);
+  Settings settings = scene.settings;
+  settings.backend = BackendKind::cuda;
+  try {
+    const mpi::Engine probe(MPI_COMM_WORLD, settings);
+  } catch (const Error& error) {
+    if (std::getenv("NBTWIN_REQUIRE_GPU") != nullptr) throw;  // NOLINT(concurrency-mt-unsafe)
+    GTEST_SKIP() << error.what();
+  }
+  for (const bool mixed : {false, true}) {
+    if (mixed && own_rank() % 2 == 1) settings.backend = BackendKind::cpu;
+    EXPECT_EQ(mpi::Engine(MPI_COMM_WORLD, settings).info().backend, settings.backend);
+    expect_any_ownership(mixed ? with_far_pairs(scene) : scene, settings);
+    expect_to_follow(scene, settings);
+  }
+}
+
+}  // namespace
+}  // namespace nbtwin::test
+
+int main(int argc, char** argv) {
+  MPI_Init(&argc, &argv);
+  testing::InitGoogleTest(&argc, argv);
+  const int status = RUN_ALL_TESTS();
+  MPI_Finalize();
+  return status;
+}

@@ -1,0 +1,160 @@
+"""test_lammps.py LAMMPS_BIN NBTWIN_LAMMPS: holds nbtwin-lammps against LAMMPS's own styles."""
+
+import math
+import re
+import shutil
+import subprocess
+import sys
+import tempfile
+import unittest
+from pathlib import Path
+
+LAMMPS_BIN, OURS = Path(sys.argv[1]).resolve(), Path(sys.argv[2]).resolve()
+THEIRS = LAMMPS_BIN / "lmp"
+EXAMPLE = Path(__file__).resolve().parents[2] / "examples" / "lammps"
+TWO_CHARGES = {"real": 332.06371, "metal": 14.399645}
+
+START = """
+units ${units}
+atom_style full
+pair_style lj/cut/coul/long 9.0 10.0
+pair_modify mix arithmetic tail yes table 0
+kspace_style pppm ${accuracy}
+bond_style zero nocoeff
+angle_style zero nocoeff
+read_data salt.data extra/bond/per/atom 6 extra/special/per/atom 150
+bond_coeff *
+angle_coeff *
+"""
+MEASURE = """
+compute p all pressure NULL virial
+thermo_style custom pe c_p[*] vol
+thermo_modify format float %.12g
+dump f all custom 1 ${name}.forces fx fy fz
+dump_modify f sort id format float %.12g
+run 0 post no
+"""
+CASES = {
+    "plain": ("real", ""),
+    "metal_units": ("metal", "pair_coeff 1 1 0.006734 3.166\ndielectric 2\npair_modify mix geometric\n"),
+    "triclinic_with_chains": (
+        "real",
+        """
+change_box all triclinic xy final 4 xz final -3 yz final 2 remap units box
+pair_style lj/cut/coul/long 10.0 9.0
+pair_modify mix sixthpower tail no shift yes
+pair_coeff 3 4 0.2 3.1
+group oxygens type 1
+special_bonds lj/coul 0 1 1
+create_bonds many oxygens oxygens 1 2.0 2.66
+special_bonds lj 0 0.3 0.5 coul 0.1 0 0.8333
+""",
+    ),
+}
+
+
+def table(log, first):
+    """The rows of numbers under the last thermo header that starts with `first`."""
+    lines = re.split(rf"\n *{first} .*\n", log)[-1].split("Loop time")[0].splitlines()
+    return [list(map(float, line.split())) for line in lines if re.fullmatch(r"[-+. \de]+", line)]
+
+
+class Lammps(unittest.TestCase):
+    @classmethod
+    def setUpClass(cls):
+        cls.work = Path(cls.enterClassContext(tempfile.TemporaryDirectory()))
+        shutil.copytree(EXAMPLE, cls.work, dirs_exist_ok=True)
+        built = cls.launch(OURS, 2, (EXAMPLE / "in.build").read_text(), settle=150)
+        assert built.stdout.count("nbtwin: computed") == 2, built.stdout + built.stderr
+
+    @classmethod
+    def launch(cls, program, ranks, script, **variables):
+        (cls.work / "in.test").write_text(script)
+        line = [LAMMPS_BIN / "mpirun", "-n", str(ranks), program, "-in", "in.test", "-log", "none"]
+        line += ["--backend", "cpu"] if program == OURS else []
+        line += [word for name, value in variables.items() for word in ("-var", name, str(value))]
+        return subprocess.run(line, cwd=cls.work, capture_output=True, text=True, timeout=200, check=False)
+
+    def log(self, *arguments, **variables):
+        done = self.launch(*arguments, **variables)
+        self.assertEqual(done.returncode, 0, done.stdout + done.stderr)
+        return done.stdout
+
+    def forces(self, name):
+        return list(map(float, (self.work / f"{name}.forces").read_text().split("fz\n")[1].split()))
+
+    def test_forces_energy_and_pressure_are_the_converged_ones(self):
+        def script(who):
+            each = (
+                f"variable units string {units}\nvariable name string {who}_{name}\n"
+                + START + changes + MEASURE
+                for name, (units, changes) in CASES.items()
+            )  # fmt: skip
+            return "clear\n".join(each)
+
+        accuracy = 1e-6
+        theirs = self.log(THEIRS, 1, script("theirs").replace("pppm", "ewald"), accuracy=1e-8)
+        ours = self.log(OURS, 4, script("ours"), accuracy=accuracy)
+        self.assertEqual(ours.count("nbtwin: computed"), len(CASES))
+        runs = zip(CASES.items(), ours.split("Loop time"), theirs.split("Loop time"), strict=False)
+        for (name, (units, _)), our_log, their_log in runs:
+            with self.subTest(name):
+                found, wanted = self.forces(f"ours_{name}"), self.forces(f"theirs_{name}")
+                error = math.dist(found, wanted) / math.sqrt(len(wanted) / 3)
+                print(name, "force error over the asked one:", error / (accuracy * TWO_CHARGES[units]))
+                self.assertLess(error, accuracy * TWO_CHARGES[units])
+                found, wanted = table(our_log, "PotEng")[0], table(their_log, "PotEng")[0]
+                print(found, wanted)
+                self.assertAlmostEqual(found[0], wanted[0], delta=2e-5 * abs(wanted[0]))
+                self.assertLess(math.dist(found[1:7], wanted[1:7]), 1e-4 * math.hypot(*wanted[1:7]))
+
+    def test_npt_follows_lammps(self):
+        script = (EXAMPLE / "in.npt").read_text().replace("thermo 100", "thermo 20")
+        theirs = table(self.log(THEIRS, 2, script, steps=60, accuracy=1e-6), "Step")
+        ours = table(self.log(OURS, 4, script, steps=60, accuracy=1e-6), "Step")
+        self.assertEqual(len(ours), 4)
+        for found, wanted in zip(ours, theirs, strict=True):
+            # Step, temperature, pressure, density, potential and conserved energy.
+            for a, b, limit in zip(found, wanted, [0, 0.05, 5, 1e-5, 0.5, 0.5], strict=True):
+                self.assertAlmostEqual(a, b, delta=limit, msg=f"{found} against {wanted}")
+
+    def test_loops_branches_and_other_styles(self):
+        (self.work / "in.part").write_text('run 0 pre no post no\nprint "energy $(pe:%.1f)"\n')
+        script = START + """
+thermo_style custom step pe
+variable k loop 3
+label again  # with a comment
+if "$k == 1" then "include in.part" &
+  elif "$k == 2" "compute each all pe/atom" "include in.part" "uncompute each" &
+  else "pair_coeff 1 1 0.2 3.166" "include in.part"
+next k
+jump SELF again
+write_restart salt.restart
+clear
+read_restart salt.restart
+kspace_style pppm 1e-6
+include in.part
+quit 7
+print "unreached"
+"""  # fmt: skip
+        done = self.launch(OURS, 2, script, units="real", accuracy=1e-6)
+        self.assertEqual(done.returncode, 7, done.stdout + done.stderr)
+        said = re.findall(r"^nbtwin: (computed|LAMMPS.*)", done.stdout, re.MULTILINE)
+        itself = "LAMMPS computes this run itself, because of compute pe/atom"
+        self.assertEqual(said, ["computed", itself, "computed", "computed"])
+        energies = list(map(float, re.findall(r"^energy (\S+)", done.stdout, re.MULTILINE)))
+        self.assertAlmostEqual(energies[0], energies[1], delta=0.3)
+        self.assertGreater(energies[2], energies[1] + 100)
+        self.assertAlmostEqual(energies[2], energies[3], delta=0.3)
+        self.assertNotIn("unreached", done.stdout)
+
+    def test_errors_end_all_ranks(self):
+        overlap = "set atom 1 x 5 y 5 z 5\nset atom 400 x 5 y 5 z 5\nrun 1\n"
+        for script, words in [(overlap, "interacting atoms overlap"), ("no_such\n", "Unknown command")]:
+            done = self.launch(OURS, 2, START + script, units="real", accuracy=1e-4)
+            self.assertNotEqual(done.returncode, 0)
+            self.assertIn(words, done.stdout + done.stderr)
+
+
+if __name__ == "__main__":
+    unittest.main(argv=sys.argv[:1] + sys.argv[3:])
