@@ -17,6 +17,7 @@ add_subdirectory(src/trajectory)
 add_subdirectory(regressiontests)
 add_subdirectory(src/cli)
 add_subdirectory(src/mpi)
+add_subdirectory(bindings/lammps)
 
 if(NBTWIN_TESTS)
   enable_testing()

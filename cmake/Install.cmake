@@ -16,6 +16,17 @@ set_target_properties(nbtwin_cli nbtwin ${modules} PROPERTIES INSTALL_RPATH_USE_
 
 install(TARGETS nbtwin_cli ${modules} LIBRARY DESTINATION ${CMAKE_INSTALL_LIBDIR})
 install(TARGETS nbtwin EXPORT nbtwin)
+if(TARGET nbtwin_mpi)
+  set_target_properties(nbtwin_mpi PROPERTIES INSTALL_RPATH $ORIGIN INSTALL_RPATH_USE_LINK_PATH ON)
+  install(TARGETS nbtwin_mpi EXPORT nbtwin)
+endif()
+foreach(tool nbtwin_mpi_cli nbtwin_lammps)
+  if(TARGET ${tool})
+    set_target_properties(${tool} PROPERTIES INSTALL_RPATH $ORIGIN/${bin_to_lib}
+      INSTALL_RPATH_USE_LINK_PATH ON)
+    install(TARGETS ${tool})
+  endif()
+endforeach()
 install(DIRECTORY include/nbtwin TYPE INCLUDE)
 install(FILES LICENSE TYPE DOC)
 

@@ -48,29 +48,43 @@ Box box_of(const nbtwin_step& step) {
 }
 
 template <class Void>
-Vectors<Void> positions_of(const nbtwin_engine& handle, const nbtwin_step& step, Void* data) {
-  return vectors(data, handle.atoms, step.position_type, step.position_memory, step.position_stride,
+Vectors<Void> positions_of(std::size_t atoms, const nbtwin_step& step, Void* data) {
+  return vectors(data, atoms, step.position_type, step.position_memory, step.position_stride,
                  {"step.position_type", "step.position_memory", "step.position_stride"});
 }
 
-void compute(nbtwin_engine& handle, const nbtwin_step& step) {
+}  // namespace
+
+Call to_call(const nbtwin_step& step, std::size_t atoms) {
   const auto output = [&](void* data) {
-    return vectors(data, data != nullptr ? handle.atoms : 0, step.force_type, step.force_memory,
+    return vectors(data, data != nullptr ? atoms : 0, step.force_type, step.force_memory,
                    step.force_stride,
                    {"step.force_type", "step.force_memory", "step.force_stride"});
   };
-  handle.engine.compute(
-      positions_of(handle, step, step.positions), box_of(step),
+  return {
+      positions_of(atoms, step, step.positions),
+      box_of(step),
       {output(step.forces), reinterpret_cast<Energies*>(step.energies),
        reinterpret_cast<Virial*>(step.virial), memory_of(step.totals_memory, "step.totals_memory"),
        step.add_forces != 0, static_cast<Terms>(step.terms), scalars(output(step.potentials)),
        output(step.fields), scalars(output(step.atom_energies)),
        reinterpret_cast<GroupEnergies*>(step.group_energies),
        reinterpret_cast<Lambdas*>(step.dv_dlambda), step.other_energies},
-      {step.stream});
+      {step.stream}};
 }
 
-}  // namespace
+nbtwin_info to_c(const EngineInfo& where, const EngineStatistics& counts) {
+  return {0,
+          static_cast<std::int32_t>(where.backend),
+          where.cuda_device,
+          where.device.c_str(),
+          where.note.c_str(),
+          counts.steps,
+          counts.searches,
+          counts.prunes,
+          counts.listed_pairs,
+          static_cast<std::int64_t>(counts.device_bytes)};
+}
 
 int fail(int status, const char* message) noexcept {
   const std::size_t length = std::min(std::strlen(message), last_error.size() - 1);
@@ -120,7 +134,11 @@ int nbtwin_create(const nbtwin_system* system, const nbtwin_settings* settings,
 void nbtwin_destroy(nbtwin_engine* engine) { delete engine; }
 
 int nbtwin_compute(nbtwin_engine* engine, const nbtwin_step* step) {
-  return status_of([&] { compute(present(engine, "engine"), read(step, "step")); });
+  return status_of([&] {
+    const std::size_t atoms = present(engine, "engine").atoms;
+    const Call call = to_call(read(step, "step"), atoms);
+    engine->engine.compute(call.positions, call.box, call.outputs, call.stream);
+  });
 }
 
 int nbtwin_synchronize(nbtwin_engine* engine, void* stream) {
@@ -143,19 +161,15 @@ int nbtwin_set_lambdas(nbtwin_engine* engine, double coulomb, double lj) {
 int nbtwin_construct_sites(nbtwin_engine* engine, const nbtwin_step* step, void* positions) {
   return status_of([&] {
     const nbtwin_step form = read(step, "step");
-    const WritablePositions view = positions_of(present(engine, "engine"), form, positions);
+    const WritablePositions view = positions_of(present(engine, "engine").atoms, form, positions);
     engine->engine.construct_sites(view, box_of(form), {form.stream});
   });
 }
 
 int nbtwin_get_info(const nbtwin_engine* engine, nbtwin_info* info) {
   return status_of([&] {
-    const EngineInfo& where = present(engine, "engine").engine.info();
-    const EngineStatistics counts = engine->engine.statistics();
-    write(info, "info",
-          {0, static_cast<std::int32_t>(where.backend), where.cuda_device, where.device.c_str(),
-           where.note.c_str(), counts.steps, counts.searches, counts.prunes, counts.listed_pairs,
-           static_cast<std::int64_t>(counts.device_bytes)});
+    const Engine& own = present(engine, "engine").engine;
+    write(info, "info", to_c(own.info(), own.statistics()));
   });
 }
 

@@ -28,5 +28,15 @@ auto elements(const Number* numbers, std::size_t count, std::size_t width, const
 [[nodiscard]] Settings to_settings(const nbtwin_settings& given);
 /// Its texts and states point into `settings`, or are null where those are empty.
 [[nodiscard]] nbtwin_settings to_c(const Settings& settings);
+[[nodiscard]] nbtwin_info to_c(const EngineInfo& where, const EngineStatistics& counts);
+
+/// The arguments of `Engine::compute`.
+struct Call {
+  Positions positions;
+  Box box;
+  Outputs outputs;
+  Stream stream;
+};
+[[nodiscard]] Call to_call(const nbtwin_step& step, std::size_t atoms);
 
 }  // namespace nbtwin::c

@@ -70,12 +70,14 @@ class PairRecord {
 void choose_pme(CoulombSettings& coulomb, double error, double scale) {
   const double allowed = error / std::sqrt(2.0) / scale;
   // Kolafa and Perram (1992).
-  const double beta_rc =
-      std::clamp(std::sqrt(std::max(std::log(2 / (allowed * std::sqrt(coulomb.cutoff))), 0.0)), 2.0, 5.0);
+  const double beta_rc = std::clamp(
+      std::sqrt(std::max(std::log(2 / (allowed * std::sqrt(coulomb.cutoff))), 0.0)), 2.0, 5.0);
   const double beta = beta_rc / coulomb.cutoff;
   coulomb.pme.tolerance = std::erfc(beta_rc);
   // The aliasing error of order 5 is sqrt(beta) times about this, for beta h up to 0.5.
-  const auto aliasing = [](double beta_h) { return std::pow(beta_h, 4) * (0.0155 + 0.075 * beta_h * beta_h); };
+  const auto aliasing = [](double beta_h) {
+    return std::pow(beta_h, 4) * (0.0155 + 0.075 * beta_h * beta_h);
+  };
   double beta_h = 0.5;
   while (beta_h > 0.05 && std::sqrt(beta) * aliasing(beta_h) > allowed) beta_h *= 0.99;
   coulomb.pme.order = 5;
@@ -101,7 +103,8 @@ ForceField::ForceField(const Lammps& lammps, const Accuracy& accuracy, Settings 
                  (*lammps.global<double>("qqr2e") * units.length);
 
   const auto [global_lj_cutoff, coulomb_cutoff] = record.next<std::array<double, 2>>();
-  const int shifts = record.next<std::array<int, 4>>()[0];  // Then the mixing, the tail and the table.
+  const int shifts =
+      record.next<std::array<int, 4>>()[0];  // Then the mixing, the tail and the table.
   record.next<double>();
   PairRecord::expect(coulomb_cutoff == *lammps.of_pair_style<double>("cut_coul"));
   const auto* epsilon = lammps.of_pair_style<double*>("epsilon");
@@ -131,7 +134,8 @@ ForceField::ForceField(const Lammps& lammps, const Accuracy& accuracy, Settings 
   settings.coulomb.cutoff = std::max(coulomb_cutoff * units.length, settings.lj.cutoff);
   settings.coulomb.potential_shift = false;
   const Box now = box(lammps);
-  if (least_width(now) < 2 * settings.coulomb.cutoff) throw Obstacle("the box is narrower than two cut-offs");
+  if (least_width(now) < 2 * settings.coulomb.cutoff)
+    throw Obstacle("the box is narrower than two cut-offs");
 
   double squares = 0;
   const auto* charges = lammps.of_atoms<double>("q");
@@ -140,10 +144,12 @@ ForceField::ForceField(const Lammps& lammps, const Accuracy& accuracy, Settings 
   }
   MPI_Allreduce(MPI_IN_PLACE, &squares, 1, MPI_DOUBLE, MPI_SUM, lammps.communicator());
   MPI_Bcast(&squares, 1, MPI_DOUBLE, 0, lammps.communicator());  // The ranks must choose alike.
-  const double error = accuracy.absolute > 0 ? accuracy.absolute * units.energy / units.length
-                                             : accuracy.relative * coulomb_constant * dielectric / 0.01;
+  const double error = accuracy.absolute > 0
+                           ? accuracy.absolute * units.energy / units.length
+                           : accuracy.relative * coulomb_constant * dielectric / 0.01;
   if (squares > 0) {
-    choose_pme(settings.coulomb, error, squares / std::sqrt(lammps_get_natoms(lammps.handle()) * now.volume()));
+    choose_pme(settings.coulomb, error,
+               squares / std::sqrt(lammps_get_natoms(lammps.handle()) * now.volume()));
   }
 }
 
@@ -152,7 +158,9 @@ Box ForceField::box(const Lammps& lammps) const {
   const auto* high = lammps.global<double>("boxhi");
   const auto edge = [&](int axis) { return (high[axis] - low[axis]) * units.length; };
   const bool leans = lammps.setting("triclinic") != 0;
-  const auto tilt = [&](const char* name) { return leans ? *lammps.global<double>(name) * units.length : 0; };
+  const auto tilt = [&](const char* name) {
+    return leans ? *lammps.global<double>(name) * units.length : 0;
+  };
   return {{{{edge(0), 0, 0}, {tilt("xy"), edge(1), 0}, {tilt("xz"), tilt("yz"), edge(2)}}}};
 }
 

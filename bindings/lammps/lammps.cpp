@@ -11,7 +11,8 @@
 namespace nbtwin::lammps {
 
 Lammps::Lammps(std::vector<char*> arguments)
-    : handle_(lammps_open(static_cast<int>(arguments.size()), arguments.data(), MPI_COMM_WORLD, nullptr)) {
+    : handle_(lammps_open(static_cast<int>(arguments.size()), arguments.data(), MPI_COMM_WORLD,
+                          nullptr)) {
   check();
   if (setting("tagint") != sizeof(int)) {
     throw Error(ErrorKind::input, "this LAMMPS has 64-bit atom ids; it must be a smallbig build");
@@ -40,7 +41,8 @@ std::string Lammps::expand(const std::string& line) const {
 
 void Lammps::say(const std::string& text) const {
   std::string plain = text;
-  std::ranges::replace_if(plain, [](char c) { return c == '"' || c == '$'; }, '?');
+  std::ranges::replace_if(
+      plain, [](char c) { return c == '"' || c == '$'; }, '?');
   command("print \"nbtwin: " + plain + '"');
 }
 
@@ -55,7 +57,8 @@ const void* Lammps::required(const void* found, const char* name) {
                                     "'; nbtwin-lammps is made for that of 22 Jul 2025");
 }
 
-std::string Lammps::from_rank_0(std::string (*read)(const std::string&), const std::string& argument) const {
+std::string Lammps::from_rank_0(std::string (*read)(const std::string&),
+                                const std::string& argument) const {
   std::string text;
   std::array<int, 2> failed_and_size{};
   try {

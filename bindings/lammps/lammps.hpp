@@ -35,7 +35,9 @@ class Lammps {
   [[nodiscard]] bool has(const char* category, const std::string& id) const {
     return lammps_has_id(handle_, category, id.c_str()) != 0;
   }
-  [[nodiscard]] int setting(const char* name) const { return lammps_extract_setting(handle_, name); }
+  [[nodiscard]] int setting(const char* name) const {
+    return lammps_extract_setting(handle_, name);
+  }
   /// Empty where there is none.
   [[nodiscard]] std::string text(const char* name) const;
   template <class T>
@@ -53,7 +55,8 @@ class Lammps {
   }
 
   /// The text that `read` returns on rank 0, on all ranks. So with an error.
-  [[nodiscard]] std::string from_rank_0(std::string (*read)(const std::string&), const std::string& argument) const;
+  [[nodiscard]] std::string from_rank_0(std::string (*read)(const std::string&),
+                                        const std::string& argument) const;
 
   [[nodiscard]] void* handle() const { return handle_; }
   [[nodiscard]] MPI_Comm communicator() const { return MPI_Comm_f2c(lammps_get_mpi_comm(handle_)); }

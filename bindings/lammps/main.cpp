@@ -64,7 +64,9 @@ int run(int argc, char** argv, bool prints) {
     }
     const Lammps lammps(options.for_lammps);
     Takeover takeover(lammps, options.where);
-    Script script(lammps, [&](const std::string& name, const std::string& line) { takeover.carry(name, line); });
+    Script script(lammps, [&](const std::string& name, const std::string& line) {
+      takeover.carry(name, line);
+    });
     try {
       script.run(options.script);
     } catch (const Failure& failure) {

@@ -6,13 +6,17 @@
 namespace nbtwin::lammps {
 
 Provider::Provider(const Lammps& lammps, ForceField force_field)
-    : lammps_(lammps), field_(std::move(force_field)), engine_(lammps.communicator(), field_.settings) {}
+    : lammps_(lammps),
+      field_(std::move(force_field)),
+      engine_(lammps.communicator(), field_.settings) {}
 
-void Provider::provide(std::int64_t step, std::span<const int> ids, double** positions, double** forces) {
+void Provider::provide(std::int64_t step, std::span<const int> ids, double** positions,
+                       double** forces) {
   follow_atoms(ids);
   const Units units = field_.units;
   for (std::size_t atom = 0; atom < ids.size(); ++atom) {
-    for (std::size_t axis = 0; axis < 3; ++axis) positions_[atom][axis] = positions[atom][axis] * units.length;
+    for (std::size_t axis = 0; axis < 3; ++axis)
+      positions_[atom][axis] = positions[atom][axis] * units.length;
   }
   Energies energies;
   Virial virial{};
@@ -22,7 +26,8 @@ void Provider::provide(std::int64_t step, std::span<const int> ids, double** pos
                   {forces_, with_totals ? &energies : nullptr, with_totals ? &virial : nullptr});
   const double per_force = units.length / units.energy;
   for (std::size_t atom = 0; atom < ids.size(); ++atom) {
-    for (std::size_t axis = 0; axis < 3; ++axis) forces[atom][axis] = forces_[atom][axis] * per_force;
+    for (std::size_t axis = 0; axis < 3; ++axis)
+      forces[atom][axis] = forces_[atom][axis] * per_force;
   }
   if (with_totals) deliver_totals(energies, virial);
 }
@@ -47,7 +52,9 @@ void Provider::follow_atoms(std::span<const int> ids) {
   MPI_Allreduce(MPI_IN_PLACE, &torn, 1, MPI_INT, MPI_MAX, lammps_.communicator());
   MPI_Allreduce(MPI_IN_PLACE, &scaled_shift_, 1, MPI_DOUBLE, MPI_SUM, lammps_.communicator());
   if (torn != 0) {
-    throw Error(ErrorKind::input, "atom " + std::to_string(torn) + " is beyond the cut-off from an atom that special_bonds pairs it with");
+    throw Error(ErrorKind::input,
+                "atom " + std::to_string(torn) +
+                    " is beyond the cut-off from an atom that special_bonds pairs it with");
   }
   engine_.set_atoms(ids, system);
   has_atoms_ = true;
@@ -76,10 +83,12 @@ int Provider::add_special_pairs(System& system) {
         if (of_lj == 0 && of_coulomb == 0) continue;
         const int other = lammps_map_atom(lammps_.handle(), &partner);
         if (other < 0) return ids_[atom];
-        const LjPair& full = field_.lj_table[system.types[atom] * field_.type_count + types[other] - 1];
+        const LjPair& full =
+            field_.lj_table[system.types[atom] * field_.type_count + types[other] - 1];
         const LjPair scaled{of_lj * full.c6, of_lj * full.c12};
-        system.pairs.push_back({ids_[atom], partner,
-                                of_coulomb * system.charges[atom] * charges[other] * field_.units.charge, scaled});
+        system.pairs.push_back(
+            {ids_[atom], partner,
+             of_coulomb * system.charges[atom] * charges[other] * field_.units.charge, scaled});
         scaled_shift_ += (scaled.c12 * at_cutoff - scaled.c6) * at_cutoff;
       }
     }
@@ -89,8 +98,10 @@ int Provider::add_special_pairs(System& system) {
 
 void Provider::deliver_totals(const Energies& e, const Virial& v) const {
   const double unit = field_.units.energy;
-  const std::array terms{e.lj_short + e.lj_14 - scaled_shift_, e.coulomb_short + e.coulomb_14 + e.coulomb_reciprocal};
-  for (int k = 0; k < 2; ++k) lammps_fix_external_set_vector(lammps_.handle(), fix_id, k + 1, terms[k] / unit);
+  const std::array terms{e.lj_short + e.lj_14 - scaled_shift_,
+                         e.coulomb_short + e.coulomb_14 + e.coulomb_reciprocal};
+  for (int k = 0; k < 2; ++k)
+    lammps_fix_external_set_vector(lammps_.handle(), fix_id, k + 1, terms[k] / unit);
   lammps_fix_external_set_energy_global(lammps_.handle(), fix_id, (terms[0] + terms[1]) / unit);
   // LAMMPS's virial is the sum of r (x) f.
   std::array virial{v[0][0], v[1][1], v[2][2], v[0][1], v[0][2], v[1][2]};

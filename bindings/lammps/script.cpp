@@ -74,7 +74,8 @@ Script::Source Script::open(const std::string& path) const {
 }
 
 void Script::run(const std::string& path) {
-  if (++depth_ > deepest_include) throw Error(ErrorKind::input, path + ": includes nest too deeply");
+  if (++depth_ > deepest_include)
+    throw Error(ErrorKind::input, path + ": includes nest too deeply");
   Source source = open(path);
   while (!quit_ && source.next < source.lines.size()) {
     const std::string line = source.lines[source.next++];  // A jump replaces the lines.

@@ -11,8 +11,10 @@ namespace {
 // A name that ends in * stands for all that start so. Any other style might call the pair style, or
 // change it or the bonds, so LAMMPS computes a run that has one.
 constexpr const char* plain_fixes =
-    "addforce ave/* aveforce balance box/relax cmap colvars controller deform drag efield enforce2d "
-    "external halt heat indent langevin lineforce momentum momentum/chunk move nph npt nve nve/limit "
+    "addforce ave/* aveforce balance box/relax cmap colvars controller deform drag efield "
+    "enforce2d "
+    "external halt heat indent langevin lineforce momentum momentum/chunk move nph npt nve "
+    "nve/limit "
     "nve/noforce nvt planeforce press/berendsen press/langevin print property/atom rattle recenter "
     "restrain rigid* setforce shake smd spring* store/state temp/* vector viscosity viscous "
     "thermal/conductivity";
@@ -22,11 +24,13 @@ constexpr const char* plain_computes =
     "improper/local inertia/chunk ke ke/* momentum msd* omega/chunk pe pressure property/atom "
     "property/chunk reduce* slice temp temp/* torque/chunk vacf* vcm/chunk";
 constexpr const char* neighbour_computes =
-    "adf aggregate/atom centro/atom cluster/atom cna/atom coord/atom hexorder/atom orientorder/atom rdf";
+    "adf aggregate/atom centro/atom cluster/atom cna/atom coord/atom hexorder/atom "
+    "orientorder/atom rdf";
 
 bool is_among(const std::string& name, const char* list) {
   return std::ranges::any_of(split(list), [&](std::string_view entry) {
-    return entry.ends_with('*') ? name.starts_with(entry.substr(0, entry.size() - 1)) : name == entry;
+    return entry.ends_with('*') ? name.starts_with(entry.substr(0, entry.size() - 1))
+                                : name == entry;
   });
 }
 
@@ -39,7 +43,9 @@ std::string value_of(const Words& words, const char* keyword) {
 }  // namespace
 
 void Takeover::carry(const std::string& name, const std::string& line) {
-  if (!is_among(name, "run minimize fix compute kspace_* pair_style pair_modify neigh_modify run_style replicate clear")) {
+  if (!is_among(name,
+                "run minimize fix compute kspace_* pair_style pair_modify neigh_modify run_style "
+                "replicate clear")) {
     return lammps_.command(line);
   }
   const Words words = split(lammps_.expand(join(split(line))));
@@ -47,7 +53,8 @@ void Takeover::carry(const std::string& name, const std::string& line) {
   if (has_box && (name == "run" || name == "minimize")) return run(words);
   // Constraints and thermostats must find all forces, so this fix comes before the script's.
   if (has_box && name == "fix") add_fix();
-  if (name == "replicate" && lammps_.has("fix", fix_id)) lammps_.command(std::string("unfix ") + fix_id);
+  if (name == "replicate" && lammps_.has("fix", fix_id))
+    lammps_.command(std::string("unfix ") + fix_id);
   lammps_.command(join(words));
   note(words);
 }
@@ -75,10 +82,12 @@ void Takeover::add_fix() {
   lammps_fix_external_set_vector_length(lammps_.handle(), fix_id, 2);
 }
 
-void Takeover::call_back(void* self, std::int64_t step, int atoms, int* ids, double** positions, double** forces) {
+void Takeover::call_back(void* self, std::int64_t step, int atoms, int* ids, double** positions,
+                         double** forces) {
   const auto& takeover = *static_cast<Takeover*>(self);
   if (takeover.provider_) {
-    return takeover.provider_->provide(step, {ids, static_cast<std::size_t>(atoms)}, positions, forces);
+    return takeover.provider_->provide(step, {ids, static_cast<std::size_t>(atoms)}, positions,
+                                       forces);
   }
   void* handle = takeover.lammps_.handle();
   for (int atom = 0; atom < atoms; ++atom) std::fill_n(forces[atom], 3, 0.0);
@@ -93,14 +102,16 @@ void Takeover::check_run(const Words& words) const {
   const std::string pair = lammps_.text("pair_style");
   const std::string kspace = lammps_.text("kspace_style");
   require(pair == pair_style, "the pair style is " + pair + ", not " + pair_style);
-  require(is_among(kspace, "pppm ewald") && !notes_.kspace.empty(), "the kspace style is " + kspace + ", not pppm or ewald");
+  require(is_among(kspace, "pppm ewald") && !notes_.kspace.empty(),
+          "the kspace style is " + kspace + ", not pppm or ewald");
   const auto* periodic = lammps_.global<int>("periodicity");
   require(lammps_.setting("dimension") == 3 && std::count(periodic, periodic + 3, 1) == 3,
           "the box is not periodic in three dimensions");
   require(notes_.is_verlet, "the run style is not verlet");
   require(!notes_.pairs_are_off, "of pair_modify compute");
   require(!notes_.excludes, "of neigh_modify exclude");
-  require(lammps_.setting("molecule_flag") == 0 || lammps_.text("atom_style") != "template", "the atom style is template");
+  require(lammps_.setting("molecule_flag") == 0 || lammps_.text("atom_style") != "template",
+          "the atom style is template");
   for (const std::string& word : words) {
     require(!is_among(unquoted(word), "pair_* kspace_* special_bonds* dielectric* fix* compute*"),
             "it has the command " + unquoted(word));
@@ -111,7 +122,8 @@ Accuracy Takeover::accuracy() const {
   Accuracy accuracy{std::abs(std::strtod(notes_.kspace[0].back().c_str(), nullptr))};
   for (const Words& words : notes_.kspace) {
     for (const char* keyword : {"slab", "compute"}) {
-      if (!value_of(words, keyword).empty()) throw Obstacle(std::string("of kspace_modify ") + keyword);
+      if (!value_of(words, keyword).empty())
+        throw Obstacle(std::string("of kspace_modify ") + keyword);
     }
     if (const std::string force = value_of(words, "force"); !force.empty()) {
       accuracy.absolute = std::strtod(force.c_str(), nullptr);
@@ -126,7 +138,8 @@ bool Takeover::needs_neighbours() const {
     const auto& [kind, id] = key;
     if (!lammps_.has(kind.c_str(), id)) continue;
     if (is_among(style, kind == "fix" ? plain_fixes : plain_computes)) continue;
-    if (kind == "fix" || !is_among(style, neighbour_computes)) throw Obstacle(join({"of", kind, style}));
+    if (kind == "fix" || !is_among(style, neighbour_computes))
+      throw Obstacle(join({"of", kind, style}));
     needs = true;
   }
   return needs;
@@ -167,10 +180,11 @@ void Takeover::report() const {
   const mpi::Engine& engine = provider_->engine();
   const PmeSettings& pme = engine.settings().coulomb.pme;
   const EngineStatistics counts = engine.statistics().engine;
-  lammps_.say(fmt::format("computed {} steps with {} searches on {} ({}); PME grid {} x {} x {}, order {}, "
-                          "tolerance {:.1e}. Their energy is in pe, and not in epair, evdwl, ecoul or elong",
-                          counts.steps, counts.searches, name(engine.info().backend), engine.info().device,
-                          pme.grid[0], pme.grid[1], pme.grid[2], pme.order, pme.tolerance));
+  lammps_.say(fmt::format(
+      "computed {} steps with {} searches on {} ({}); PME grid {} x {} x {}, order {}, "
+      "tolerance {:.1e}. Their energy is in pe, and not in epair, evdwl, ecoul or elong",
+      counts.steps, counts.searches, name(engine.info().backend), engine.info().device, pme.grid[0],
+      pme.grid[1], pme.grid[2], pme.order, pme.tolerance));
 }
 
 }  // namespace nbtwin::lammps

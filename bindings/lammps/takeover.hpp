@@ -20,7 +20,8 @@ class Takeover {
   /// What the script has set and LAMMPS does not tell.
   struct Notes {
     std::vector<Words> kspace;  ///< The style, and its modifications.
-    std::map<std::pair<std::string, std::string>, std::string> styles;  ///< By "fix" or "compute", and id.
+    std::map<std::pair<std::string, std::string>, std::string>
+        styles;  ///< By "fix" or "compute", and id.
     bool pairs_are_off = false, excludes = false, is_verlet = true;
   };
 
@@ -32,7 +33,8 @@ class Takeover {
   [[nodiscard]] Accuracy accuracy() const;
   [[nodiscard]] bool needs_neighbours() const;
   void report() const;
-  static void call_back(void* self, std::int64_t step, int atoms, int* ids, double** positions, double** forces);
+  static void call_back(void* self, std::int64_t step, int atoms, int* ids, double** positions,
+                        double** forces);
 
   const Lammps& lammps_;
   Settings where_;

@@ -41,7 +41,8 @@ NBTWIN_C_API int nbtwin_mpi_set_atoms(nbtwin_mpi_engine* engine, const int32_t* 
 NBTWIN_C_API int nbtwin_mpi_compute(nbtwin_mpi_engine* engine, const nbtwin_step* step);
 
 NBTWIN_C_API int nbtwin_mpi_get_info(const nbtwin_mpi_engine* engine, nbtwin_info* info);
-NBTWIN_C_API int nbtwin_mpi_get_settings(const nbtwin_mpi_engine* engine, nbtwin_settings* settings);
+NBTWIN_C_API int nbtwin_mpi_get_settings(const nbtwin_mpi_engine* engine,
+                                         nbtwin_settings* settings);
 NBTWIN_C_API int nbtwin_mpi_get_statistics(const nbtwin_mpi_engine* engine,
                                            nbtwin_mpi_statistics* statistics);
 

@@ -17,7 +17,8 @@ using namespace nbtwin::c;
 
 const char* nbtwin_mpi_last_error() { return nbtwin_last_error(); }  // This library's own copy.
 
-int nbtwin_mpi_create(MPI_Comm communicator, const nbtwin_settings* settings, nbtwin_mpi_engine** engine) {
+int nbtwin_mpi_create(MPI_Comm communicator, const nbtwin_settings* settings,
+                      nbtwin_mpi_engine** engine) {
   return status_of([&] {
     if (engine != nullptr) *engine = nullptr;
     Settings chosen;
@@ -31,7 +32,8 @@ int nbtwin_mpi_create(MPI_Comm communicator, const nbtwin_settings* settings, nb
 
 void nbtwin_mpi_destroy(nbtwin_mpi_engine* engine) { delete engine; }
 
-int nbtwin_mpi_set_atoms(nbtwin_mpi_engine* engine, const int32_t* ids, const nbtwin_system* system) {
+int nbtwin_mpi_set_atoms(nbtwin_mpi_engine* engine, const int32_t* ids,
+                         const nbtwin_system* system) {
   return status_of([&] {
     System own;
     present(engine, "engine").group().together([&] {
@@ -45,9 +47,11 @@ int nbtwin_mpi_set_atoms(nbtwin_mpi_engine* engine, const int32_t* ids, const nb
 
 int nbtwin_mpi_compute(nbtwin_mpi_engine* engine, const nbtwin_step* step) {
   return status_of([&] {
-    Step own;
-    present(engine, "engine").group().together([&] { own = to_step(read(step, "step"), engine->atoms); });
-    engine->compute(own);
+    Call own;
+    present(engine, "engine").group().together([&] {
+      own = to_call(read(step, "step"), engine->atoms);
+    });
+    engine->compute({own.positions, own.box, own.outputs, own.stream});
   });
 }
 
@@ -59,12 +63,14 @@ int nbtwin_mpi_get_info(const nbtwin_mpi_engine* engine, nbtwin_info* info) {
 }
 
 int nbtwin_mpi_get_settings(const nbtwin_mpi_engine* engine, nbtwin_settings* settings) {
-  return status_of([&] { write(settings, "settings", to_c(present(engine, "engine").settings())); });
+  return status_of(
+      [&] { write(settings, "settings", to_c(present(engine, "engine").settings())); });
 }
 
 int nbtwin_mpi_get_statistics(const nbtwin_mpi_engine* engine, nbtwin_mpi_statistics* statistics) {
   return status_of([&] {
     const mpi::Statistics s = present(engine, "engine").statistics();
-    write(statistics, "statistics", {0, s.atoms, s.halo_atoms, s.neighbours, s.halo_bytes, s.grid_bytes, s.fft_bytes});
+    write(statistics, "statistics",
+          {0, s.atoms, s.halo_atoms, s.neighbours, s.halo_bytes, s.grid_bytes, s.fft_bytes});
   });
 }

@@ -243,7 +243,7 @@ void Domain::end(Phase phase) {
       std::chrono::duration<double>(phase_start_ - start).count();
 }
 
-Statistics Domain::statistics() {
+Statistics Domain::statistics() const {
   Statistics now = statistics_;
   now.atoms = roster_ ? std::ssize(roster_->ids) : 0;
   if (!layout_) return now;

@@ -26,7 +26,7 @@ class Domain {
   [[nodiscard]] Group& group() { return group_; }
   [[nodiscard]] const EngineInfo& info() const { return selection_.info; }
   [[nodiscard]] const Settings& settings() const { return settings_; }
-  [[nodiscard]] Statistics statistics();
+  [[nodiscard]] Statistics statistics() const;
   /// Since the start.
   [[nodiscard]] const std::array<double, phase_names.size()>& seconds() const { return seconds_; }
 

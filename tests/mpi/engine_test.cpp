@@ -11,7 +11,8 @@ void expect_as_single(const Scene& scene, const Held& held, const Settings& sett
   const Result expected = single(scene);
   const double tolerance = tolerance_for(scene.box);
   EXPECT_TRUE(agree(held.compute(engine, scene), expected, scene, tolerance));
-  EXPECT_TRUE(forces_agree(held.compute(engine, scene, false).forces, expected.forces, scene, tolerance));
+  EXPECT_TRUE(
+      forces_agree(held.compute(engine, scene, false).forces, expected.forces, scene, tolerance));
 }
 
 void expect_any_ownership(const Scene& scene, const Settings& settings) {
@@ -71,7 +72,8 @@ void expect_to_follow(Scene scene, const Settings& settings) {
       held = in_bricks(scene, {1, rank_count(), 1}, 0.05 * step);
       engine.set_atoms(held.ids, held.system);
     }
-    EXPECT_TRUE(agree(held.compute(engine, scene), compute(expected, scene), scene, tolerance_for(box)));
+    EXPECT_TRUE(
+        agree(held.compute(engine, scene), compute(expected, scene), scene, tolerance_for(box)));
   }
   const EngineStatistics counts = engine.statistics().engine;
   EXPECT_EQ(counts.steps, steps + 1);
@@ -80,8 +82,9 @@ void expect_to_follow(Scene scene, const Settings& settings) {
 }
 
 TEST(Distributed, AnyOwnershipGivesTheResultsOfOneEngine) {
-  for (const Scene& scene : {wide_fluid(CoulombMethod::pme, false, 3), wide_fluid(CoulombMethod::pme, true, 1),
-                             wide_fluid(CoulombMethod::reaction_field, true)}) {
+  for (const Scene& scene :
+       {wide_fluid(CoulombMethod::pme, false, 3), wide_fluid(CoulombMethod::pme, true, 1),
+        wide_fluid(CoulombMethod::reaction_field, true)}) {
     expect_any_ownership(scene, scene.settings);
   }
 }
@@ -96,7 +99,8 @@ TEST(Distributed, ABoxOfTwoCutoffsIsNotTooSmall) {
   settings.backend = BackendKind::cpu;
   settings.debug.checks = true;
   settings.coulomb.pme.grid = {17, 6, 19};
-  const Scene scene = make_fluid({.box = Box::rectangular(2.01, 2.02, 2.3), .settings = settings, .atoms = 200});
+  const Scene scene =
+      make_fluid({.box = Box::rectangular(2.01, 2.02, 2.3), .settings = settings, .atoms = 200});
   expect_as_single(scene, in_slabs(scene), settings);
 }
 
@@ -115,7 +119,9 @@ TEST(Distributed, TwoAtomsMeetFromBeyondTheHalo) {
   engine.set_atoms(held.ids, held.system);
   for (double r = 2; r > 0.5; r -= 0.07) {
     scene.positions = {{0.1 - (2 - r) / 2, 4, 4}, {7.1 + (2 - r) / 2, 4, 4}};
-    EXPECT_NEAR(held.compute(engine, scene).forces[0][0], r < 1 ? coulomb_constant / (r * r) : 0, 1e-2) << r;
+    EXPECT_NEAR(held.compute(engine, scene).forces[0][0], r < 1 ? coulomb_constant / (r * r) : 0,
+                1e-2)
+        << r;
   }
 }
 
@@ -152,7 +158,8 @@ TEST(Distributed, OutputsMayDifferBetweenRanks) {
     EXPECT_EQ(padded[k + 3], 5);
   }
   const Result expected = single(scene);
-  EXPECT_TRUE(forces_agree(held.gather(scene, own), expected.forces, scene, tolerance_for(scene.box)));
+  EXPECT_TRUE(
+      forces_agree(held.gather(scene, own), expected.forces, scene, tolerance_for(scene.box)));
   const double total = own_rank() == 0 ? expected.energies.total() : 0;
   EXPECT_NEAR(energies.total(), total, 1e-5 * std::abs(expected.energies.coulomb_reciprocal));
 }

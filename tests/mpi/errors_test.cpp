@@ -65,11 +65,13 @@ TEST_F(OneRankErrs, InItsAtoms) {
   with([](Held& h) { h.system.pairs.push_back({4, 5}); }, "a rank that owns neither");
   with([](Held& h) { h.system.sites.emplace_back(); }, "virtual sites");
   with([](Held& h) { h.system.perturbed_atoms.emplace_back(); }, "perturbation");
-  with([](Held& h) {
+  with(
+      [](Held& h) {
         h.ids.push_back(Held::id_of(0));
         h.system.charges.push_back(0);
         h.system.types.push_back(0);
-      }, "both own the atom with id 2000000000");
+      },
+      "both own the atom with id 2000000000");
   engine.set_atoms(held.ids, held.system);
   expect_usable();
 }
@@ -85,7 +87,8 @@ TEST_F(OneRankErrs, InAStep) {
     expect_usable();
   };
   const int atom = rank_count() - 1;
-  with([&](Scene& s) { s.positions[atom][1] = NAN; }, "position of atom " + std::to_string(Held::id_of(atom)));
+  with([&](Scene& s) { s.positions[atom][1] = NAN; },
+       "position of atom " + std::to_string(Held::id_of(atom)));
   with([](Scene& s) { s.box.vectors[1][1] += 1e-9; }, "differ in their boxes");
   with([](Scene& s) { s.box.vectors[1][1] = 0.9; }, "more than half of the box");
   const auto charged = [&](int first) {
@@ -93,10 +96,13 @@ TEST_F(OneRankErrs, InAStep) {
     return first;
   };
   const int far = charged(100 * rank_count());
-  with([&](Scene& s) { s.positions[charged(atom)] = s.positions[far]; }, std::to_string(Held::id_of(far)));
+  with([&](Scene& s) { s.positions[charged(atom)] = s.positions[far]; },
+       std::to_string(Held::id_of(far)));
 
   std::vector<double> potentials(is_last() ? held.ids.size() : 0);
-  expect_error([&] { engine.compute(held.positions(scene), scene.box, {.potentials = potentials}); }, "per-atom potentials");
+  expect_error(
+      [&] { engine.compute(held.positions(scene), scene.box, {.potentials = potentials}); },
+      "per-atom potentials");
 }
 
 TEST(CInterface, GivesCoulombsLawAndSharesErrors) {
@@ -106,7 +112,8 @@ TEST(CInterface, GivesCoulombsLawAndSharesErrors) {
   settings.coulomb_method = NBTWIN_CUTOFF;
   settings.coulomb_potential_shift = 0;
   nbtwin_mpi_engine* engine = nullptr;
-  EXPECT_EQ(nbtwin_mpi_create(MPI_COMM_WORLD, is_last() ? nullptr : &settings, &engine), NBTWIN_INPUT_ERROR);
+  EXPECT_EQ(nbtwin_mpi_create(MPI_COMM_WORLD, is_last() ? nullptr : &settings, &engine),
+            NBTWIN_INPUT_ERROR);
   expect_same_everywhere(nbtwin_mpi_last_error());
   ASSERT_EQ(nbtwin_mpi_create(MPI_COMM_WORLD, &settings, &engine), NBTWIN_OK);
 

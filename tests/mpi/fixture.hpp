@@ -114,7 +114,8 @@ inline Scene wide_fluid(CoulombMethod method, bool triclinic, std::uint64_t seed
   settings.lj.dispersion_correction = DispersionCorrection::all_energy_and_pressure;
   const Box box = triclinic ? Box{{{{5.1, 0, 0}, {-1.9, 4.3, 0}, {2.2, 1.4, 3.7}}}}
                             : Box::rectangular(5.0, 4.1, 3.6);
-  return make_fluid({.box = box, .settings = settings, .atoms = 1500, .net_charge = 2, .seed = seed});
+  return make_fluid(
+      {.box = box, .settings = settings, .atoms = 1500, .net_charge = 2, .seed = seed});
 }
 
 inline Result single(const Scene& scene) {

@@ -36,7 +36,10 @@ run 0 post no
 """
 CASES = {
     "plain": ("real", ""),
-    "metal_units": ("metal", "pair_coeff 1 1 0.006734 3.166\ndielectric 2\npair_modify mix geometric\n"),
+    "metal_units": (
+        "metal",
+        "pair_coeff 1 1 0.006734 3.166\ndielectric 2\npair_modify mix geometric\n",
+    ),
     "triclinic_with_chains": (
         "real",
         """
@@ -73,7 +76,9 @@ class Lammps(unittest.TestCase):
         line = [LAMMPS_BIN / "mpirun", "-n", str(ranks), program, "-in", "in.test", "-log", "none"]
         line += ["--backend", "cpu"] if program == OURS else []
         line += [word for name, value in variables.items() for word in ("-var", name, str(value))]
-        return subprocess.run(line, cwd=cls.work, capture_output=True, text=True, timeout=200, check=False)
+        return subprocess.run(
+            line, cwd=cls.work, capture_output=True, text=True, timeout=200, check=False
+        )
 
     def log(self, *arguments, **variables):
         done = self.launch(*arguments, **variables)
@@ -101,7 +106,9 @@ class Lammps(unittest.TestCase):
             with self.subTest(name):
                 found, wanted = self.forces(f"ours_{name}"), self.forces(f"theirs_{name}")
                 error = math.dist(found, wanted) / math.sqrt(len(wanted) / 3)
-                print(name, "force error over the asked one:", error / (accuracy * TWO_CHARGES[units]))
+                print(
+                    name, "force error over the asked one:", error / (accuracy * TWO_CHARGES[units])
+                )
                 self.assertLess(error, accuracy * TWO_CHARGES[units])
                 found, wanted = table(our_log, "PotEng")[0], table(their_log, "PotEng")[0]
                 print(found, wanted)
@@ -150,7 +157,10 @@ print "unreached"
 
     def test_errors_end_all_ranks(self):
         overlap = "set atom 1 x 5 y 5 z 5\nset atom 400 x 5 y 5 z 5\nrun 1\n"
-        for script, words in [(overlap, "interacting atoms overlap"), ("no_such\n", "Unknown command")]:
+        for script, words in [
+            (overlap, "interacting atoms overlap"),
+            ("no_such\n", "Unknown command"),
+        ]:
             done = self.launch(OURS, 2, START + script, units="real", accuracy=1e-4)
             self.assertNotEqual(done.returncode, 0)
             self.assertIn(words, done.stdout + done.stderr)

@@ -27,7 +27,9 @@ class Tool(unittest.TestCase):
         inputs = ["-c", WATER / "conf.gro", "-p", WATER / "topol.top"]
         where = ["--backend", "cpu", "--threads", "1"]
         line = [*program, command, *inputs, *where, *flags]
-        return subprocess.run(line, cwd=self.work, capture_output=True, text=True, timeout=200, check=False)
+        return subprocess.run(
+            line, cwd=self.work, capture_output=True, text=True, timeout=200, check=False
+        )
 
     def report(self, ranks, command, *flags, mdp=""):
         done = self.run_on(ranks, command, "--json", *flags, mdp=mdp)
@@ -41,7 +43,9 @@ class Tool(unittest.TestCase):
         for term, energy in one["energies"].items():
             self.assertAlmostEqual(many["energies"][term], energy, delta=0.2, msg=term)
         self.assertLess(math.dist(sum(many["virial"], []), sum(one["virial"], [])), 0.5)
-        forces = [list(map(float, (self.work / f).read_text().split())) for f in ("one.txt", "many.txt")]
+        forces = [
+            list(map(float, (self.work / f).read_text().split())) for f in ("one.txt", "many.txt")
+        ]
         self.assertLess(math.dist(*forces), 2e-5 * math.hypot(*forces[0]))
         self.assertEqual(sum(rank["atoms"] for rank in many["ranks"]), 3000)
         self.assertLess(max(rank["atoms"] for rank in many["ranks"]), 760)
@@ -62,7 +66,9 @@ class Tool(unittest.TestCase):
             self.assertLess(math.dist(a[3:], b[3:]), 0.02)
 
     def test_bench_moves_tethers_and_times_the_phases(self):
-        report = self.report(2, "bench", "--motion", "tethers", "--nsteps", "30", "--buffers", "0.02,0.04")
+        report = self.report(
+            2, "bench", "--motion", "tethers", "--nsteps", "30", "--buffers", "0.02,0.04"
+        )
         self.assertGreater(report["statistics"]["searches"], 1)
         self.assertGreater(min(report["stages_us"].values()), 0)
         self.assertGreater(min(rank["fft_bytes"] for rank in report["ranks"]), 0)
