@@ -69,6 +69,10 @@ void Takeover::note(const Words& words) {
   if (name == "pair_modify" && !value_of(words, "compute").empty()) {
     notes_.pairs_are_off = !is_among(value_of(words, "compute"), "yes on true 1");
   }
+  for (auto& [keyword, value] : notes_.reneighbouring) {
+    const std::string given = name == "neigh_modify" ? value_of(words, keyword.c_str()) : "";
+    if (!given.empty()) value = given;
+  }
   if (name == "neigh_modify" && !value_of(words, "exclude").empty()) {
     notes_.excludes = value_of(words, "exclude") != "none";
   }
@@ -167,11 +171,14 @@ void Takeover::run(Words words) {
   lammps_.command("kspace_style ewald 1");
   const double beta = 3 / *lammps_.of_pair_style<double>("cut_coul");
   lammps_.command(fmt::format("kspace_modify compute no kmax/ewald 1 1 1 gewald {}", beta));
-  if (!keeps_lists) lammps_.command("neigh_modify exclude group all all");
+  // With its lists unread, LAMMPS need only hand atoms on before they leave its ghosts behind.
+  if (!keeps_lists) lammps_.command("neigh_modify exclude group all all every 50 delay 0 check no");
   lammps_.command(join(words));
   report();
   provider_.reset();
-  if (!keeps_lists) lammps_.command("neigh_modify exclude none");
+  Words restored{"neigh_modify", "exclude", "none"};
+  for (const auto& [keyword, value] : notes_.reneighbouring) restored.insert(restored.end(), {keyword, value});
+  lammps_.command(join(restored));
   lammps_.command("pair_modify compute yes");
   for (const Words& line : notes_.kspace) lammps_.command(join(line));
 }

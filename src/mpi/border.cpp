@@ -140,7 +140,7 @@ void Border::compute(std::span<const Place> places, const Box& box, const Frame&
   compute_far_pairs(places, frame, totals);
   if (!part_) return;
   std::ranges::transform(own_, places_.begin(), [&](std::int32_t atom) { return places[atom]; });
-  part_->load(places_, box);
+  part_->load(places_, box, totals);
   part_->run_to(Stage::reduce, totals);
 }
 

@@ -80,35 +80,37 @@ bool Domain::compute(const Step& step, bool renews) {
 
 bool Domain::run(const Step& step, bool renews) {
   Step taken;
-  bool serves = false;
   group_.attempt([&] {
     taken = accept(step);
     locate(taken.positions, step.box);
-    serves = layout_ && layout_->load(places_, step.box);
   });
   const Box& box = step.box;
   const auto bits = static_cast<std::int64_t>(verify::Checksum().add(box.vectors).value());
-  std::array<std::int64_t, 4> any{serves ? 0 : 1, step.wants_totals() ? 1 : 0, bits, ~bits};
+  std::array<std::int64_t, 4> any{step.wants_totals() ? 1 : 0, step.uses(Memory::device) ? 1 : 0, bits, ~bits};
   group_.agree(any);
   if (any[2] != ~any[3]) refuse("the ranks differ in their boxes");
+  Totals totals;
+  Totals* const wanted = any[0] != 0 ? &totals : nullptr;
+  std::array<std::int64_t, 1> expired{};
+  group_.attempt([&] { expired[0] = layout_ && layout_->load(places_, box, wanted) ? 0 : 1; });
+  group_.agree(expired);
   end(Phase::load);
 
-  if (any[0] != 0) {
+  if (expired[0] != 0) {
     const bool has_expired = layout_ != nullptr;
     drop_layout();
     if (has_expired && !renews) return false;
     renew(box);
+    group_.attempt([&] { layout_->load(places_, box, wanted); });
     end(Phase::renew);
   }
 
   const Frame frame = make_frame(*plan_, box);
-  Totals totals;
-  compute_forces(box, frame, any[1] != 0 ? &totals : nullptr);
-  std::array<std::int64_t, 1> bridged{step.uses(Memory::device) ? 1 : 0};
-  group_.agree(bridged);
-  if (any[1] != 0) group_.sum(totals.sum);
+  compute_forces(box, frame, wanted);
+  group_.agree();
+  if (wanted != nullptr) group_.sum(totals.sum);
   deliver(taken.outputs, frame, totals);
-  if (bridged[0] != 0) {
+  if (any[1] != 0) {
     group_.together([&] {
       if (step.uses(Memory::device)) bridge_->deliver(step);
     });
@@ -171,7 +173,6 @@ void Domain::renew(const Box& box) {
   }
   layout_ = std::make_unique<Layout>(group_, selection_, *plan_, *roster_,
                                      plan_->has_mesh() ? slab_.get() : nullptr, places_, box);
-  group_.attempt([&] { layout_->load(places_, box); });
   ++statistics_.engine.searches;
 }
 

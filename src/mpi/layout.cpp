@@ -46,7 +46,7 @@ Layout::Layout(Group& group, const Selection& selection, const Plan& plan, const
   }
 }
 
-bool Layout::load(std::span<const Place> places, const Box& box) {
+bool Layout::load(std::span<const Place> places, const Box& box, Totals* totals) {
   for (int row = 0; row < 3; ++row) {
     for (int axis = 0; axis < 3; ++axis) {
       const double change = std::abs(box.vectors[row][axis] - around_.box.vectors[row][axis]);
@@ -61,7 +61,7 @@ bool Layout::load(std::span<const Place> places, const Box& box) {
     strays += norm2(moved) > roam2 ? 1 : 0;
   }
   if (strays > 0) return false;
-  const bool searches = home && home->load(places, box);
+  const bool searches = home && home->load(places, box, totals);
   return std::exchange(is_new_, false) || !searches;
 }
 

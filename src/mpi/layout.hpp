@@ -15,7 +15,7 @@ class Layout {
 
   /// Starts a step on the home part. Returns false, with the step not to be finished, if the
   /// layout no longer serves this rank.
-  bool load(std::span<const Place> places, const Box& box);
+  bool load(std::span<const Place> places, const Box& box, Totals* totals);
 
   /// Of both parts, except that `steps` and `searches` are left 0.
   [[nodiscard]] EngineStatistics statistics();

@@ -90,7 +90,7 @@ Step Part::step(bool with_totals) {
           {}};
 }
 
-bool Part::load(std::span<const Place> places, const Box& box) {
+bool Part::load(std::span<const Place> places, const Box& box, Totals* totals) {
   const auto& [a, b, c] = box.vectors;
   const Triangular<double> per_step{a[0] / turn, b[0] / turn, b[1] / turn,
                                     c[0] / turn, c[1] / turn, c[2] / turn};
@@ -100,7 +100,7 @@ bool Part::load(std::span<const Place> places, const Box& box) {
   });
   box_ = cut(box);
   next_ = Stage::load;
-  run_to(Stage::load, nullptr);
+  run_to(Stage::load, totals);
   Executor& executor = pipeline_->executor();
   return executor.read(&executor.workspace().state->renewal) == Renewal::search;
 }

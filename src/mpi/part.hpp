@@ -33,7 +33,7 @@ class Part {
        std::span<const Place> places, std::vector<std::int32_t> ids, double density);
 
   /// Starts a step. Returns whether the atoms have outrun the outer list.
-  bool load(std::span<const Place> places, const Box& box);
+  bool load(std::span<const Place> places, const Box& box, Totals* totals);
   /// The stages after those so far, up to `last`. `reduce` adds to `totals`, if there are any, and
   /// they must be given for all of a step or none of it.
   void run_to(Stage last, Totals* totals);

@@ -44,12 +44,19 @@ CASES = {
         "real",
         """
 change_box all triclinic xy final 4 xz final -3 yz final 2 remap units box
-pair_style lj/cut/coul/long 10.0 9.0
-pair_modify mix sixthpower tail no shift yes
-pair_coeff 3 4 0.2 3.1
+kspace_style none
+pair_style lj/cut 4.0
+pair_coeff * * 0 1
 group oxygens type 1
 special_bonds lj/coul 0 1 1
 create_bonds many oxygens oxygens 1 2.0 2.66
+pair_style lj/cut/coul/long 10.0 9.0
+pair_modify mix sixthpower shift yes table 0
+pair_coeff 1 1 0.1553 3.166
+pair_coeff 2 2 0.02 0.8
+pair_coeff 3*4 3*4 0.1 2.6
+pair_coeff 3 4 0.2 3.1
+kspace_style pppm ${accuracy}
 special_bonds lj 0 0.3 0.5 coul 0.1 0 0.8333
 """,
     ),
@@ -106,12 +113,8 @@ class Lammps(unittest.TestCase):
             with self.subTest(name):
                 found, wanted = self.forces(f"ours_{name}"), self.forces(f"theirs_{name}")
                 error = math.dist(found, wanted) / math.sqrt(len(wanted) / 3)
-                print(
-                    name, "force error over the asked one:", error / (accuracy * TWO_CHARGES[units])
-                )
                 self.assertLess(error, accuracy * TWO_CHARGES[units])
                 found, wanted = table(our_log, "PotEng")[0], table(their_log, "PotEng")[0]
-                print(found, wanted)
                 self.assertAlmostEqual(found[0], wanted[0], delta=2e-5 * abs(wanted[0]))
                 self.assertLess(math.dist(found[1:7], wanted[1:7]), 1e-4 * math.hypot(*wanted[1:7]))
 

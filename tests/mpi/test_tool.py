@@ -6,6 +6,7 @@ import subprocess
 import sys
 import tempfile
 import unittest
+from itertools import chain
 from pathlib import Path
 
 MPIEXEC, BIN = sys.argv[1], Path(sys.argv[2]).resolve()
@@ -42,7 +43,7 @@ class Tool(unittest.TestCase):
         self.assertEqual(many["repeat_with"], one["repeat_with"])
         for term, energy in one["energies"].items():
             self.assertAlmostEqual(many["energies"][term], energy, delta=0.2, msg=term)
-        self.assertLess(math.dist(sum(many["virial"], []), sum(one["virial"], [])), 0.5)
+        self.assertLess(math.dist(chain(*many["virial"]), chain(*one["virial"])), 0.5)
         forces = [
             list(map(float, (self.work / f).read_text().split())) for f in ("one.txt", "many.txt")
         ]
