@@ -2,6 +2,8 @@
 
 #include <fmt/ranges.h>
 
+#include <algorithm>
+
 #include "engine/list_plan.hpp"
 #include "mpi/refusals.hpp"
 
