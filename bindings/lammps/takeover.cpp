@@ -177,7 +177,8 @@ void Takeover::run(Words words) {
   report();
   provider_.reset();
   Words restored{"neigh_modify", "exclude", "none"};
-  for (const auto& [keyword, value] : notes_.reneighbouring) restored.insert(restored.end(), {keyword, value});
+  for (const auto& [keyword, value] : notes_.reneighbouring)
+    restored.insert(restored.end(), {keyword, value});
   lammps_.command(join(restored));
   lammps_.command("pair_modify compute yes");
   for (const Words& line : notes_.kspace) lammps_.command(join(line));

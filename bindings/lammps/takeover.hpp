@@ -22,7 +22,8 @@ class Takeover {
     std::vector<Words> kspace;  ///< The style, and its modifications.
     std::map<std::pair<std::string, std::string>, std::string>
         styles;  ///< By "fix" or "compute", and id.
-    std::map<std::string, std::string> reneighbouring{{"every", "1"}, {"delay", "0"}, {"check", "yes"}};
+    std::map<std::string, std::string> reneighbouring{
+        {"every", "1"}, {"delay", "0"}, {"check", "yes"}};
     bool pairs_are_off = false, excludes = false, is_verlet = true;
   };
 

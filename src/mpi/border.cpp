@@ -135,12 +135,13 @@ void Border::await_places() {
   far_->messages().wait();
 }
 
-void Border::compute(std::span<const Place> places, const Box& box, const Frame& frame,
+void Border::compute(std::span<const Place> places, const Box& box, const Frame& frame, bool prunes,
                      Totals* totals) {
   compute_far_pairs(places, frame, totals);
   if (!part_) return;
   std::ranges::transform(own_, places_.begin(), [&](std::int32_t atom) { return places[atom]; });
   part_->load(places_, box, totals);
+  if (prunes) part_->prune_anyway();
   part_->run_to(Stage::reduce, totals);
 }
 

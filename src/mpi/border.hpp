@@ -20,7 +20,8 @@ class Border {
   void send_places(std::span<const Place> places);
   void progress();
   void await_places();
-  void compute(std::span<const Place> places, const Box& box, const Frame& frame, Totals* totals);
+  void compute(std::span<const Place> places, const Box& box, const Frame& frame, bool prunes,
+               Totals* totals);
   void send_forces();
   void add_forces(std::span<Float3> forces);
 

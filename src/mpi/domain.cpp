@@ -86,17 +86,22 @@ bool Domain::run(const Step& step, bool renews) {
   });
   const Box& box = step.box;
   const auto bits = static_cast<std::int64_t>(verify::Checksum().add(box.vectors).value());
-  std::array<std::int64_t, 4> any{step.wants_totals() ? 1 : 0, step.uses(Memory::device) ? 1 : 0, bits, ~bits};
+  std::array<std::int64_t, 4> any{step.wants_totals() ? 1 : 0, step.uses(Memory::device) ? 1 : 0,
+                                  bits, ~bits};
   group_.agree(any);
   if (any[2] != ~any[3]) refuse("the ranks differ in their boxes");
   Totals totals;
   Totals* const wanted = any[0] != 0 ? &totals : nullptr;
-  std::array<std::int64_t, 1> expired{};
-  group_.attempt([&] { expired[0] = layout_ && layout_->load(places_, box, wanted) ? 0 : 1; });
-  group_.agree(expired);
+  std::array<std::int64_t, 1> most{};
+  group_.attempt([&] {
+    most[0] =
+        static_cast<std::int64_t>(layout_ ? layout_->load(places_, box, wanted) : Renewal::search);
+  });
+  group_.agree(most);
+  const auto renewal = static_cast<Renewal>(most[0]);
   end(Phase::load);
 
-  if (expired[0] != 0) {
+  if (renewal == Renewal::search) {
     const bool has_expired = layout_ != nullptr;
     drop_layout();
     if (has_expired && !renews) return false;
@@ -106,7 +111,7 @@ bool Domain::run(const Step& step, bool renews) {
   }
 
   const Frame frame = make_frame(*plan_, box);
-  compute_forces(box, frame, wanted);
+  compute_forces(box, frame, renewal == Renewal::prune, wanted);
   group_.agree();
   if (wanted != nullptr) group_.sum(totals.sum);
   deliver(taken.outputs, frame, totals);
@@ -176,7 +181,7 @@ void Domain::renew(const Box& box) {
   ++statistics_.engine.searches;
 }
 
-void Domain::compute_forces(const Box& box, const Frame& frame, Totals* totals) {
+void Domain::compute_forces(const Box& box, const Frame& frame, bool prunes, Totals* totals) {
   std::optional<Part>& home = layout_->home;
   std::optional<Bricks>& bricks = layout_->bricks;
   Border& border = *layout_->border;
@@ -185,6 +190,11 @@ void Domain::compute_forces(const Box& box, const Frame& frame, Totals* totals) 
       if (home) home->run_to(last, totals);
     });
   };
+
+  // If each rank pruned in a step of its own, all would wait for one of them in every step.
+  group_.attempt([&] {
+    if (home && prunes) home->prune_anyway();
+  });
 
   // The halo travels during the home pairs, the charge during the border's, and the halo's forces
   // during the mesh.
@@ -200,7 +210,7 @@ void Domain::compute_forces(const Box& box, const Frame& frame, Totals* totals) 
   }
   border.await_places();
   end(Phase::halo);
-  group_.attempt([&] { border.compute(places_, box, frame, totals); });
+  group_.attempt([&] { border.compute(places_, box, frame, prunes, totals); });
   border.send_forces();
   end(Phase::border);
 

@@ -39,7 +39,7 @@ class Domain {
   void locate(const Positions& positions, const Box& box);
   void renew(const Box& box);
   void drop_layout();
-  void compute_forces(const Box& box, const Frame& frame, Totals* totals);
+  void compute_forces(const Box& box, const Frame& frame, bool prunes, Totals* totals);
   void deliver(const Outputs& outputs, const Frame& frame, const Totals& totals) const;
   void end(Phase phase);
 

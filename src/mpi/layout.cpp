@@ -46,11 +46,11 @@ Layout::Layout(Group& group, const Selection& selection, const Plan& plan, const
   }
 }
 
-bool Layout::load(std::span<const Place> places, const Box& box, Totals* totals) {
+Renewal Layout::load(std::span<const Place> places, const Box& box, Totals* totals) {
   for (int row = 0; row < 3; ++row) {
     for (int axis = 0; axis < 3; ++axis) {
       const double change = std::abs(box.vectors[row][axis] - around_.box.vectors[row][axis]);
-      if (change * around_.frame.inverse_width[row] > most_strain) return false;
+      if (change * around_.frame.inverse_width[row] > most_strain) return Renewal::search;
     }
   }
   const Triangular<float> was = around_.frame.lattice.box;
@@ -60,9 +60,9 @@ bool Layout::load(std::span<const Place> places, const Box& box, Totals* totals)
     const Float3 moved = was.apply((places[atom] - start_[atom]).as<std::int32_t>().as<float>());
     strays += norm2(moved) > roam2 ? 1 : 0;
   }
-  if (strays > 0) return false;
-  const bool searches = home && home->load(places, box, totals);
-  return std::exchange(is_new_, false) || !searches;
+  if (strays > 0) return Renewal::search;
+  const Renewal needed = home ? home->load(places, box, totals) : Renewal::none;
+  return std::exchange(is_new_, false) ? Renewal::none : needed;
 }
 
 EngineStatistics Layout::statistics() {

@@ -13,9 +13,9 @@ class Layout {
   Layout(Group& group, const Selection& selection, const Plan& plan, const Roster& roster,
          Slab* slab, std::span<const Place> places, const Box& box);
 
-  /// Starts a step on the home part. Returns false, with the step not to be finished, if the
+  /// Starts a step on the home part. Returns `search`, with the step not to be finished, if the
   /// layout no longer serves this rank.
-  bool load(std::span<const Place> places, const Box& box, Totals* totals);
+  Renewal load(std::span<const Place> places, const Box& box, Totals* totals);
 
   /// Of both parts, except that `steps` and `searches` are left 0.
   [[nodiscard]] EngineStatistics statistics();

@@ -92,7 +92,7 @@ Step Part::step(bool with_totals) {
           {}};
 }
 
-bool Part::load(std::span<const Place> places, const Box& box, Totals* totals) {
+Renewal Part::load(std::span<const Place> places, const Box& box, Totals* totals) {
   const auto& [a, b, c] = box.vectors;
   const Triangular<double> per_step{a[0] / turn, b[0] / turn, b[1] / turn,
                                     c[0] / turn, c[1] / turn, c[2] / turn};
@@ -104,7 +104,13 @@ bool Part::load(std::span<const Place> places, const Box& box, Totals* totals) {
   next_ = Stage::load;
   run_to(Stage::load, totals);
   Executor& executor = pipeline_->executor();
-  return executor.read(&executor.workspace().state->renewal) == Renewal::search;
+  return executor.read(&executor.workspace().state->renewal);
+}
+
+void Part::prune_anyway() {
+  Executor& executor = pipeline_->executor();
+  Renewal* renewal = &executor.workspace().state->renewal;
+  if (executor.read(renewal) == Renewal::none) executor.write(renewal, Renewal::prune);
 }
 
 void Part::run_to(Stage last, Totals* totals) {

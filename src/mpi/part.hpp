@@ -32,8 +32,10 @@ class Part {
   Part(const Surroundings& around, std::shared_ptr<const Topology> topology,
        std::span<const Place> places, std::vector<std::int32_t> ids, double density);
 
-  /// Starts a step. Returns whether the atoms have outrun the outer list.
-  bool load(std::span<const Place> places, const Box& box, Totals* totals);
+  /// Starts a step. Returns what the lists need.
+  Renewal load(std::span<const Place> places, const Box& box, Totals* totals);
+  /// After a `load` that needs nothing, prunes all the same.
+  void prune_anyway();
   /// The stages after those so far, up to `last`. `reduce` adds to `totals`, if there are any, and
   /// they must be given for all of a step or none of it.
   void run_to(Stage last, Totals* totals);
