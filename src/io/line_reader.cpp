@@ -12,6 +12,7 @@ namespace {
 
 constexpr std::size_t block_bytes = std::size_t{1} << 16;
 constexpr std::string_view byte_order_mark = "\xEF\xBB\xBF";
+constexpr std::string_view no_break_space = "\xC2\xA0";
 
 std::string last_error() { return std::generic_category().message(errno); }
 
@@ -70,7 +71,15 @@ std::optional<std::string_view> LineReader::next() {
   // Files that were joined carry their marks on later lines too.
   if (line.starts_with(byte_order_mark)) line.remove_prefix(byte_order_mark.size());
   while (line.ends_with('\r')) line.remove_suffix(1);
-  return line;
+  if (line.find(no_break_space) == std::string_view::npos) return line;
+  // Text from a web page has them. In a key, one would make an option go unnoticed.
+  respaced_.clear();
+  while (!line.empty()) {
+    const bool is_blank = line.starts_with(no_break_space);
+    respaced_ += is_blank ? ' ' : line.front();
+    line.remove_prefix(is_blank ? no_break_space.size() : 1);
+  }
+  return respaced_;
 }
 
 }  // namespace nbtwin::gromacs

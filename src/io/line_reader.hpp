@@ -15,8 +15,8 @@ namespace nbtwin::gromacs {
 /// Fails if a file that begins with `start` is compressed.
 void refuse_compressed(std::string_view start, const Location& where);
 
-/// Reads a text file or pipe line by line in bounded memory. It drops a byte-order mark, and takes
-/// LF, CRLF or CR for the end of a line.
+/// Reads a text file or pipe line by line in bounded memory. It drops a byte-order mark, takes
+/// LF, CRLF or CR for the end of a line, and a no-break space for a space.
 class LineReader {
  public:
   explicit LineReader(const std::filesystem::path& path);
@@ -37,6 +37,7 @@ class LineReader {
   std::string name_;
   std::unique_ptr<std::FILE, Close> file_;
   std::string buffer_;
+  std::string respaced_;   ///< The last line, if it had no-break spaces.
   std::size_t start_ = 0;  ///< Of the unread part of `buffer_`.
   std::int64_t line_ = 0;
   char line_end_ = '\n';

@@ -73,7 +73,7 @@ Body read_trr_header(BinaryReader& in, Frame& frame) {
 
   // Only the sizes tell the precision.
   const std::int64_t numbers = 3 * std::ssize(frame.positions);
-  const std::int64_t real = box == 9 * 8 || std::max({x, v, f}) > 4 * numbers ? 8 : 4;
+  const std::int64_t real = box == 72 || std::max({x, v, f}) > 4 * numbers ? 8 : 4;
   const auto holds = [&](std::int64_t size, std::int64_t n) {
     return size == 0 || size == n * real;
   };

@@ -56,6 +56,7 @@ TEST_F(Damage, TheWayAFileWasSavedChangesNothing) {
       [](const std::string& text) { return replaced(text, "\n", "\r\n"); },
       [](const std::string& text) { return replaced(text, "\n", "\r"); },
       [](const std::string& text) { return replaced(text, "\n", " \t\n"); },
+      [](const std::string& text) { return replaced(text, " ", "\xC2\xA0"); },
       [](const std::string& text) { return "\xEF\xBB\xBF" + text; },
       [](const std::string& text) { return text.substr(0, text.size() - 1); },
       [](const std::string& text) { return text + "\n\n; \xE5ngstr\xF6m\n"; },
