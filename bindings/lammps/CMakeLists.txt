@@ -12,7 +12,7 @@ find_library(LAMMPS_LIBRARY lammps PATHS ${LAMMPS_PREFIX} PATH_SUFFIXES lib lib6
 add_executable(nbtwin_lammps force_field.cpp lammps.cpp main.cpp provider.cpp script.cpp takeover.cpp)
 set_target_properties(nbtwin_lammps PROPERTIES OUTPUT_NAME nbtwin-lammps NBTWIN_PLAIN ON)
 target_include_directories(nbtwin_lammps SYSTEM PRIVATE ${LAMMPS_INCLUDE_DIR})
-target_link_libraries(nbtwin_lammps PRIVATE nbtwin_flags nbtwin_mpi fmt::fmt-header-only ${LAMMPS_LIBRARY})
+target_link_libraries(nbtwin_lammps PRIVATE nbtwin_flags nbtwin_mpi nbtwin_fmt ${LAMMPS_LIBRARY})
 # A process has one MPI and one C++ library, and they must be those that LAMMPS came with, which
 # may be newer than the compiler's.
 cmake_path(GET LAMMPS_LIBRARY PARENT_PATH lammps_libraries)
