@@ -24,11 +24,11 @@ void ListState::for_each_array(Self& self, const Workspace& w, const ListStorage
   use(self.inner_, storage.inner, self.words_);
 }
 
-ListState::ListState(Executor& from)
+ListState::ListState(Executor& from, bool with_charges)
     : state_(from.read(from.workspace().state)), atoms_(from.workspace().topology.atom_count) {
   const Workspace& w = from.workspace();
   const ListStorage storage = from.read(w.storage);
-  charges_ = from.read(w.topology.charge, atoms_);
+  if (with_charges) charges_ = from.read(w.topology.charge, atoms_);
   words_ = std::min(state_.list_chunks, storage.capacity) * chunk_size;
   for_each_array(*this, w, storage, [&](auto& copy, const auto* array, std::size_t count) {
     copy = from.read(array, count);
@@ -52,11 +52,9 @@ void ListState::restore(Executor& to) const {
   for_each_array(
       *this, w, to.read(w.storage),
       [&](const auto& copy, auto* array, std::size_t /*count*/) { to.write(array, copy); });
-  // Only charges that can change are the workspace's own.
-  if (to.read(w.topology.charge, atoms_) != charges_) {
-    // NOLINTNEXTLINE(cppcoreguidelines-pro-type-const-cast)
-    to.write(const_cast<float*>(w.topology.charge), charges_);
-  }
+  // NOLINTNEXTLINE(cppcoreguidelines-pro-type-const-cast): those that change are the workspace's
+  // own
+  to.write(const_cast<float*>(w.topology.charge), charges_);
   to.adopt_lists();
 }
 

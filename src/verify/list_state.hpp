@@ -12,7 +12,8 @@ namespace nbtwin::verify {
 /// their charges.
 class ListState {
  public:
-  explicit ListState(Executor& from);
+  /// `with_charges` is for a system whose charges can change.
+  explicit ListState(Executor& from, bool with_charges = false);
 
   /// For any executor of the same plan.
   void restore(Executor& to) const;

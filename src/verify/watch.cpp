@@ -21,7 +21,7 @@ void Watch::compute(Pipeline& pipeline, Processor& processor, const Step& step) 
   Moment& moment = moment_.emplace(
       Moment{to_host(step.positions, &processor, step.stream), step.box, Renewal::none});
   pipeline.synchronize(step.stream);
-  const ListState& before = before_.emplace(pipeline.executor());
+  const ListState& before = before_.emplace(pipeline.executor(), system_.charge_limit > 0);
   if (every == 0) {
     pipeline.compute(step);
     return pipeline.synchronize(step.stream);
