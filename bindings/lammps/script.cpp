@@ -134,7 +134,8 @@ void Script::choose(const Words& words, Source& source) {
   for (std::size_t k = 3; k < words.size() && !quit_; ++k) {
     if (words[k] == "elif" || words[k] == "else") {
       if (taken) return;
-      taken = words[k] == "else" || (++k < words.size() && holds(words[k]));
+      taken = words[k] == "else" || (k + 1 < words.size() && holds(words[k + 1]));
+      if (words[k] == "elif") ++k;
     } else if (taken) {
       follow(unquoted(words[k]), source);
     }

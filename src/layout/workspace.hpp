@@ -162,7 +162,7 @@ NBTWIN_INLINE Neighbourhood neighbourhood_of(const Workspace& w, const CellGrid&
     const Anchor anchor = w.anchor[cluster * cluster_size + k];
     if (anchor.atom != no_atom) include(around, anchor.s);
   }
-  const CellGrid side = grid.of_side(w.topology.sides());
+  const CellGrid side = grid.of_side(w.topology.sides());  // NOLINTNEXTLINE(*-widening-*)
   const bool looks_at_second = w.anchor[cluster * cluster_size].atom < w.topology.second_side;
   return {side, looks_at_second ? side.columns() : 0, frame, around};
 }

@@ -37,7 +37,7 @@ Border::Border(Group& group, const Surroundings& around, const Roster& roster,
   group.together([&] {
     std::vector<std::size_t> imports(guests.size());
     std::ranges::transform(guests, imports.begin(), [](const auto& some) { return some.size(); });
-    near_.emplace(group, Tag::halo, exports, imports);
+    near_ = std::make_unique<Halo>(group, Tag::halo, exports, imports);
     const std::vector<Crossing> crossings = deal_crossings(group, roster, guests, exports);
     for (const Crossing& crossing : crossings) meets_guests[crossing.own] = 1;
     for (std::int32_t atom = 0; atom < std::ssize(places); ++atom) {
@@ -83,7 +83,7 @@ std::vector<Crossing> Border::deal_crossings(const Group& group, const Roster& r
          static_cast<float>(roster.whole->coulomb_constant * (c.is_exclusion ? charges : scaled)),
          coefficients(c.pair.lj)});
   }
-  far_.emplace(group, Tag::far_pairs, far_exports, far_imports);
+  far_ = std::make_unique<Halo>(group, Tag::far_pairs, far_exports, far_imports);
   far_places_.resize(far_pairs_.size());
   far_forces_.resize(far_pairs_.size());
   return near;
@@ -182,7 +182,7 @@ void Border::add_forces(std::span<Float3> forces) {
 
 std::size_t Border::neighbour_count() const {
   std::set<int> ranks;
-  for (const Halo* halo : {&*near_, &*far_}) {
+  for (const Halo* halo : {near_.get(), far_.get()}) {
     for (const int rank : halo->neighbours()) ranks.insert(rank);
   }
   return ranks.size();

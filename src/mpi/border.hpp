@@ -52,7 +52,7 @@ class Border {
                  const Mail<Guest>& guests, const std::vector<Crossing>& crossings, double density);
   void compute_far_pairs(std::span<const Place> places, const Frame& frame, Totals* totals);
 
-  std::optional<Halo> near_, far_;
+  std::unique_ptr<Halo> near_, far_;
   std::vector<std::int32_t> own_;  ///< The atoms of the first side.
   std::vector<Place> places_;      ///< Of both sides.
   std::optional<Part> part_;

@@ -208,7 +208,7 @@ Roster::Roster(Group& group, std::span<const std::int32_t> given_ids, const Syst
                const Settings& settings) {
   IdMap places;
   std::vector<Crossing> leaving;
-  std::optional<Topology> own;
+  std::unique_ptr<Topology> own;
   verify::Checksum table;
   group.attempt([&] {
     refuse_undistributed(given);
@@ -217,7 +217,7 @@ Roster::Roster(Group& group, std::span<const std::int32_t> given_ids, const Syst
     system = {given.charges, given.types, given.type_count, given.lj_table};
     leaving = sort_pairs(given, places, system);
     validate_part(system, leaving, settings);
-    own.emplace(system, settings);
+    own = std::make_unique<Topology>(system, settings);
     for (const LjPair& lj : system.lj_table) table.add(lj.c6).add(lj.c12);
   });
   group.require_same(table.value(), "their LJ tables");

@@ -117,7 +117,8 @@ TEST(Distributed, TwoAtomsMeetFromBeyondTheHalo) {
   const Held held(scene, [](int atom) { return atom * (rank_count() - 1); });
   mpi::Engine engine(MPI_COMM_WORLD, scene.settings);
   engine.set_atoms(held.ids, held.system);
-  for (double r = 2; r > 0.5; r -= 0.07) {
+  for (int step = 0; step < 22; ++step) {
+    const double r = 2 - 0.07 * step;
     scene.positions = {{0.1 - (2 - r) / 2, 4, 4}, {7.1 + (2 - r) / 2, 4, 4}};
     EXPECT_NEAR(held.compute(engine, scene).forces[0][0], r < 1 ? coulomb_constant / (r * r) : 0,
                 1e-2)
