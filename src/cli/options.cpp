@@ -6,6 +6,7 @@
 #include <CLI/CLI.hpp>
 #include <filesystem>
 
+#include "dynamics/stand_ins.hpp"
 #include "io/notes.hpp"
 #include "nbtwin/engine.hpp"
 
@@ -163,6 +164,7 @@ gromacs::Input load_input(const CommonOptions& options) {
     input.settings.list.inner_buffer = options.buffers[0];
     input.settings.list.outer_buffer = options.buffers[1];
   }
+  if (dynamics::stand_ins.adapt != nullptr) dynamics::stand_ins.adapt(input);
   return input;
 }
 

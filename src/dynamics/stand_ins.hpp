@@ -13,6 +13,7 @@ class Mover;
 /// nbtwin-mpi runs the tool's own commands on rank 0, with an engine and a mover that stand for
 /// those of all ranks.
 struct StandIns {
+  void (*adapt)(gromacs::Input& input) = nullptr;  ///< As soon as it is read.
   Engine (*engine)(const gromacs::Input& input, const Settings& settings) = nullptr;
   std::unique_ptr<Mover> (*mover)(Bodies&& bodies) = nullptr;
 };

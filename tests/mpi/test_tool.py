@@ -2,6 +2,7 @@
 
 import json
 import math
+import re
 import subprocess
 import sys
 import tempfile
@@ -44,12 +45,27 @@ class Tool(unittest.TestCase):
         for term, energy in one["energies"].items():
             self.assertAlmostEqual(many["energies"][term], energy, delta=0.2, msg=term)
         self.assertLess(math.dist(chain(*many["virial"]), chain(*one["virial"])), 0.5)
-        forces = [
-            list(map(float, (self.work / f).read_text().split())) for f in ("one.txt", "many.txt")
-        ]
-        self.assertLess(math.dist(*forces), 2e-5 * math.hypot(*forces[0]))
+        self.expect_same_forces(9000)
         self.assertEqual(sum(rank["atoms"] for rank in many["ranks"]), 3000)
         self.assertLess(max(rank["atoms"] for rank in many["ranks"]), 760)
+
+    def test_a_rerun_deals_each_frame_anew_and_groups_are_noted(self):
+        lines = (WATER / "conf.gro").read_text().splitlines()
+        turned = [line[:20] + line[28:44] + line[20:28] for line in lines[2:-1]]
+        frames = [*lines, *lines[:2], *turned, lines[-1], ""]
+        (self.work / "two.gro").write_text("\n".join(frames))
+        self.report(0, "forces", "--rerun", "two.gro", "-o", "one.txt")
+        many = self.report(
+            2, "forces", "--rerun", "two.gro", "-o", "many.txt", mdp="energygrps = SOL"
+        )
+        self.assertIn("energygrps is ignored", " ".join(many["notes"]))
+        self.expect_same_forces(2 * 9000)
+
+    def expect_same_forces(self, count):
+        texts = [(self.work / name).read_text() for name in ("one.txt", "many.txt")]
+        one, many = ([float(x) for x in re.sub("#.*", "", text).split()] for text in texts)
+        self.assertEqual(len(many), count)
+        self.assertLess(math.dist(one, many), 2e-5 * math.hypot(*one))
 
     def test_md_follows_one_process_while_molecules_migrate(self):
         flags = ["--nsteps", "40", "--buffers", "0.05,0.08"]

@@ -113,6 +113,15 @@ EngineInfo describe(const std::vector<RankReport>& ranks) {
   return info;
 }
 
+/// Groups change no force, so they need not stop a run.
+void drop_groups(gromacs::Input& input) {
+  if (input.group_names.empty()) return;
+  input.group_names.clear();
+  input.system.groups.clear();
+  input.system.group_count = 0;
+  input.notes.emplace_back("energygrps is ignored: the distributed engine has no energy groups");
+}
+
 nbtwin::Engine make_engine(const gromacs::Input& input, const Settings& given) {
   Settings settings = given;
   const bool tunes = std::exchange(settings.tune, false);
@@ -137,7 +146,7 @@ nbtwin::Engine make_engine(const gromacs::Input& input, const Settings& given) {
 
   // The front has no processor of its own, and so must never fall back on one.
   settings.backend = BackendKind::cpu;
-  nbtwin::Engine front({.group_count = input.system.group_count}, settings);
+  nbtwin::Engine front(System{}, settings);
   auto backend = std::make_unique<CrewBackend>();
   Settings*& chosen = backend->chosen;
   chosen = &EngineAccess::front(front, input.system.charges.size(), describe(reports()),
@@ -191,7 +200,7 @@ void add_rows() {
 
 void install_stand_ins(Crew& given) {
   crew = &given;
-  dynamics::stand_ins = {make_engine, make_mover};
+  dynamics::stand_ins = {drop_groups, make_engine, make_mover};
   cli::add_header_keys = add_keys;
   cli::add_header_rows = add_rows;
 }
