@@ -3,6 +3,7 @@
 import json
 import math
 import re
+import struct
 import subprocess
 import sys
 import tempfile
@@ -51,12 +52,18 @@ class Tool(unittest.TestCase):
 
     def test_a_rerun_deals_each_frame_anew_and_groups_are_noted(self):
         lines = (WATER / "conf.gro").read_text().splitlines()
-        turned = [line[:20] + line[28:44] + line[20:28] for line in lines[2:-1]]
-        frames = [*lines, *lines[:2], *turned, lines[-1], ""]
-        (self.work / "two.gro").write_text("\n".join(frames))
-        self.report(0, "forces", "--rerun", "two.gro", "-o", "one.txt")
+        atoms = [[float(line[k : k + 8]) for k in (20, 28, 36)] for line in lines[2:-1]]
+        edge = float(lines[-1].split()[0])
+        sizes = [0, 0, 36, 0, 0, 0, 0, 12 * len(atoms), 0, 0, len(atoms)]
+        with (self.work / "two.trr").open("wb") as frames:
+            for step in (0, 1):
+                header = [1993, 13, 12, b"GMX_trn_file", *sizes, step, 0, step, 0]
+                box = [edge, 0, 0, 0, edge, 0, 0, 0, edge]
+                turned = [x[(k + step) % 3] for x in atoms for k in range(3)]
+                frames.write(struct.pack(">3i12s13i2f9009f", *header, *box, *turned))
+        self.report(0, "forces", "--rerun", "two.trr", "-o", "one.txt")
         many = self.report(
-            2, "forces", "--rerun", "two.gro", "-o", "many.txt", mdp="energygrps = SOL"
+            2, "forces", "--rerun", "two.trr", "-o", "many.txt", mdp="energygrps = SOL"
         )
         self.assertIn("energygrps is ignored", " ".join(many["notes"]))
         self.expect_same_forces(2 * 9000)
