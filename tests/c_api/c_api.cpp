@@ -1,7 +1,9 @@
 #include <malloc.h>
 
 #include <barrier>
+#include <cstdlib>
 #include <future>
+#include <iostream>
 
 #include "nbtwin/nbtwin.h"
 #include "support/targets.hpp"
@@ -160,35 +162,38 @@ TEST_P(CApi, EightEnginesOnEightThreadsGiveWhatEachGivesAlone) {
   }
 }
 
-/// glibc counts the freed blocks in a thread's cache as in use, up to 240 kB. Full, they cancel.
-void fill_malloc_cache() {
-  for (std::size_t bytes = 24; bytes <= 1032; bytes += 16) {
-    const std::vector<std::vector<char>> blocks(64, std::vector<char>(bytes));
-  }
-}
-
-TEST_P(CApi, AThousandEnginesLeakNothing) {
-  Host host(fluid(16), GetParam());
+/// Prints how the memory in use grows, and exits with 0 if it does not.
+[[noreturn]] void cycle_engines(const Target& target) {
+  Host host(fluid(16), target);
   host.settings.exact = 0;
+  const bool on_gpu = target.backend == BackendKind::cuda;
   const auto bytes_after = [&](int cycles) {
     for (int cycle = 0; cycle < cycles; ++cycle) {
       host.create();
-      for (int step = 0; step < (GetParam().backend == BackendKind::cuda ? 3 : 1); ++step)
-        host.compute();
+      for (int step = 0; step < (on_gpu ? 3 : 1); ++step) host.compute();
     }
-    fill_malloc_cache();
     const struct mallinfo2 heap = mallinfo2();
     std::size_t free = 0;
     std::size_t total = 0;
 #if NBTWIN_WITH_CUDA
-    if (GetParam().backend == BackendKind::cuda) cudaMemGetInfo(&free, &total);
+    if (on_gpu) cudaMemGetInfo(&free, &total);
 #endif
-    return std::pair(heap.uordblks + heap.hblkhd, total - free);
+    return std::pair<std::int64_t, std::int64_t>(heap.uordblks + heap.hblkhd, total - free);
   };
   const auto [host_before, device_before] = bytes_after(50);
   const auto [host_after, device_after] = bytes_after(1000);
-  EXPECT_LT(host_after, host_before + 24'000);  // Less than malloc's smallest block for each.
-  EXPECT_LE(device_after, device_before);
+  std::cerr << "host " << host_after - host_before << ", device " << device_after - device_before
+            << '\n';
+  // Less than malloc's smallest block for each.
+  const bool leaks = host_after >= host_before + 24'000 || device_after > device_before;
+  std::_Exit(leaks || testing::Test::HasFailure() ? 1 : 0);
+}
+
+// glibc counts the freed blocks in each thread's cache as in use, so this takes a process without.
+TEST_P(CApi, AThousandEnginesLeakNothing) {
+  GTEST_FLAG_SET(death_test_style, "threadsafe");
+  setenv("GLIBC_TUNABLES", "glibc.malloc.tcache_count=0", 1);  // NOLINT(concurrency-mt-unsafe)
+  EXPECT_EXIT(cycle_engines(GetParam()), testing::ExitedWithCode(0), "host");
 }
 
 TEST(CErrors, NameTheFieldAndLeaveTheEngineUsable) {
