@@ -172,12 +172,13 @@ TEST_P(CApi, EightEnginesOnEightThreadsGiveWhatEachGivesAlone) {
       host.create();
       for (int step = 0; step < (on_gpu ? 3 : 1); ++step) host.compute();
     }
-    const struct mallinfo2 heap = mallinfo2();
     std::size_t free = 0;
     std::size_t total = 0;
 #if NBTWIN_WITH_CUDA
     if (on_gpu) cudaMemGetInfo(&free, &total);
 #endif
+    // After that call, whose first time sets up this program's own CUDA runtime.
+    const struct mallinfo2 heap = mallinfo2();
     return std::pair<std::int64_t, std::int64_t>(heap.uordblks + heap.hblkhd, total - free);
   };
   const auto [host_before, device_before] = bytes_after(50);
