@@ -9,7 +9,7 @@ function(nbtwin_add_test name)
   target_include_directories(${name} PRIVATE ${PROJECT_SOURCE_DIR}/tests)
   set_target_properties(${name} PROPERTIES NBTWIN_PLAIN ON)
   # Test code takes far longer to optimise than to run.
-  target_compile_options(${name} PRIVATE $<$<CONFIG:Release>:-O1>)
+  target_compile_options(${name} PRIVATE $<$<CONFIG:Release>:-O0>)
   target_link_libraries(${name} PRIVATE ${arg_LIBRARIES} nbtwin_core GTest::gmock_main)
   if(NBTWIN_WITH_CUDA)
     add_dependencies(${name} nbtwin_cuda)

@@ -68,7 +68,7 @@ class Engine::Impl {
     settings.debug = with_environment(settings.debug);
     validate(system, settings);
     selection = select_backend(settings);
-    if (system.charge_limit > 0 || !selection.processor) system_ = system;
+    if (system.charge_limit > 0 || !selection.processor) system_ = std::make_unique<System>(system);
     if (selection.processor) {
       topology_ = std::make_shared<const Topology>(system, settings);
       if (settings.debug.check_every > 0 || !settings.debug.capture.empty()) watch_.emplace(system);
@@ -236,7 +236,7 @@ class Engine::Impl {
   std::size_t atoms_;
   TotalsShape shape_;
   bool is_perturbed_;
-  std::optional<System> system_;  ///< Where a backend may have to be made of it again.
+  std::unique_ptr<System> system_;  ///< Where a backend may have to be made of it again.
   bool charges_have_changed_ = false;
   std::shared_ptr<const Topology> topology_;
   std::optional<Box> checked_box_;

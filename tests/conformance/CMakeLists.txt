@@ -6,11 +6,8 @@ if(NBTWIN_WITH_CUDA)
   target_sources(conformance_tests PRIVATE device.cpp)
   target_link_libraries(conformance_tests PRIVATE CUDA::cudart_static)
 endif()
-# The tests spend their time in the libraries; optimising their own code only slows the build.
-target_compile_options(conformance_tests PRIVATE -O0)
 
 nbtwin_add_test(allocation_tests SOURCES allocation.cpp LIBRARIES nbtwin_test_support)
-target_compile_options(allocation_tests PRIVATE -O0)
 foreach(function malloc calloc _Znwm _Znam _ZnwmSt11align_val_t _ZnamSt11align_val_t)
   target_link_options(allocation_tests PRIVATE LINKER:--wrap=${function})
 endforeach()
