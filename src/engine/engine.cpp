@@ -83,7 +83,7 @@ class Engine::Impl {
   void run(const Step& step, const Use& use) {
     check(step);
     const bool bridged = selection.info.backend != BackendKind::cuda && step.uses(Memory::device);
-    if (bridged && !bridge_) bridge_.emplace(shape_, gpu());
+    if (bridged && !bridge_) bridge_ = std::make_unique<Mirror>(shape_, gpu());
     const Step taken = bridged ? bridge_->fetch(step) : step;
     used_device_memory_ = used_device_memory_ || step.uses(Memory::device);
     const auto attempt = [&] {
@@ -241,7 +241,7 @@ class Engine::Impl {
   std::shared_ptr<const Topology> topology_;
   std::optional<Box> checked_box_;
   std::shared_ptr<Processor> gpu_;
-  std::optional<Mirror> bridge_;
+  std::unique_ptr<Mirror> bridge_;
   std::optional<verify::Watch> watch_;
   bool used_device_memory_ = false;
 };
