@@ -127,11 +127,16 @@ class CpuExecutor final : public Executor {
       c_.team.split(c_.mesh.size.x,
                     [&](int share, int first, int end) { work(c_.parts[share], first, end); });
     };
+    const auto along_x = [&](Stages some) {
+      kernels_.along_x(c_.team, c_.parts, c_.mesh, c_.lines, frame.influence, some,
+                       step.wants_totals());
+    };
     const bool forward = stages.has(Stage::fft) && !library_fft_;
     const bool backward = stages.has(Stage::ifft) && !library_fft_;
     if (forward) {
       on_planes([&](Part& part, int first, int end) {
-        kernels_.planes_forward(c_, part, first, end, stages.has(Stage::spread));
+        kernels_.planes_forward(c_.mesh, part, first, end,
+                                stages.has(Stage::spread) ? &c_ : nullptr);
       });
     } else if (stages.has(Stage::spread)) {
       on_planes([&](Part& /*part*/, int first, int end) {
@@ -141,17 +146,16 @@ class CpuExecutor final : public Executor {
 
     if (library_fft_) {
       if (stages.has(Stage::fft)) library_fft_->forward(*c_.w.faults);
-      if (stages.has(Stage::solve)) {
-        kernels_.along_x(c_, frame, {Stage::solve, Stage::solve}, step.wants_totals());
-      }
+      if (stages.has(Stage::solve)) along_x({Stage::solve, Stage::solve});
       if (stages.has(Stage::ifft)) library_fft_->backward();
     } else if (stages.has_any(Stage::fft, Stage::ifft)) {
-      kernels_.along_x(c_, frame, stages, step.wants_totals());
+      along_x(stages);
     }
 
     if (backward) {
       on_planes([&](Part& part, int first, int end) {
-        kernels_.planes_backward(c_, part, first, end, stages.has(Stage::gather));
+        kernels_.planes_backward(c_.mesh, part, first, end,
+                                 stages.has(Stage::gather) ? &c_ : nullptr);
       });
     } else if (stages.has(Stage::gather)) {
       on_planes([&](Part& /*part*/, int first, int end) {
@@ -196,14 +200,7 @@ class CpuProcessor final : public Processor {
   }
 
   [[nodiscard]] std::unique_ptr<Executor> load(std::shared_ptr<const Plan> plan) override {
-#if defined(__x86_64__)
-    const Kernels& kernels = simd_ == Simd::avx512 ? avx512::kernels
-                             : simd_ == Simd::avx2 ? avx2::kernels
-                                                   : sse2::kernels;
-#else
-    const Kernels& kernels = neon::kernels;
-#endif
-    return std::make_unique<CpuExecutor>(std::move(plan), kernels, threads_);
+    return std::make_unique<CpuExecutor>(std::move(plan), kernels_for(simd_), threads_);
   }
 
  private:
@@ -211,17 +208,31 @@ class CpuProcessor final : public Processor {
   int threads_;
 };
 
-}  // namespace
-
-std::unique_ptr<Processor> open_processor(const Settings& settings) {
+Simd choose_level(Simd wanted) {
   const std::vector<Simd> levels = available_simd();
-  const Simd simd = settings.simd == Simd::automatic ? levels.back() : settings.simd;
+  const Simd simd = wanted == Simd::automatic ? levels.back() : wanted;
   if (std::ranges::find(levels, simd) == levels.end()) {
     throw Error(ErrorKind::input, "this processor has no " + std::string(name(simd)) +
                                       "; its widest SIMD level is " +
                                       std::string(name(levels.back())));
   }
-  return std::make_unique<CpuProcessor>(simd, settings.threads);
+  return simd;
+}
+
+}  // namespace
+
+const Kernels& kernels_for(Simd simd) {
+  [[maybe_unused]] const Simd level = choose_level(simd);
+#if defined(__x86_64__)
+  if (level == Simd::avx512) return avx512::kernels;
+  return level == Simd::avx2 ? avx2::kernels : sse2::kernels;
+#else
+  return neon::kernels;
+#endif
+}
+
+std::unique_ptr<Processor> open_processor(const Settings& settings) {
+  return std::make_unique<CpuProcessor>(choose_level(settings.simd), settings.threads);
 }
 
 }  // namespace cpu

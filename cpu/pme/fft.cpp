@@ -193,13 +193,13 @@ void for_each_batch_of_rows(const MeshView& mesh, int first_x, int end_x, const 
 
 }  // namespace
 
-void planes_forward(const Context& c, Part& part, int first_x, int end_x, bool collect) {
-  const MeshView& mesh = c.mesh;
+void planes_forward(const MeshView& mesh, Part& part, int first_x, int end_x,
+                    const Context* collecting) {
   auto* line = part.scratch.as<Point>();
   const std::ptrdiff_t points = std::ptrdiff_t{mesh.size.y} * mesh.size.z;
   const std::ptrdiff_t floats = 2L * mesh.waves_z();
   const auto before = [&](int x) {
-    if (collect) collect_charges(c, x);
+    if (collecting != nullptr) collect_charges(*collecting, x);
   };
   const auto work = [&](int first, int end) {
     load_charges(mesh, {mesh, first, end, mesh.charge, points, mesh.size.z, part.zero_row}, part,
@@ -216,13 +216,14 @@ void planes_forward(const Context& c, Part& part, int first_x, int end_x, bool c
   for_each_batch_of_rows(mesh, first_x, end_x, before, work, after);
 }
 
-void planes_backward(const Context& c, Part& part, int first_x, int end_x, bool pad) {
-  const MeshView& mesh = c.mesh;
+void planes_backward(const MeshView& mesh, Part& part, int first_x, int end_x,
+                     const Context* padding) {
+  const bool pad = padding != nullptr;
   auto* line = part.scratch.as<Point>();
   const std::ptrdiff_t floats = 2L * mesh.waves_z();
-  const std::ptrdiff_t row_pitch = pad ? c.padded.row_pitch : mesh.size.z;
-  const std::ptrdiff_t plane_pitch = pad ? c.padded.plane_pitch : mesh.size.y * row_pitch;
-  float* potential = pad ? c.padded_potential : mesh.potential;
+  const std::ptrdiff_t row_pitch = pad ? padding->padded.row_pitch : mesh.size.z;
+  const std::ptrdiff_t plane_pitch = pad ? padding->padded.plane_pitch : mesh.size.y * row_pitch;
+  float* potential = pad ? padding->padded_potential : mesh.potential;
   const auto before = [&](int x) { transform_along_y<false>(mesh, x, line); };
   const auto work = [&](int first, int end) {
     load_waves(mesh.line[2],
@@ -233,31 +234,32 @@ void planes_backward(const Context& c, Part& part, int first_x, int end_x, bool 
                     {mesh, first, end, potential, plane_pitch, row_pitch, part.spare_row}, line);
   };
   const auto after = [&](int x) {
-    if (pad) pad_potential(c, x, false);
+    if (pad) pad_potential(*padding, x, false);
   };
   for_each_batch_of_rows(mesh, first_x, end_x, before, work, after);
 }
 
-void along_x(Context& c, const Frame& frame, Stages stages, bool totals) {
-  const MeshView& mesh = c.mesh;
+void along_x(Team& team, std::span<Part> parts, const MeshView& mesh, WaveLines& all,
+             const InfluenceParameters& parameters, Stages stages, bool totals) {
   const FftLine& plan = mesh.line[0];
   const bool forward = stages.has(Stage::fft);
   const bool backward = stages.has(Stage::ifft);
   const std::int32_t* position = forward || backward ? plan.position : nullptr;
-  const int stride = mesh.size.y * mesh.waves_z();
-  c.team.split(divide_up(stride, width), [&](int share, int first, int end) {
-    Part& part = c.parts[share];
+  team.split(divide_up(all.count, width), [&](int share, int first, int end) {
+    Part& part = parts[share];
     auto* line = part.scratch.as<Point>();
     for (int batch = first; batch < end; ++batch) {
-      const Lines lines(mesh.spectrum, stride, std::ptrdiff_t{batch} * width, mesh.size.x);
+      const Lines lines(all.waves, all.count, std::ptrdiff_t{batch} * width, mesh.size.x);
       lines.load(line, forward ? nullptr : position);
       if (forward) transform<true>(plan, line);
-      if (stages.has(Stage::solve)) solve_lines(c, frame, part, batch, line, position, totals);
+      if (stages.has(Stage::solve)) {
+        solve_lines(mesh, all, parameters, part, batch, line, position, totals);
+      }
       if (backward) transform<false>(plan, line);
       lines.store(line, backward ? nullptr : position);
     }
   });
-  if (stages.has(Stage::solve)) c.influence_is_for = frame.influence;
+  if (stages.has(Stage::solve)) all.influence_is_for = parameters;
 }
 
 }  // namespace nbtwin::cpu::NBTWIN_SIMD_LEVEL

@@ -16,7 +16,7 @@ NBTWIN_INLINE constexpr int line_in_lane(int lane) {
 
 /// Takes the `batch`-th batch of lines along x from charge waves to potential waves. Wave k is at
 /// `position[k]`, or at k if that is null.
-void solve_lines(const Context& c, const Frame& frame, Part& part, int batch, Point* line,
-                 const std::int32_t* position, bool totals);
+void solve_lines(const MeshView& mesh, const WaveLines& all, const InfluenceParameters& parameters,
+                 Part& part, int batch, Point* line, const std::int32_t* position, bool totals);
 
 }  // namespace nbtwin::cpu::NBTWIN_SIMD_LEVEL

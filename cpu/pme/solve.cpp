@@ -14,10 +14,10 @@ NBTWIN_INLINE Lanes flushed(const Lanes& values) {
 }
 
 /// Works out the influence of a batch of lines, and with `totals` tallies their waves.
-[[gnu::flatten]] void weigh_waves(const Context& c, const Frame& frame, Part& part, int batch,
+[[gnu::flatten]] void weigh_waves(const MeshView& mesh, const WaveLines& all,
+                                  const InfluenceParameters& parameters, Part& part, int batch,
                                   const Point* line, const std::int32_t* position, bool totals,
                                   float* influence) {
-  const MeshView& mesh = c.mesh;
   // A lane without a line keeps these zeros.
   alignas(Batch) float number_y[width]{};
   alignas(Batch) float number_z[width]{};
@@ -25,9 +25,9 @@ NBTWIN_INLINE Lanes flushed(const Lanes& values) {
   alignas(Batch) float undo_z[width]{};
   alignas(Batch) float copies[width]{};
   for (int lane = 0; lane < width; ++lane) {
-    const int y = (batch * width + line_in_lane(lane)) / mesh.waves_z();
+    const int y = all.first_y + (batch * width + line_in_lane(lane)) / mesh.waves_z();
     const int z = (batch * width + line_in_lane(lane)) % mesh.waves_z();
-    if (y >= mesh.size.y) continue;
+    if (batch * width + line_in_lane(lane) >= all.count || y >= mesh.size.y) continue;
     number_y[lane] = static_cast<float>(wave_number(y, mesh.size.y));
     number_z[lane] = static_cast<float>(z);
     undo_y[lane] = mesh.deconvolution[1][y];
@@ -39,24 +39,24 @@ NBTWIN_INLINE Lanes flushed(const Lanes& values) {
     const Vector3<Lanes> numbers{Lanes(static_cast<float>(wave_number(x, mesh.size.x))),
                                  lanes(number_y), lanes(number_z)};
     const Wave<Lanes> waves = wave<PackMath<false>>(
-        frame.influence, numbers, Lanes(mesh.deconvolution[0][x]) * lanes(undo_y) * lanes(undo_z));
+        parameters, numbers, Lanes(mesh.deconvolution[0][x]) * lanes(undo_y) * lanes(undo_z));
     flushed(waves.influence).part[0].store_aligned(influence);
     if (!totals) continue;
     const Lanes amplitude2 = norm2(line[position != nullptr ? position[x] : x]);
-    for_each_tally(wave_sums(frame.influence, waves, amplitude2, lanes(copies)),
-                   tally_adder(part, c.plan->tally_rounding));
+    for_each_tally(wave_sums(parameters, waves, amplitude2, lanes(copies)),
+                   tally_adder(part, all.tally_rounding));
   }
 }
 
 }  // namespace
 
-void solve_lines(const Context& c, const Frame& frame, Part& part, int batch, Point* line,
-                 const std::int32_t* position, bool totals) {
-  const bool exact = c.plan->settings.exact;
-  const int size = c.mesh.size.x;
-  float* influence = c.influence + std::ptrdiff_t{batch} * size * width;
-  if (totals || c.influence_is_for != frame.influence) {
-    weigh_waves(c, frame, part, batch, line, position, totals, influence);
+void solve_lines(const MeshView& mesh, const WaveLines& all, const InfluenceParameters& parameters,
+                 Part& part, int batch, Point* line, const std::int32_t* position, bool totals) {
+  const bool exact = all.exact;
+  const int size = mesh.size.x;
+  float* influence = all.influence.as<float>() + std::ptrdiff_t{batch} * size * width;
+  if (totals || all.influence_is_for != parameters) {
+    weigh_waves(mesh, all, parameters, part, batch, line, position, totals, influence);
   }
   for (int x = 0; x < size; ++x, influence += width) {
     Point& point = line[position != nullptr ? position[x] : x];

@@ -6,6 +6,13 @@
 
 namespace nbtwin::cpu {
 
+void Part::make_scratch(const MeshView& mesh, Arena& arena) {
+  const std::size_t line = std::max({mesh.size.x, mesh.size.y, mesh.size.z});
+  scratch = Block(std::max(scratch_bytes, line * widest_batch * sizeof(Complex<float>)));
+  zero_row = arena.zeros<float>(PaddedGrid(mesh).row_pitch);
+  spare_row = arena.zeros<float>(PaddedGrid(mesh).row_pitch);
+}
+
 Context::Context(std::shared_ptr<const Plan> given, int threads)
     : plan(std::move(given)),
       team(threads),
@@ -17,6 +24,7 @@ Context::Context(std::shared_ptr<const Plan> given, int threads)
       lj_dispersion(arena.zeros<float>(std::size_t{1} * lj_pitch * w.topology.type_count)),
       lj_repulsion(arena.zeros<float>(std::size_t{1} * lj_pitch * w.topology.type_count)),
       padded(mesh),
+      lines(*plan, mesh.spectrum, 0, mesh.size.y),
       contents(w.slot_capacity / cluster_size) {
   const auto types = static_cast<std::size_t>(w.topology.type_count);
   for (std::size_t k = 0; k < types * types; ++k) {
@@ -43,19 +51,13 @@ Context::Context(std::shared_ptr<const Plan> given, int threads)
     reserve(part.scaled.j, w.topology.scaled_count);
     reserve(part.scaled.term, w.topology.scaled_count);
     reserve(part.search.scaled, w.topology.scaled_count);
-    const std::size_t line = std::max({mesh.size.x, mesh.size.y, mesh.size.z});
-    part.scratch = Block(std::max(scratch_bytes, line * widest_batch * sizeof(Complex<float>)));
+    part.make_scratch(mesh, arena);
     if (plan->has_mesh()) {
       part.charge = arena.zeros<std::int32_t>(padded.points());
       part.touched_bands.resize(padded.planes);
-      part.zero_row = arena.zeros<float>(padded.row_pitch);
-      part.spare_row = arena.zeros<float>(padded.row_pitch);
     }
   }
-  if (plan->has_mesh()) {
-    padded_potential = arena.zeros<float>(padded.points());
-    influence = arena.zeros<float>(mesh.waves() + std::size_t{widest_batch} * mesh.size.x);
-  }
+  if (plan->has_mesh()) padded_potential = arena.zeros<float>(padded.points());
   reserve_lists(plan->expected_list_chunks * 5 / 4);
 }
 

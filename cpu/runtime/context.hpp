@@ -4,12 +4,12 @@
 #include <atomic>
 #include <cstdint>
 #include <memory>
-#include <optional>
 #include <utility>
 #include <vector>
 
 #include "cpu/pair/screening_table.hpp"
 #include "cpu/pme/padded_grid.hpp"
+#include "cpu/pme/wave_lines.hpp"
 #include "cpu/runtime/arena.hpp"
 #include "cpu/runtime/team.hpp"
 #include "cpu/simd/quad.hpp"
@@ -18,7 +18,6 @@
 
 namespace nbtwin::cpu {
 
-inline constexpr int widest_batch = 16;
 /// Tables that are looked up in registers are padded to this many entries.
 inline constexpr int lookup_pitch = 32;
 /// Threads note which blocks of so many slots they add forces to.
@@ -92,6 +91,9 @@ struct alignas(64) Part {
   std::int32_t bad_position = nobody;
   Faults faults;
 
+  /// Allocates `scratch` and the FFT's two rows.
+  void make_scratch(const MeshView& mesh, Arena& arena);
+
   template <bool Exact>
   [[nodiscard]] auto* forces() const {
     if constexpr (Exact) {
@@ -127,8 +129,7 @@ struct Context {
 
   PaddedGrid padded;
   float* padded_potential = nullptr;
-  float* influence = nullptr;  ///< In the order in which the solve meets the waves.
-  std::optional<InfluenceParameters> influence_is_for;
+  WaveLines lines;
 
   std::vector<ClusterContents> contents;
   std::vector<std::int32_t> cell_of_atom;

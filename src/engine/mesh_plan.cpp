@@ -82,16 +82,19 @@ MeshPlan make_mesh_plan(const Topology& topology, const PmeSettings& pme) {
     view.line[axis] = plan_line(pme.grid[axis], plan.axes[axis]);
     plan.axes[axis].deconvolution = deconvolution(pme.grid[axis], pme.order);
   }
+  choose_charge_unit(view, largest_source(topology), topology.atom_count());
+  return plan;
+}
 
+void choose_charge_unit(MeshView& view, double largest, double atoms) {
   // No weight exceeds (2/3)^3 < 0.3. That leaves room for 75 of the largest charges at one point;
   // a grid so coarse that it has several atoms to a point gets more.
-  const double atoms_per_point = topology.atom_count() / static_cast<double>(view.points());
+  const double atoms_per_point = atoms / static_cast<double>(view.points());
   int exponent = 0;
-  std::frexp(0.3 * largest_source(topology) * std::max(1.0, atoms_per_point / 4), &exponent);
+  std::frexp(0.3 * largest * std::max(1.0, atoms_per_point / 4), &exponent);
   exponent = std::max(exponent, -100);
   view.to_grid_charge = std::ldexp(1.0F, 22 - exponent);
   view.from_grid_charge = std::ldexp(1.0F, exponent - 22);
-  return plan;
 }
 
 }  // namespace nbtwin

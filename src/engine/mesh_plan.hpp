@@ -29,4 +29,7 @@ struct MeshPlan {
 
 [[nodiscard]] MeshPlan make_mesh_plan(const Topology& topology, const PmeSettings& pme);
 
+/// The unit of the grid's integers, for so many atoms whose sources are up to `largest`.
+void choose_charge_unit(MeshView& view, double largest, double atoms);
+
 }  // namespace nbtwin

@@ -44,10 +44,7 @@ std::string describe(const Faults& faults, bool exact) {
         exact ? fmt::format("past exact mode's limit of {:.1e} kJ/mol/nm", largest_exact_force)
               : "not finite");
   }
-  if (faults.grid_overflow != 0) {
-    return "one point of the PME grid holds more charge than it can count: many charges of one "
-           "sign overlap, or the grid is far too coarse";
-  }
+  if (faults.grid_overflow != 0) return std::string(grid_overflow_text);
   if (faults.tally_overflow != 0) {
     return "an energy or the virial is past exact mode's range: interacting atoms overlap";
   }

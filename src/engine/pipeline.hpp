@@ -11,6 +11,10 @@ namespace extras {
 class Extras;
 }
 
+inline constexpr std::string_view grid_overflow_text =
+    "one point of the PME grid holds more charge than it can count: many charges of one sign "
+    "overlap, or the grid is far too coarse";
+
 /// The backend for CUDA and for its CPU twin: all that does not depend on the processor.
 class Pipeline final : public Backend {
  public:

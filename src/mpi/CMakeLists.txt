@@ -18,10 +18,9 @@ endif()
 
 add_library(nbtwin_mpi_core OBJECT
   border.cpp bricks.cpp domain.cpp group.cpp halo.cpp layout.cpp node.cpp part.cpp refusals.cpp
-  region.cpp roster.cpp slab.cpp)
-target_include_directories(nbtwin_mpi_core SYSTEM PRIVATE ${FFTW_MPI_INCLUDE_DIR})
+  region.cpp roster.cpp slab.cpp transposes.cpp)
+target_include_directories(nbtwin_mpi_core SYSTEM PUBLIC ${FFTW_MPI_INCLUDE_DIR})
 target_link_libraries(nbtwin_mpi_core PUBLIC nbtwin_core ${FFTW_MPI_LIBRARY} MPI::MPI_CXX)
-set_property(SOURCE slab.cpp PROPERTY COMPILE_OPTIONS -fno-trapping-math)  # So that it vectorises
 
 add_executable(nbtwin_mpi_cli
   tool/crew.cpp tool/cuts.cpp tool/main.cpp tool/share.cpp tool/stand_ins.cpp)

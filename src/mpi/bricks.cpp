@@ -1,7 +1,5 @@
 #include "mpi/bricks.hpp"
 
-#include "mpi/refusals.hpp"
-
 namespace nbtwin::mpi {
 
 Bricks::Bricks(Group& group, Slab& slab, Part* part, bool is_on_host)
@@ -9,11 +7,11 @@ Bricks::Bricks(Group& group, Slab& slab, Part* part, bool is_on_host)
   Brick own;
   if (part != nullptr && part->pipeline().plan().has_mesh()) {
     executor_ = &part->pipeline().executor();
-    own = {part->spans(), executor_->mesh().from_grid_charge};
+    own = {part->spans()};
   }
   bricks_ = group.gather(own);
-  const std::vector<int> first_planes = group.gather(slab.first_plane());
-  const std::vector<int> planes = group.gather(slab.planes());
+  const std::vector<int> first_planes = group.gather(slab.transposes().first_plane());
+  const std::vector<int> planes = group.gather(slab.transposes().planes());
 
   group.together([&] {
     std::vector<int> owner(slab.size().x);
@@ -29,8 +27,7 @@ Bricks::Bricks(Group& group, Slab& slab, Part* part, bool is_on_host)
         if (rank != rank_) buffered += run.planes * bricks_[rank].plane();
       }
     }
-    others_charge_.resize(buffered);
-    others_potential_.resize(buffered);
+    others_ = cpu::Block(buffered * sizeof(float));
 
     if (executor_ == nullptr) return;
     if (!is_on_host) {
@@ -54,16 +51,20 @@ std::vector<Bricks::Run> Bricks::runs_of(const Brick& brick, const std::vector<i
   return runs;
 }
 
-template <class Use>
-void Bricks::for_each_row(const Run& run, const Use& use) {
-  const auto& [along_x, along_y, along_z] = bricks_[run.rank].spans;
-  const int before_wrap = std::min(along_z.used, slab_.size().z - along_z.first);
-  for (int x = 0; x < run.planes; ++x) {
-    for (int y = 0; y < along_y.used; ++y) {
-      float* row = slab_.row(run.slab_plane + x, (along_y.first + y) % slab_.size().y);
-      const std::size_t place = (static_cast<std::size_t>(x) * along_y.size + y) * along_z.size;
-      use(row + along_z.first, place, before_wrap);
-      use(row, place + before_wrap, along_z.used - before_wrap);
+template <class T, class Use>
+void Bricks::for_each_row(int x, T* own, T* others, const Use& use) const {
+  const Int3 size = slab_.size();
+  for (const Run& run : slab_runs_) {
+    if (x < run.slab_plane || x >= run.slab_plane + run.planes) continue;
+    const Brick& brick = bricks_[run.rank];
+    const auto [along_x, along_y, along_z] = brick.spans;
+    const int before_wrap = std::min(along_z.used, size.z - along_z.first);
+    T* points = run.rank == rank_ ? own + run.brick_plane * brick.plane() : others + run.in_buffer;
+    points += (x - run.slab_plane) * brick.plane();
+    for (int y = 0; y < along_y.used; ++y, points += along_z.size) {
+      const std::ptrdiff_t row = std::ptrdiff_t{(along_y.first + y) % size.y} * size.z;
+      use(row + along_z.first, points, before_wrap);
+      use(row, points + before_wrap, along_z.used - before_wrap);
     }
   }
 }
@@ -76,7 +77,7 @@ void Bricks::read_charge() {
 void Bricks::send_charge() {
   for (const Run& run : slab_runs_) {
     if (run.rank == rank_) continue;
-    messages_.receive(run.rank, others_charge_.data() + run.in_buffer,
+    messages_.receive(run.rank, others_.as<std::int32_t>() + run.in_buffer,
                       run.planes * bricks_[run.rank].plane());
   }
   const std::size_t plane = bricks_[rank_].plane();
@@ -86,25 +87,23 @@ void Bricks::send_charge() {
   }
 }
 
-void Bricks::fill_slab() {
-  messages_.wait();
-  std::uint32_t seen = 0;
-  for (const Run& run : slab_runs_) {
-    const Brick& brick = bricks_[run.rank];
-    const std::int32_t* counts = run.rank == rank_ ? charge_ + run.brick_plane * brick.plane()
-                                                   : others_charge_.data() + run.in_buffer;
-    const float unit = brick.from_grid_charge;
-    for_each_row(run, [&](float* points, std::size_t place, int count) {
-      std::uint32_t bits = 0;
-      for (int z = 0; z < count; ++z) {
-        points[z] += unit * static_cast<float>(counts[place + z]);
-        bits |= static_cast<std::uint32_t>(counts[place + z]) +
-                static_cast<std::uint32_t>(largest_grid_charge);
-      }
-      seen |= bits;
-    });
-  }
-  overflowed_ = seen >> 31U != 0;
+void Bricks::await_charge() { messages_.wait(); }
+
+void Bricks::convolve(const InfluenceParameters& parameters, Totals* totals) {
+  const auto add_charge = [&](int x, std::int32_t* plane) {
+    for_each_row(x, charge_, others_.as<std::int32_t>(),
+                 [&](std::ptrdiff_t place, const std::int32_t* counts, int count) {
+                   // Unsigned, since the sum of a grid that overflows may wrap.
+                   auto* sums = reinterpret_cast<std::uint32_t*>(plane + place);
+                   for (int z = 0; z < count; ++z) sums[z] += static_cast<std::uint32_t>(counts[z]);
+                 });
+  };
+  const auto take_potential = [&](int x, const float* plane) {
+    for_each_row(
+        x, potential_, others_.as<float>(),
+        [&](std::ptrdiff_t place, float* to, int count) { std::copy_n(plane + place, count, to); });
+  };
+  slab_.convolve(parameters, totals, add_charge, take_potential);
 }
 
 void Bricks::return_potential() {
@@ -114,12 +113,9 @@ void Bricks::return_potential() {
     messages_.receive(run.rank, potential_ + run.brick_plane * plane, run.planes * plane);
   }
   for (const Run& run : slab_runs_) {
-    float* to = run.rank == rank_ ? potential_ + run.brick_plane * plane
-                                  : others_potential_.data() + run.in_buffer;
-    for_each_row(run, [&](const float* points, std::size_t place, int count) {
-      std::copy_n(points, count, to + place);
-    });
-    if (run.rank != rank_) messages_.send(run.rank, to, run.planes * bricks_[run.rank].plane());
+    if (run.rank == rank_) continue;
+    messages_.send(run.rank, others_.as<float>() + run.in_buffer,
+                   run.planes * bricks_[run.rank].plane());
   }
   // `spread` adds to what it finds.
   std::fill_n(charge_, bricks_[rank_].spans[0].used * plane, 0);
@@ -127,11 +123,6 @@ void Bricks::return_potential() {
 }
 
 void Bricks::write_potential() {
-  if (overflowed_) {
-    refuse(
-        "one point of the PME grid holds more charge than it can count: many charges of one "
-        "sign overlap, or the grid is far too coarse");
-  }
   if (charge_copy_.empty()) return;
   executor_->write(executor_->mesh().charge, charge_copy_);
   executor_->write(executor_->mesh().potential, potential_copy_);

@@ -12,12 +12,13 @@ class Bricks {
   /// Collective. `part` is null, or has no grid, on a rank with no charge.
   Bricks(Group& group, Slab& slab, Part* part, bool is_on_host);
 
-  // The parts of a step, in order. Only the first and the last can fail, and only they do not
+  // The parts of a step, in order. Only the first and the last throw, and only they do not
   // communicate.
   /// After the part's `spread`.
   void read_charge();
   void send_charge();
-  void fill_slab();
+  void await_charge();
+  void convolve(const InfluenceParameters& parameters, Totals* totals);
   void return_potential();
   /// Before the part's `gather`.
   void write_potential();
@@ -27,7 +28,6 @@ class Bricks {
  private:
   struct Brick {
     std::array<Span, 3> spans;
-    float from_grid_charge = 0;
 
     [[nodiscard]] std::size_t plane() const {
       return static_cast<std::size_t>(spans[1].size) * spans[2].size;
@@ -42,9 +42,10 @@ class Bricks {
 
   [[nodiscard]] std::vector<Run> runs_of(const Brick& brick, const std::vector<int>& owner,
                                          const std::vector<int>& first_planes) const;
-  /// Calls `use(points of the slab, place in the run, count)` for each piece of each row.
-  template <class Use>
-  void for_each_row(const Run& run, const Use& use);
+  /// Calls `use(place in the slab's plane, points of a brick, count)` for each piece of each row
+  /// that the bricks have in plane `x` of the slab. `own` and `others` are where the runs are.
+  template <class T, class Use>
+  void for_each_row(int x, T* own, T* others, const Use& use) const;
 
   int rank_;
   Slab& slab_;
@@ -55,9 +56,9 @@ class Bricks {
 
   std::int32_t* charge_ = nullptr;  ///< The own brick in host memory.
   float* potential_ = nullptr;
-  std::vector<std::int32_t> charge_copy_, others_charge_;
-  std::vector<float> potential_copy_, others_potential_;
-  bool overflowed_ = false;
+  std::vector<std::int32_t> charge_copy_;
+  std::vector<float> potential_copy_;
+  cpu::Block others_;  ///< The other ranks' runs: their charge, and then their potential.
 };
 
 }  // namespace nbtwin::mpi

@@ -165,14 +165,17 @@ void Domain::drop_layout() {
 
 void Domain::renew(const Box& box) {
   if (!plan_) {
-    std::shared_ptr<const Plan> plan;
+    std::shared_ptr<Plan> plan;
     group_.together([&] {
       const double atoms = std::max(static_cast<double>(roster_->total_atoms), 1.0);
       Settings chosen = settings_;
       chosen.list = choose_buffers(*roster_->whole, chosen, atoms / box.volume());
-      plan = make_plan(roster_->whole, chosen, box);
+      plan = std::make_shared<Plan>(*make_plan(roster_->whole, chosen, box));
+      if (plan->has_mesh())
+        choose_charge_unit(plan->mesh.view, largest_source(*roster_->whole), atoms);
     });
-    if (plan->has_mesh() && !slab_) slab_ = std::make_unique<Slab>(group_, plan->mesh);
+    if (plan->has_mesh() && !slab_) slab_ = std::make_unique<Slab>(group_, *plan);
+    if (plan->has_mesh()) slab_->set_charge_unit(plan->mesh.view.from_grid_charge);
     plan_ = plan;
     settings_ = plan->settings;
   }
@@ -215,11 +218,9 @@ void Domain::compute_forces(const Box& box, const Frame& frame, bool prunes, Tot
   end(Phase::border);
 
   if (bricks) {
-    slab_->prepare();
-    end(Phase::fft);
-    bricks->fill_slab();
+    bricks->await_charge();
     end(Phase::grid);
-    slab_->convolve(frame.influence, totals);
+    bricks->convolve(frame.influence, totals);
     end(Phase::fft);
     bricks->return_potential();
     group_.attempt([&] { bricks->write_potential(); });
@@ -234,7 +235,7 @@ void Domain::compute_forces(const Box& box, const Frame& frame, bool prunes, Tot
 
   statistics_.halo_bytes = border.take_sent_bytes();
   statistics_.grid_bytes = bricks ? bricks->take_sent_bytes() : 0;
-  statistics_.fft_bytes = bricks ? slab_->sent_bytes() : 0;
+  statistics_.fft_bytes = bricks ? slab_->transposes().sent_bytes() : 0;
 }
 
 void Domain::deliver(const Outputs& outputs, const Frame& frame, const Totals& totals) const {

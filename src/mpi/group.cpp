@@ -71,6 +71,12 @@ void Group::attempt(const std::function<void()>& work) {
   }
 }
 
+void Group::attempt_anyway(const std::function<void()>& work) {
+  std::optional<Error> earlier = std::exchange(failure_, std::nullopt);
+  attempt(work);
+  if (earlier) failure_ = std::move(earlier);
+}
+
 void Group::agree(std::span<std::int64_t> largest) {
   std::array<std::int64_t, 8> values{failure_ ? size_ - rank_ : 0, failure_ ? 0 : 1};
   std::ranges::copy(largest, values.begin() + 2);

@@ -66,6 +66,8 @@ class Group {
 
   /// Does nothing if an earlier attempt has failed. `work` must not communicate.
   void attempt(const std::function<void()>& work);
+  /// For work that other ranks build on, lest they report errors that only follow from the first.
+  void attempt_anyway(const std::function<void()>& work);
 
   // The rest are collective.
 

@@ -71,6 +71,9 @@ Part::Part(const Surroundings& around, std::shared_ptr<const Topology> topology,
   const double entries = std::min(expected_entries(around.reach, density), atoms);
   plan->expected_list_chunks =
       static_cast<std::uint64_t>((1.05 * atoms / cluster_size + 8) * (entries / chunk_size + 2));
+  // The bricks of all ranks are added up as integers.
+  plan->mesh.view.to_grid_charge = around.plan.mesh.view.to_grid_charge;
+  plan->mesh.view.from_grid_charge = around.plan.mesh.view.from_grid_charge;
   pipeline_ = std::make_unique<Pipeline>(around.processor, plan);
 }
 

@@ -1,107 +1,106 @@
 #include "mpi/slab.hpp"
 
-#include <fftw3-mpi.h>
+#include <utility>
 
-#include <new>
-
+#include "engine/pipeline.hpp"
 #include "mpi/refusals.hpp"
 
 namespace nbtwin::mpi {
-namespace {
 
-// Timing its algorithms takes FFTW a second or so, and makes it over 1.5 times as fast. That pays
-// only in a run of many steps.
-constexpr int steps_before_measuring = 3;
-constexpr std::int64_t points_worth_measuring = 100'000;
-
-/// As `ScalarMath`, but with a `max` that the compiler can vectorise.
-struct LoopMath : ScalarMath<false> {
-  static float max(float a, float b) { return a < b ? b : a; }
-};
-
-}  // namespace
-
-void Slab::Release::operator()(float* memory) const { fftwf_free(memory); }
-
-void Slab::Release::operator()(fftwf_plan_s* plan) const {
-  if (is_running()) fftwf_destroy_plan(plan);  // It frees a communicator.
-}
-
-Slab::Slab(Group& group, const MeshPlan& mesh)
-    : communicator_(group.communicator()), size_(mesh.view.size), waves_z_(mesh.view.waves_z()) {
-  fftwf_mpi_init();
-  const std::ptrdiff_t room = fftwf_mpi_local_size_3d_transposed(
-      size_.x, size_.y, waves_z_, group.communicator(), &count_x_, &first_x_, &count_y_, &first_y_);
+Slab::Slab(Group& group, const Plan& plan)
+    : group_(group), mesh_(plan.mesh.view), transposes_(group, mesh_) {
   group.together([&] {
-    for (std::size_t axis = 0; axis < 3; ++axis)
-      deconvolution_[axis] = mesh.axes[axis].deconvolution;
-    grid_.reset(fftwf_alloc_real(2 * room + 2));
-    if (!grid_) throw std::bad_alloc();
-    influence_.resize(count_y_ * size_.x * waves_z_);
-  });
-  plan(FFTW_ESTIMATE);
-  group.together([&] {
-    if (!forward_ || !backward_) refuse("FFTW cannot transform the PME grid");
-  });
-}
-
-void Slab::plan(unsigned effort) {
-  auto* waves = reinterpret_cast<fftwf_complex*>(grid_.get());
-  const auto [x, y, z] = size_;
-  if (auto* found = fftwf_mpi_plan_dft_r2c_3d(x, y, z, grid_.get(), waves, communicator_,
-                                              effort | FFTW_MPI_TRANSPOSED_OUT)) {
-    forward_.reset(found);
-  }
-  if (auto* found = fftwf_mpi_plan_dft_c2r_3d(x, y, z, waves, grid_.get(), communicator_,
-                                              effort | FFTW_MPI_TRANSPOSED_IN)) {
-    backward_.reset(found);
-  }
-}
-
-void Slab::prepare() {
-  const bool is_large = std::int64_t{size_.x} * size_.y * size_.z >= points_worth_measuring;
-  if (convolutions_++ == steps_before_measuring && is_large) plan(FFTW_MEASURE);
-  std::fill(row(0, 0), row(planes(), 0), 0.0F);
-}
-
-void Slab::convolve(const InfluenceParameters& parameters, Totals* totals) {
-  fftwf_execute(forward_.get());
-  if (totals != nullptr || influence_is_for_ != parameters) weigh_waves(parameters, totals);
-  auto* waves = reinterpret_cast<Complex<float>*>(grid_.get());
-  for (std::size_t k = 0; k < influence_.size(); ++k) waves[k] = influence_[k] * waves[k];
-  fftwf_execute(backward_.get());
-}
-
-void Slab::weigh_waves(const InfluenceParameters& parameters, Totals* totals) {
-  const InfluenceParameters p = parameters;
-  const int count = waves_z_;
-  const float* undo_z = deconvolution_[2].data();
-  float* influence = influence_.data();
-  const auto* waves = reinterpret_cast<const Complex<float>*>(grid_.get());
-  Totals sums;
-  for (auto y = static_cast<int>(first_y_); y < first_y_ + count_y_; ++y) {
-    for (int x = 0; x < size_.x; ++x, influence += count, waves += count) {
-      const Float3 numbers = Int3{wave_number(x, size_.x), wave_number(y, size_.y), 0}.as<float>();
-      const float undo = deconvolution_[0][x] * deconvolution_[1][y];
-      const auto at = [&](int z) {
-        return wave<LoopMath>(p, Float3{numbers.x, numbers.y, static_cast<float>(z)},
-                              undo * undo_z[z]);
-      };
-      for (int z = 0; z < count; ++z) influence[z] = at(z).influence;
-      for (int z = 0; totals != nullptr && z < count; ++z) {
-        Wave<float> known = at(z);
-        known.influence = influence[z];
-        for_each_tally(wave_sums(p, known, norm2(waves[z]), wave_copies(z, size_.z)), sums.adder());
-      }
+    for (std::size_t axis = 0; axis < 3; ++axis) {
+      const MeshPlan::Axis& tables = plan.mesh.axes[axis];
+      mesh_.line[axis].twiddle = arena_.copy_of(tables.twiddle);
+      mesh_.line[axis].position = arena_.copy_of(tables.position);
+      mesh_.deconvolution[axis] = arena_.copy_of(tables.deconvolution);
     }
-  }
-  for (int k = 0; totals != nullptr && k < tally_count; ++k) totals->sum[k] += sums.sum[k];
-  influence_is_for_ = parameters;
+    kernels_ = &cpu::kernels_for(plan.settings.simd);
+    parts_ = std::vector<cpu::Part>(team_.emplace(plan.settings.threads).size());
+    for (cpu::Part& part : parts_) {
+      part.make_scratch(mesh_, arena_);
+      Plane& plane = planes_.emplace_back(Plane{mesh_});
+      plane.mesh.size.x = 1;
+      plane.mesh.charge = arena_.zeros<std::int32_t>(plane.mesh.points());
+      plane.mesh.spectrum = arena_.zeros<Complex<float>>(plane.mesh.waves());
+      plane.mesh.potential = arena_.zeros<float>(plane.mesh.points());
+      if (!mesh_.has_shared_fft()) plane.library_fft.emplace(plane.mesh);
+    }
+    lines_.emplace(plan, transposes_.block(), transposes_.first_row(), transposes_.rows());
+    if (!mesh_.has_shared_fft() && lines_->count > 0) plan_library_lines();
+  });
 }
 
-std::int64_t Slab::sent_bytes() const {
-  const std::int64_t lines = count_x_ * (size_.y - count_y_) + count_y_ * (size_.x - count_x_);
-  return lines * waves_z_ * std::int64_t{sizeof(Complex<float>)};
+void Slab::plan_library_lines() {
+  auto* waves = reinterpret_cast<fftwf_complex*>(lines_->waves);
+  const int count = lines_->count;
+  const auto plan = [&](int sign) {
+    return FftwPlan(fftwf_plan_many_dft(1, &mesh_.size.x, count, waves, nullptr, count, 1, waves,
+                                        nullptr, count, 1, sign, FFTW_ESTIMATE));
+  };
+  lines_forward_ = plan(FFTW_FORWARD);
+  lines_backward_ = plan(FFTW_BACKWARD);
+  if (!lines_forward_ || !lines_backward_) refuse("FFTW cannot transform the PME grid");
+}
+
+void Slab::set_charge_unit(float unit) {
+  for (Plane& plane : planes_) plane.mesh.from_grid_charge = unit;
+}
+
+void Slab::convolve(const InfluenceParameters& parameters, Totals* totals,
+                    const AddCharge& add_charge, const TakePotential& take_potential) {
+  group_.attempt_anyway([&] { forward(add_charge); });
+  transposes_.to_block();
+  group_.attempt_anyway([&] { along_x(parameters, totals); });
+  transposes_.to_planes();
+  group_.attempt_anyway([&] { backward(take_potential); });
+}
+
+void Slab::forward(const AddCharge& add_charge) {
+  team_->split(transposes_.planes(), [&](int share, int first, int end) {
+    const Plane& plane = planes_[share];
+    for (int x = first; x < end; ++x) {
+      add_charge(x, plane.mesh.charge);
+      if (plane.library_fft) {
+        plane.library_fft->forward(parts_[share].faults);
+      } else {
+        kernels_->planes_forward(plane.mesh, parts_[share], 0, 1, nullptr);
+      }
+      transposes_.put_plane(x, plane.mesh.spectrum);
+    }
+  });
+  bool overflowed = false;
+  for (cpu::Part& part : parts_) overflowed |= std::exchange(part.faults.grid_overflow, 0) != 0;
+  if (overflowed) refuse("{}", grid_overflow_text);
+}
+
+void Slab::along_x(const InfluenceParameters& parameters, Totals* totals) {
+  const Stages stages =
+      mesh_.has_shared_fft() ? Stages{Stage::fft, Stage::ifft} : Stages{Stage::solve, Stage::solve};
+  for (cpu::Part& part : parts_) part.tally = {};
+  if (lines_forward_) fftwf_execute(lines_forward_.get());
+  kernels_->along_x(*team_, parts_, mesh_, *lines_, parameters, stages, totals != nullptr);
+  if (lines_backward_) fftwf_execute(lines_backward_.get());
+  if (totals == nullptr) return;
+  for (const cpu::Part& part : parts_) {
+    for (int k = 0; k < tally_count; ++k) totals->sum[k] += part.tally[k];
+  }
+}
+
+void Slab::backward(const TakePotential& take_potential) {
+  team_->split(transposes_.planes(), [&](int share, int first, int end) {
+    const Plane& plane = planes_[share];
+    for (int x = first; x < end; ++x) {
+      transposes_.get_plane(x, plane.mesh.spectrum);
+      if (plane.library_fft) {
+        plane.library_fft->backward();
+      } else {
+        kernels_->planes_backward(plane.mesh, parts_[share], 0, 1, nullptr);
+      }
+      take_potential(x, plane.mesh.potential);
+    }
+  });
 }
 
 }  // namespace nbtwin::mpi

@@ -1,58 +1,57 @@
 #pragma once
 
-#include <memory>
-#include <optional>
+#include <functional>
 
-#include "engine/plan.hpp"
-#include "mpi/group.hpp"
+#include "cpu/pme/library_fft.hpp"
+#include "cpu/simd/kernels.hpp"
 #include "mpi/totals.hpp"
-
-struct fftwf_plan_s;
+#include "mpi/transposes.hpp"
 
 namespace nbtwin::mpi {
 
-/// This rank's planes of the PME grid, and their convolution with FFTW-MPI.
+/// This rank's share of the PME grid's convolution, on the CPU backend's kernels. A thread takes
+/// one plane at a time between the bricks and the transposes, so the plane stays in its cache.
 class Slab {
  public:
-  /// Collective.
-  Slab(Group& group, const MeshPlan& mesh);
+  /// `x` counts from the slab's first plane, and a plane is [y][z]. Threads call these at once.
+  using AddCharge = std::function<void(int x, std::int32_t* plane)>;
+  using TakePotential = std::function<void(int x, const float* plane)>;
 
-  /// Collective. Clears the planes for the next charge.
-  void prepare();
-  /// Collective. Turns charge into potential, and adds this rank's waves to `totals` if given.
-  void convolve(const InfluenceParameters& parameters, Totals* totals);
+  /// Collective. The plan is that of the whole system.
+  Slab(Group& group, const Plan& plan);
 
-  /// `x` counts from the slab's first plane.
-  [[nodiscard]] float* row(int x, int y) {
-    return grid_.get() + (std::ptrdiff_t{x} * size_.y + y) * 2 * waves_z_;
-  }
+  /// What one count of the charge stands for.
+  void set_charge_unit(float unit);
 
-  [[nodiscard]] Int3 size() const { return size_; }
-  [[nodiscard]] int first_plane() const { return static_cast<int>(first_x_); }
-  [[nodiscard]] int planes() const { return static_cast<int>(count_x_); }
-  /// What the two transposes of a convolution send to other ranks.
-  [[nodiscard]] std::int64_t sent_bytes() const;
+  /// Collective. Adds this rank's waves to `totals`, if given. The group keeps any error.
+  void convolve(const InfluenceParameters& parameters, Totals* totals, const AddCharge& add_charge,
+                const TakePotential& take_potential);
+
+  [[nodiscard]] Int3 size() const { return mesh_.size; }
+  [[nodiscard]] const Transposes& transposes() const { return transposes_; }
 
  private:
-  struct Release {
-    void operator()(float* memory) const;
-    void operator()(fftwf_plan_s* plan) const;
+  /// One thread's.
+  struct Plane {
+    MeshView mesh;
+    std::optional<cpu::LibraryFft> library_fft;
   };
 
-  void plan(unsigned effort);
-  void weigh_waves(const InfluenceParameters& parameters, Totals* totals);
+  void plan_library_lines();
+  void forward(const AddCharge& add_charge);
+  void along_x(const InfluenceParameters& parameters, Totals* totals);
+  void backward(const TakePotential& take_potential);
 
-  MPI_Comm communicator_;
-  std::int64_t convolutions_ = 0;
-  Int3 size_;
-  int waves_z_;
-  std::array<std::vector<float>, 3> deconvolution_;
-  std::ptrdiff_t first_x_ = 0, count_x_ = 0;
-  std::ptrdiff_t first_y_ = 0, count_y_ = 0;  ///< Of the waves, which are [y][x][z].
-  std::unique_ptr<float, Release> grid_;      ///< It holds the waves too, between the transforms.
-  std::unique_ptr<fftwf_plan_s, Release> forward_, backward_;
-  std::vector<float> influence_;
-  std::optional<InfluenceParameters> influence_is_for_;
+  Group& group_;
+  MeshView mesh_;  ///< It has the tables alone.
+  Transposes transposes_;
+  cpu::Arena arena_;
+  const cpu::Kernels* kernels_ = nullptr;
+  std::optional<cpu::Team> team_;
+  std::vector<cpu::Part> parts_;
+  std::vector<Plane> planes_;
+  std::optional<cpu::WaveLines> lines_;
+  FftwPlan lines_forward_, lines_backward_;  ///< For sizes that the kernels do not take.
 };
 
 }  // namespace nbtwin::mpi
