@@ -52,7 +52,11 @@ class CpuExecutor final : public Executor {
         throw;
       }
       work_on_parts(step, frame, stages);
-      if (runs_mesh(*c_.plan, step)) convolve(step, frame, stages);
+      if (lends_grids_) {
+        if (stages.has(Stage::spread)) kernels_.merge_charges(c_);
+      } else if (runs_mesh(*c_.plan, step)) {
+        convolve(step, frame, stages);
+      }
       work_on_blocks(step, frame, stages);
     });
     collect_notes(c_);
@@ -82,6 +86,11 @@ class CpuExecutor final : public Executor {
   void adopt_lists() override {
     c_.tabulate_shifts();
     divide_work(c_);
+  }
+  [[nodiscard]] std::optional<LentGrids> lend_grids() override {
+    lends_grids_ = true;
+    return LentGrids{c_.parts[0].charge, c_.padded_potential, c_.padded.row_pitch,
+                     c_.padded.plane_pitch};
   }
   void reserve_lists(std::uint64_t chunks) override { c_.reserve_lists(chunks); }
   [[nodiscard]] extras::Workshop& workshop() override { return workshop_; }
@@ -187,6 +196,7 @@ class CpuExecutor final : public Executor {
   Kernels kernels_;
   Workshop workshop_;
   std::optional<LibraryFft> library_fft_;
+  bool lends_grids_ = false;
 };
 
 class CpuProcessor final : public Processor {

@@ -50,6 +50,7 @@ class NeighbourPrefetch {
         static_cast<int>(std::upper_bound(starts + 1, starts + grid.columns(), slot) - starts - 1);
     column_end_ = starts[column + 1];
     count_ = 0;
+    if (w_.topology.sides() == 2) return;  // The partners are in other columns, at other places.
     for (int dx = -reach_; dx <= reach_; ++dx) {
       for (int dy = -reach_; dy <= reach_; ++dy) {
         if (std::abs(dx * dy) == 4) continue;  // The far corners are mostly out of reach.

@@ -156,6 +156,7 @@ void pairs(const Context& c, Part& part, bool totals) {
         }));
     NeighbourPrefetch neighbours(c);
     for (int cluster = part.first_cluster; cluster < part.end_cluster; ++cluster) {
+      if (c.w.inner[cluster].end == 0) continue;
       neighbours.advance(cluster, part.forces<Exact>());
       kernel.run(cluster, lesser(cluster + 2, part.end_cluster - 1));
     }

@@ -10,7 +10,7 @@ namespace {
 void deal_clusters(Context& c) {
   const auto cost = [&](int cluster) {
     const ListHeader& list = c.w.outer[cluster];
-    return std::int64_t{80} + list.end + list.lj_end / 4;
+    return std::int64_t{list.end > 0 ? 80 : 1} + list.end + list.lj_end / 4;
   };
   const int clusters = c.w.state->cluster_count;
   std::int64_t total = 0;

@@ -126,6 +126,26 @@ void spread(const Context& c, Part& part, const Frame& frame) {
   }
 }
 
+void merge_charges(Context& c) {
+  const PaddedGrid padded = c.padded;
+  Part& all = c.parts[0];
+  c.team.split(padded.planes, [&](int /*share*/, int first_x, int end_x) {
+    for (int x = first_x; x < end_x; ++x) {
+      // Unsigned, since the sum of a grid that overflows may wrap.
+      auto* sums = reinterpret_cast<std::uint32_t*>(all.charge + x * padded.plane_pitch);
+      for (const Part& part : std::span(c.parts).subspan(1)) {
+        const std::int32_t* counts = part.charge + x * padded.plane_pitch;
+        for_each_touched_run(padded, part.touched_bands[x], [&](int first, int end) {
+          for (auto k = first * padded.row_pitch; k < end * padded.row_pitch; ++k) {
+            sums[k] += static_cast<std::uint32_t>(counts[k]);
+          }
+        });
+        all.touched_bands[x] |= part.touched_bands[x];
+      }
+    }
+  });
+}
+
 void collect_charges(const Context& c, int x) {
   const PaddedGrid padded = c.padded;
   const Int3 size = c.mesh.size;

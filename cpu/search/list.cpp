@@ -50,6 +50,9 @@ class Lister {
   /// The first slots of the clusters in the neighbourhood whose pairs this cluster lists.
   int find_owned(int cluster) {
     const Neighbourhood around = neighbourhood_of(w_, w_.state->grid, frame_, cluster);
+    const Ownership ownership = ownership_of(w_, cluster);
+    const int spacing = ownership.takes_all ? 1 : 2;
+    const Ints steps = lane_numbers() * everywhere(make_entry(spacing * cluster_size, 0));
     int count = 0;
     for (int index = 0; index < around.size(); ++index) {
       const ClusterRange range = around.range(index, w_.column_start, w_.cell_start);
@@ -57,15 +60,15 @@ class Lister {
       if (range.first <= cluster && cluster < range.end) {
         for (int other = range.first; other < range.end; ++other) {
           found[count] = make_entry(other * cluster_size, range.image);
-          count += owns(cluster, other, range.image) ? 1 : 0;
+          count += ownership.owns(other, range.image) ? 1 : 0;
         }
         continue;
       }
-      const int first = owned_cluster(cluster, range.first, 0);
-      const int owned = greater((range.end - first + 1) / 2, 0);
-      const Ints steps = lane_numbers() << (image_bits + std::countr_zero(2U * cluster_size));
+      const int first = ownership.candidate(range.first, 0);
+      const int owned =
+          greater(ownership.takes_all ? range.end - first : (range.end - first + 1) / 2, 0);
       for (int k = 0; k < owned; k += width) {
-        const Entry entry = make_entry((first + 2 * k) * cluster_size, range.image);
+        const Entry entry = make_entry((first + spacing * k) * cluster_size, range.image);
         store_entries(found + count + k, everywhere(entry) + steps);
       }
       count += owned;

@@ -20,6 +20,8 @@ struct Kernels {
 
   /// Onto the part's own grid, until no part has atoms left.
   void (*spread)(const Context&, Part&, const Frame&);
+  /// Adds the other parts' grids to the first one's.
+  void (*merge_charges)(Context&);
   /// Adds one plane of the parts' grids to the mesh.
   void (*collect_charges)(const Context&, int x);
   /// The FFT along z and y. It first collects what the parts of `collecting` have spread, if given.
@@ -36,37 +38,29 @@ struct Kernels {
   void (*run_job)(const extras::AnyJob&, int worker, int first_item, int end_item);
 };
 
-#define NBTWIN_DECLARE_KERNELS(level)                                                   \
-  namespace level {                                                                     \
-  void load(Context& c, const Frame& frame, const Positions& positions);                \
-  void list(Context& c, const Frame& frame);                                            \
-  void prune(Context& c, const Frame& frame);                                           \
-  void pairs(const Context& c, Part& part, bool totals);                                \
-  void exclusions(const Context& c, Part& part, const Frame& frame, bool totals);       \
-  void spread(const Context& c, Part& part, const Frame& frame);                        \
-  void collect_charges(const Context& c, int x);                                        \
-  void planes_forward(const MeshView& mesh, Part& part, int first_x, int end_x,         \
-                      const Context* collecting);                                       \
-  void along_x(Team& team, std::span<Part> parts, const MeshView& mesh, WaveLines& all, \
-               const InfluenceParameters& parameters, Stages stages, bool totals);      \
-  void planes_backward(const MeshView& mesh, Part& part, int first_x, int end_x,        \
-                       const Context* padding);                                         \
-  void pad_potential(const Context& c, int x, bool copy);                               \
-  void gather(const Context& c, const Frame& frame, int first_slot, int end_slot);      \
-  void run_job(const extras::AnyJob& any, int worker, int first, int end);              \
-  inline constexpr Kernels kernels{load,                                                \
-                                   list,                                                \
-                                   prune,                                               \
-                                   pairs,                                               \
-                                   exclusions,                                          \
-                                   spread,                                              \
-                                   collect_charges,                                     \
-                                   planes_forward,                                      \
-                                   along_x,                                             \
-                                   planes_backward,                                     \
-                                   pad_potential,                                       \
-                                   gather,                                              \
-                                   run_job};                                            \
+#define NBTWIN_DECLARE_KERNELS(level)                                                         \
+  namespace level {                                                                           \
+  void load(Context& c, const Frame& frame, const Positions& positions);                      \
+  void list(Context& c, const Frame& frame);                                                  \
+  void prune(Context& c, const Frame& frame);                                                 \
+  void pairs(const Context& c, Part& part, bool totals);                                      \
+  void exclusions(const Context& c, Part& part, const Frame& frame, bool totals);             \
+  void spread(const Context& c, Part& part, const Frame& frame);                              \
+  void merge_charges(Context& c);                                                             \
+  void collect_charges(const Context& c, int x);                                              \
+  void planes_forward(const MeshView& mesh, Part& part, int first_x, int end_x,               \
+                      const Context* collecting);                                             \
+  void along_x(Team& team, std::span<Part> parts, const MeshView& mesh, WaveLines& all,       \
+               const InfluenceParameters& parameters, Stages stages, bool totals);            \
+  void planes_backward(const MeshView& mesh, Part& part, int first_x, int end_x,              \
+                       const Context* padding);                                               \
+  void pad_potential(const Context& c, int x, bool copy);                                     \
+  void gather(const Context& c, const Frame& frame, int first_slot, int end_slot);            \
+  void run_job(const extras::AnyJob& any, int worker, int first, int end);                    \
+  inline constexpr Kernels kernels{load,           list,    prune,           pairs,           \
+                                   exclusions,     spread,  merge_charges,   collect_charges, \
+                                   planes_forward, along_x, planes_backward, pad_potential,   \
+                                   gather,         run_job};                                  \
   }
 #if defined(__x86_64__)
 NBTWIN_DECLARE_KERNELS(sse2)

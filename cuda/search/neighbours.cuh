@@ -100,14 +100,14 @@ __device__ __forceinline__ void walk_neighbours(const SearchArguments& a, int cl
                __shfl_sync(all_lanes, own.image, index)};
       ++index;
     }
-    const int other = owned_cluster(cluster, range.first, lane());
+    const int other = ownership_of(w, cluster).candidate(range.first, lane());
     const bool near =
-        other < range.end && owns(cluster, other, range.image) &&
+        other < range.end && ownership_of(w, cluster).owns(other, range.image) &&
         gap2(w.bounds[cluster], w.bounds[other], w.shifts[range.image].xyz()) < radius * radius;
     const int place = claim_place(near, queued);
     if (near) queue[place] = make_entry(other * cluster_size, range.image);
     __syncwarp();
-    range.first = owned_cluster(cluster, range.first, warp_size);
+    range.first = ownership_of(w, cluster).candidate(range.first, warp_size);
     if (queued > warp_size || (index == ranges && range.first >= range.end)) empty_queue();
   }
 }

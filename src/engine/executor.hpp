@@ -3,6 +3,7 @@
 #include <cstddef>
 #include <cstring>
 #include <memory>
+#include <optional>
 #include <span>
 #include <vector>
 
@@ -12,6 +13,13 @@
 #include "layout/stage.hpp"
 
 namespace nbtwin {
+
+/// Two grids in host memory. Each runs on past the mesh's three far faces by the order less one.
+struct LentGrids {
+  std::int32_t* charge;
+  float* potential;
+  std::ptrdiff_t row_pitch, plane_pitch;
+};
 
 /// Runs the stages on one kind of processor. `Pipeline` makes a backend of it.
 class Executor {
@@ -41,6 +49,9 @@ class Executor {
   virtual void copy(void* to, const void* from, std::size_t bytes) = 0;
   /// Tells that the sorted atoms or the lists were replaced through `copy`.
   virtual void adopt_lists() {}
+  /// If it returns any, then from now on `spread` fills the one and `gather` reads the other, in
+  /// place of the mesh's. The stages between them are the caller's.
+  [[nodiscard]] virtual std::optional<LentGrids> lend_grids() { return std::nullopt; }
   /// Makes each list's storage hold at least so many chunks.
   virtual void reserve_lists(std::uint64_t chunks) = 0;
   [[nodiscard]] virtual std::size_t device_bytes() const { return 0; }

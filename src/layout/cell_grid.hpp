@@ -137,6 +137,8 @@ class Neighbourhood {
     layers_ = image(last_.z, grid.nz) - image(first_.z, grid.nz) + 1;
   }
 
+  NBTWIN_INLINE void clear() { layers_ = 0; }
+
   [[nodiscard]] NBTWIN_INLINE int size() const {
     return (last_.x - first_.x + 1) * (last_.y - first_.y + 1) * layers_;
   }

@@ -61,18 +61,24 @@ struct ListStorage {
   std::uint64_t capacity;  ///< Of each, in chunks.
 };
 
-/// Which of two clusters lists their pairs alternates, so that lists have equal lengths.
-NBTWIN_INLINE bool owns(int cluster, int other, int image) {
-  if (other == cluster) return image >= central_image_index;
-  return ((cluster + other) % 2 != 0) == (other > cluster);
-}
+/// Which of two clusters lists their pairs alternates, so that lists have equal lengths. With two
+/// sides, the first lists them all: those lists are short, and each has a cost of its own.
+struct Ownership {
+  int cluster;
+  bool takes_all;
 
-/// The n-th cluster from `first` on that `cluster` may own: every second one, up to itself and
-/// after.
-NBTWIN_INLINE int owned_cluster(int cluster, int first, int n) {
-  const int k = n + (first <= cluster ? (first - cluster) / 2 : (first - cluster + 2) / 2);
-  return cluster + 2 * k - (k > 0 ? 1 : 0);
-}
+  [[nodiscard]] NBTWIN_INLINE bool owns(int other, int image) const {
+    if (other == cluster) return image >= central_image_index;
+    return takes_all || ((cluster + other) % 2 != 0) == (other > cluster);
+  }
+
+  /// The n-th cluster from `first` on that it may own: every second one, up to itself and after.
+  [[nodiscard]] NBTWIN_INLINE int candidate(int first, int n) const {
+    if (takes_all) return first + n;
+    const int k = n + (first <= cluster ? (first - cluster) / 2 : (first - cluster + 2) / 2);
+    return cluster + 2 * k - (k > 0 ? 1 : 0);
+  }
+};
 
 /// The i-atoms that a j-atom of the same cluster skips, so that each pair counts once.
 NBTWIN_INLINE std::uint32_t own_cluster_mask(int place, int image) {

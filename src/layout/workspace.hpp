@@ -162,9 +162,15 @@ NBTWIN_INLINE Neighbourhood neighbourhood_of(const Workspace& w, const CellGrid&
     const Anchor anchor = w.anchor[cluster * cluster_size + k];
     if (anchor.atom != no_atom) include(around, anchor.s);
   }
-  const CellGrid side = grid.of_side(w.topology.sides());  // NOLINTNEXTLINE(*-widening-*)
-  const bool looks_at_second = w.anchor[cluster * cluster_size].atom < w.topology.second_side;
-  return {side, looks_at_second ? side.columns() : 0, frame, around};
+  const CellGrid side = grid.of_side(w.topology.sides());
+  Neighbourhood found(side, w.topology.sides() == 2 ? side.columns() : 0, frame, around);
+  // NOLINTNEXTLINE(*-widening-*)
+  if (w.topology.on_second_side(w.anchor[cluster * cluster_size].atom)) found.clear();
+  return found;
+}
+
+NBTWIN_INLINE Ownership ownership_of(const Workspace& w, int cluster) {
+  return {cluster, w.topology.sides() == 2};
 }
 
 }  // namespace nbtwin

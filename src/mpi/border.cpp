@@ -131,8 +131,8 @@ void Border::send_places(std::span<const Place> places) {
 void Border::progress() { near_->messages().progress(); }
 
 void Border::await_places() {
-  near_->messages().wait();
-  far_->messages().wait();
+  near_->messages().wait_for_receives();
+  far_->messages().wait_for_receives();
 }
 
 void Border::compute(std::span<const Place> places, const Box& box, const Frame& frame, bool prunes,

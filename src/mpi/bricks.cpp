@@ -2,13 +2,12 @@
 
 namespace nbtwin::mpi {
 
-Bricks::Bricks(Group& group, Slab& slab, Part* part, bool is_on_host)
+Bricks::Bricks(Group& group, Slab& slab, Part* part)
     : rank_(group.rank()), slab_(slab), messages_(group.communicator(), Tag::grid) {
   Brick own;
-  if (part != nullptr && part->pipeline().plan().has_mesh()) {
-    executor_ = &part->pipeline().executor();
-    own = {part->spans()};
-  }
+  group.together([&] {
+    if (part != nullptr && part->pipeline().plan().has_mesh()) own = take_grids(*part);
+  });
   bricks_ = group.gather(own);
   const std::vector<int> first_planes = group.gather(slab.transposes().first_plane());
   const std::vector<int> planes = group.gather(slab.transposes().planes());
@@ -24,19 +23,33 @@ Bricks::Bricks(Group& group, Slab& slab, Part* part, bool is_on_host)
       for (const Run& run : runs_of(bricks_[rank], owner, first_planes)) {
         if (run.rank != rank_) continue;
         slab_runs_.push_back({rank, run.brick_plane, run.slab_plane, run.planes, buffered});
-        if (rank != rank_) buffered += run.planes * bricks_[rank].plane();
+        if (rank != rank_) buffered += run.planes * bricks_[rank].plane_pitch;
       }
     }
     others_ = cpu::Block(buffered * sizeof(float));
-
-    if (executor_ == nullptr) return;
-    if (!is_on_host) {
-      charge_copy_.resize(own.spans[0].used * own.plane());
-      potential_copy_.resize(charge_copy_.size());
-    }
-    charge_ = is_on_host ? executor_->mesh().charge : charge_copy_.data();
-    potential_ = is_on_host ? executor_->mesh().potential : potential_copy_.data();
   });
+}
+
+Bricks::Brick Bricks::take_grids(Part& part) {
+  executor_ = &part.pipeline().executor();
+  const MeshView& mesh = executor_->mesh();
+  Brick brick{part.spans(), mesh.size.z, std::ptrdiff_t{mesh.size.y} * mesh.size.z};
+  // The checks of the stages look at the mesh itself.
+  const bool is_checked = part.pipeline().plan().settings.debug.checks;
+  if (const auto lent = is_checked ? std::nullopt : executor_->lend_grids()) {
+    for (int axis = 0; axis < 3; ++axis) {
+      Span& span = brick.spans[axis];
+      if (span.size == slab_.size()[axis]) span.used += mesh.order - 1;
+    }
+    charge_ = lent->charge;
+    potential_ = lent->potential;
+    return {brick.spans, lent->row_pitch, lent->plane_pitch};
+  }
+  charge_copy_.resize(brick.spans[0].used * brick.plane_pitch);
+  potential_copy_.resize(charge_copy_.size());
+  charge_ = charge_copy_.data();
+  potential_ = potential_copy_.data();
+  return brick;
 }
 
 std::vector<Bricks::Run> Bricks::runs_of(const Brick& brick, const std::vector<int>& owner,
@@ -59,9 +72,10 @@ void Bricks::for_each_row(int x, T* own, T* others, const Use& use) const {
     const Brick& brick = bricks_[run.rank];
     const auto [along_x, along_y, along_z] = brick.spans;
     const int before_wrap = std::min(along_z.used, size.z - along_z.first);
-    T* points = run.rank == rank_ ? own + run.brick_plane * brick.plane() : others + run.in_buffer;
-    points += (x - run.slab_plane) * brick.plane();
-    for (int y = 0; y < along_y.used; ++y, points += along_z.size) {
+    T* points =
+        run.rank == rank_ ? own + run.brick_plane * brick.plane_pitch : others + run.in_buffer;
+    points += (x - run.slab_plane) * brick.plane_pitch;
+    for (int y = 0; y < along_y.used; ++y, points += brick.row_pitch) {
       const std::ptrdiff_t row = std::ptrdiff_t{(along_y.first + y) % size.y} * size.z;
       use(row + along_z.first, points, before_wrap);
       use(row, points + before_wrap, along_z.used - before_wrap);
@@ -78,9 +92,9 @@ void Bricks::send_charge() {
   for (const Run& run : slab_runs_) {
     if (run.rank == rank_) continue;
     messages_.receive(run.rank, others_.as<std::int32_t>() + run.in_buffer,
-                      run.planes * bricks_[run.rank].plane());
+                      run.planes * bricks_[run.rank].plane_pitch);
   }
-  const std::size_t plane = bricks_[rank_].plane();
+  const std::ptrdiff_t plane = bricks_[rank_].plane_pitch;
   for (const Run& run : own_runs_) {
     if (run.rank != rank_)
       messages_.send(run.rank, charge_ + run.brick_plane * plane, run.planes * plane);
@@ -107,7 +121,7 @@ void Bricks::convolve(const InfluenceParameters& parameters, Totals* totals) {
 }
 
 void Bricks::return_potential() {
-  const std::size_t plane = bricks_[rank_].plane();
+  const std::ptrdiff_t plane = bricks_[rank_].plane_pitch;
   for (const Run& run : own_runs_) {
     if (run.rank == rank_) continue;
     messages_.receive(run.rank, potential_ + run.brick_plane * plane, run.planes * plane);
@@ -115,15 +129,14 @@ void Bricks::return_potential() {
   for (const Run& run : slab_runs_) {
     if (run.rank == rank_) continue;
     messages_.send(run.rank, others_.as<float>() + run.in_buffer,
-                   run.planes * bricks_[run.rank].plane());
+                   run.planes * bricks_[run.rank].plane_pitch);
   }
-  // `spread` adds to what it finds.
-  std::fill_n(charge_, bricks_[rank_].spans[0].used * plane, 0);
   messages_.wait();
 }
 
 void Bricks::write_potential() {
   if (charge_copy_.empty()) return;
+  std::ranges::fill(charge_copy_, 0);  // `spread` adds to what it finds.
   executor_->write(executor_->mesh().charge, charge_copy_);
   executor_->write(executor_->mesh().potential, potential_copy_);
 }

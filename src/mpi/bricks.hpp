@@ -10,7 +10,7 @@ namespace nbtwin::mpi {
 class Bricks {
  public:
   /// Collective. `part` is null, or has no grid, on a rank with no charge.
-  Bricks(Group& group, Slab& slab, Part* part, bool is_on_host);
+  Bricks(Group& group, Slab& slab, Part* part);
 
   // The parts of a step, in order. Only the first and the last throw, and only they do not
   // communicate.
@@ -28,10 +28,7 @@ class Bricks {
  private:
   struct Brick {
     std::array<Span, 3> spans;
-
-    [[nodiscard]] std::size_t plane() const {
-      return static_cast<std::size_t>(spans[1].size) * spans[2].size;
-    }
+    std::ptrdiff_t row_pitch = 0, plane_pitch = 0;
   };
   /// Planes of one brick that follow each other in one slab.
   struct Run {
@@ -40,6 +37,7 @@ class Bricks {
     std::size_t in_buffer = 0;
   };
 
+  Brick take_grids(Part& part);
   [[nodiscard]] std::vector<Run> runs_of(const Brick& brick, const std::vector<int>& owner,
                                          const std::vector<int>& first_planes) const;
   /// Calls `use(place in the slab's plane, points of a brick, count)` for each piece of each row
@@ -54,7 +52,7 @@ class Bricks {
   std::vector<Brick> bricks_;
   std::vector<Run> own_runs_, slab_runs_;
 
-  std::int32_t* charge_ = nullptr;  ///< The own brick in host memory.
+  std::int32_t* charge_ = nullptr;  ///< The own brick: the executor's, or a copy.
   float* potential_ = nullptr;
   std::vector<std::int32_t> charge_copy_;
   std::vector<float> potential_copy_;

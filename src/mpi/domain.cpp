@@ -1,12 +1,12 @@
 #include "mpi/domain.hpp"
 
 #include <utility>
+#include "mpi/atom_loops.hpp"
 
 #include "engine/debugging.hpp"
 #include "engine/float_environment.hpp"
 #include "engine/list_plan.hpp"
 #include "engine/validation.hpp"
-#include "extras/site_table.hpp"
 #include "layout/delivery.hpp"
 #include "mpi/node.hpp"
 #include "mpi/refusals.hpp"
@@ -59,10 +59,7 @@ void Domain::set_atoms(std::span<const std::int32_t> ids, const System& system) 
   plan_.reset();
   roster_.reset();
   auto roster = std::make_unique<Roster>(group_, ids, system, settings_);
-  group_.together([&] {
-    places_.resize(ids.size());
-    forces_.resize(ids.size());
-  });
+  group_.together([&] { places_.resize(ids.size()); });
   roster_ = std::move(roster);
   end(Phase::renew);
 }
@@ -80,10 +77,7 @@ bool Domain::compute(const Step& step, bool renews) {
 
 bool Domain::run(const Step& step, bool renews) {
   Step taken;
-  group_.attempt([&] {
-    taken = accept(step);
-    locate(taken.positions, step.box);
-  });
+  group_.attempt([&] { taken = accept(step); });
   const Box& box = step.box;
   const auto bits = static_cast<std::int64_t>(verify::Checksum().add(box.vectors).value());
   std::array<std::int64_t, 4> any{step.wants_totals() ? 1 : 0, step.uses(Memory::device) ? 1 : 0,
@@ -94,6 +88,7 @@ bool Domain::run(const Step& step, bool renews) {
   Totals* const wanted = any[0] != 0 ? &totals : nullptr;
   std::array<std::int64_t, 1> most{};
   group_.attempt([&] {
+    locate(taken.positions, box);
     most[0] =
         static_cast<std::int64_t>(layout_ ? layout_->load(places_, box, wanted) : Renewal::search);
   });
@@ -142,14 +137,9 @@ Step Domain::accept(const Step& step) {
 }
 
 void Domain::locate(const Positions& positions, const Box& box) {
-  const Triangular<double> inverse = invert(matrix_of(box));
-  for (std::int32_t atom = 0; atom < std::ssize(places_); ++atom) {
-    const Double3 s = inverse.apply(read_position(positions, atom));
-    if (!(norm2(s) < farthest_image * farthest_image)) {
-      refuse("the position of atom {} is not finite, or is over {:g} box lengths away",
-             roster_->ids[atom], farthest_image);
-    }
-    places_[atom] = to_place(s);
+  if (const auto atom = to_places(positions, invert(matrix_of(box)), places_.data())) {
+    refuse("the position of atom {} is not finite, or is over {:g} box lengths away",
+           roster_->ids[*atom], farthest_image);
   }
 }
 
@@ -228,9 +218,8 @@ void Domain::compute_forces(const Box& box, const Frame& frame, bool prunes, Tot
   }
   if (home) home->skip_to(Stage::gather);
   run_home_to(Stage::reduce);
-  if (home) std::ranges::copy(home->forces(), forces_.begin());
   end(Phase::gather);
-  border.add_forces(forces_);
+  border.add_forces(layout_->forces());
   end(Phase::halo);
 
   statistics_.halo_bytes = border.take_sent_bytes();
@@ -239,12 +228,7 @@ void Domain::compute_forces(const Box& box, const Frame& frame, bool prunes, Tot
 }
 
 void Domain::deliver(const Outputs& outputs, const Frame& frame, const Totals& totals) const {
-  const Forces& to = outputs.forces;
-  const Positions before = extras::readable(to);
-  for (std::int32_t atom = 0; to.data != nullptr && atom < std::ssize(forces_); ++atom) {
-    const Double3 force = forces_[atom].as<double>();
-    write_force(to, atom, outputs.add_forces ? force + read_position(before, atom) : force);
-  }
+  write_forces(layout_->forces(), outputs.forces, outputs.add_forces);
   // The self term came with the home parts.
   deliver_totals({}, totals.sum.data(), frame, {}, outputs.energies, outputs.virial);
 }

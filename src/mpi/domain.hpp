@@ -52,7 +52,6 @@ class Domain {
   std::unique_ptr<Slab> slab_;
   std::unique_ptr<Layout> layout_;
   std::vector<Place> places_;
-  std::vector<Float3> forces_;
 
   Statistics statistics_;
   Clock::time_point phase_start_;

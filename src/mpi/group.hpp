@@ -37,6 +37,7 @@ class Messages {
   }
   /// Most MPI libraries move a large message only while they are called.
   void progress();
+  void wait_for_receives();
   void wait();
   /// The bytes sent since the last call.
   std::int64_t take_sent_bytes();
@@ -46,7 +47,7 @@ class Messages {
 
   MPI_Comm communicator_;
   Tag tag_;
-  std::vector<MPI_Request> requests_;
+  std::vector<MPI_Request> sends_, receives_;
   std::int64_t sent_bytes_ = 0;
 };
 

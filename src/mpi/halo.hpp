@@ -12,7 +12,7 @@ class Halo {
   Halo(const Group& group, Tag tag, const Mail<std::int32_t>& exports,
        const std::vector<std::size_t>& imports);
 
-  /// Starts both directions. `guests` is filled, by ascending rank, after `messages().wait()`.
+  /// Starts both directions. `guests` is filled, by ascending rank, once they are received.
   void send_places(std::span<const Place> own, Place* guests);
   /// The same; `guests` must last until `add_forces`.
   void send_forces(const Float3* guests);

@@ -1,6 +1,7 @@
 #include "mpi/layout.hpp"
 
 #include <utility>
+#include "mpi/atom_loops.hpp"
 
 namespace nbtwin::mpi {
 namespace {
@@ -40,10 +41,7 @@ Layout::Layout(Group& group, const Selection& selection, const Plan& plan, const
     if (!places.empty()) home.emplace(around_, roster.home, places, roster.ids, density);
   });
   border = std::make_unique<Border>(group, around_, roster, places, density);
-  if (slab != nullptr) {
-    bricks.emplace(group, *slab, home ? &*home : nullptr,
-                   selection.info.backend == BackendKind::cpu);
-  }
+  if (slab != nullptr) bricks.emplace(group, *slab, home ? &*home : nullptr);
 }
 
 Renewal Layout::load(std::span<const Place> places, const Box& box, Totals* totals) {
@@ -53,14 +51,7 @@ Renewal Layout::load(std::span<const Place> places, const Box& box, Totals* tota
       if (change * around_.frame.inverse_width[row] > most_strain) return Renewal::search;
     }
   }
-  const Triangular<float> was = around_.frame.lattice.box;
-  const auto roam2 = static_cast<float>(around_.roam * around_.roam * turn * turn);
-  int strays = 0;
-  for (std::size_t atom = 0; atom < places.size(); ++atom) {
-    const Float3 moved = was.apply((places[atom] - start_[atom]).as<std::int32_t>().as<float>());
-    strays += norm2(moved) > roam2 ? 1 : 0;
-  }
-  if (strays > 0) return Renewal::search;
+  if (any_further(start_, places, around_.frame.lattice.box, around_.roam)) return Renewal::search;
   const Renewal needed = home ? home->load(places, box, totals) : Renewal::none;
   return std::exchange(is_new_, false) ? Renewal::none : needed;
 }

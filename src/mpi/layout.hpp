@@ -17,6 +17,9 @@ class Layout {
   /// layout no longer serves this rank.
   Renewal load(std::span<const Place> places, const Box& box, Totals* totals);
 
+  /// Of the own atoms, which the border adds to.
+  [[nodiscard]] std::span<Float3> forces() { return home ? home->forces() : std::span<Float3>(); }
+
   /// Of both parts, except that `steps` and `searches` are left 0.
   [[nodiscard]] EngineStatistics statistics();
 

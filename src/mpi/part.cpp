@@ -1,6 +1,7 @@
 #include "mpi/part.hpp"
 
 #include <fmt/ranges.h>
+#include "mpi/atom_loops.hpp"
 
 #include <algorithm>
 
@@ -57,9 +58,9 @@ Part::Part(const Surroundings& around, std::shared_ptr<const Topology> topology,
     const double per_nm = around.frame.inverse_width[axis];
     int& edge = settings.coulomb.pme.grid[axis];
     cells_[axis] = has_mesh ? edge : fine_cells;
-    spans_[axis] =
-        span_around(region.arcs[axis], gap * per_nm, least * per_nm, around.roam * per_nm,
-                    cells_[axis], has_mesh ? settings.coulomb.pme.order : 0);
+    spans_[axis] = span_around(region.arcs[axis], gap * per_nm, least * per_nm,
+                               (around.roam + around.frame.rounding) * per_nm, cells_[axis],
+                               has_mesh ? settings.coulomb.pme.order : 0);
     origin[axis] = static_cast<std::uint32_t>(spans_[axis].first * turn / cells_[axis]);
     if (has_mesh) edge = spans_[axis].size;
   }
@@ -96,13 +97,7 @@ Step Part::step(bool with_totals) {
 }
 
 Renewal Part::load(std::span<const Place> places, const Box& box, Totals* totals) {
-  const auto& [a, b, c] = box.vectors;
-  const Triangular<double> per_step{a[0] / turn, b[0] / turn, b[1] / turn,
-                                    c[0] / turn, c[1] / turn, c[2] / turn};
-  const Place origin = origin_;
-  std::ranges::transform(places, positions_.begin(), [&](const Place& place) {
-    return per_step.apply((place - origin).as<double>()).as<float>();
-  });
+  to_positions(places, origin_, matrix_of(box), positions_.data());
   box_ = cut(box);
   next_ = Stage::load;
   run_to(Stage::load, totals);

@@ -41,7 +41,7 @@ class Part {
   void run_to(Stage last, Totals* totals);
   void skip_to(Stage next) { next_ = next; }
 
-  [[nodiscard]] const std::vector<Float3>& forces() const { return forces_; }
+  [[nodiscard]] std::span<Float3> forces() { return forces_; }
   [[nodiscard]] const std::array<Span, 3>& spans() const { return spans_; }
   [[nodiscard]] Pipeline& pipeline() { return *pipeline_; }
 

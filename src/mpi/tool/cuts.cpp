@@ -45,9 +45,8 @@ Cuts::Cuts(Group& group, const Positions& positions, const Box& box) {
 }
 
 Place Cuts::place_of(const Double3& position) const {
-  const Double3 s = shape_.inverse_box.apply(position);
   // It is for the engine to refuse a bad position, on any rank.
-  return norm2(s) < farthest_image * farthest_image ? to_place(s) : Place{};
+  return to_place(shape_.inverse_box.apply(position));
 }
 
 std::size_t Cuts::first_cut(int axis, int piece) const {
