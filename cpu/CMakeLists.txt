@@ -1,6 +1,6 @@
 add_library(nbtwin_cpu OBJECT
-  processor.cpp runtime/context.cpp runtime/team.cpp search/sort.cpp pair/parts.cpp pair/reduce.cpp
-  pair/screening_table.cpp pme/library_fft.cpp)
+  processor.cpp runtime/arena.cpp runtime/context.cpp runtime/team.cpp search/sort.cpp
+  pair/parts.cpp pair/reduce.cpp pair/screening_table.cpp pme/library_fft.cpp)
 target_link_libraries(nbtwin_cpu PRIVATE nbtwin_flags nbtwin_fftw TBB::tbb)
 
 # These are built once for each SIMD level, narrowest first; see cmake/Library.cmake.

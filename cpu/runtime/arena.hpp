@@ -19,6 +19,9 @@ class Block {
     data_ = raw_.get();
     std::align(line, bytes, data_, space);
   }
+  /// For an array that is filled from its start. Huge pages spare it most of its page faults.
+  [[nodiscard]] static Block dense(std::size_t bytes);
+
   template <class T>
   [[nodiscard]] T* as() const {
     return static_cast<T*>(data_);
@@ -27,7 +30,8 @@ class Block {
  private:
   static constexpr std::size_t line = 64;
   struct Free {
-    void operator()(void* memory) const { std::free(memory); }
+    std::size_t mapped_bytes;  ///< 0 for the heap.
+    void operator()(void* memory) const;
   };
   std::unique_ptr<void, Free> raw_;
   void* data_ = nullptr;

@@ -75,7 +75,7 @@ void Context::reserve_lists(std::uint64_t chunks) {
   if (chunks <= storage.capacity) return;
   const std::size_t kept = w.state->list_chunks <= storage.capacity ? w.state->list_chunks : 0;
   const auto grow = [&](Block& block) {
-    Block larger((chunks * chunk_size + prefetch_entries) * sizeof(Entry));
+    Block larger = Block::dense((chunks * chunk_size + prefetch_entries) * sizeof(Entry));
     std::copy_n(block.as<Entry>(), kept * chunk_size, larger.as<Entry>());
     block = std::move(larger);
     return block.as<Entry>();

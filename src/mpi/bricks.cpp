@@ -101,7 +101,7 @@ void Bricks::send_charge() {
   }
 }
 
-void Bricks::await_charge() { messages_.wait(); }
+void Bricks::await_charge() { messages_.wait_for_receives(); }
 
 void Bricks::convolve(const InfluenceParameters& parameters, Totals* totals) {
   const auto add_charge = [&](int x, std::int32_t* plane) {

@@ -45,7 +45,9 @@ Span span_around(const Arc& arc, double gap, double least, double roam, int cell
 Part::Part(const Surroundings& around, std::shared_ptr<const Topology> topology,
            std::span<const Place> places, std::vector<std::int32_t> ids, double density)
     : ids_(std::move(ids)), positions_(places.size()), forces_(places.size()) {
-  Settings settings = around.plan.settings;
+  // A part keeps the whole's potentials and list policy, which are slow to make.
+  const auto plan = std::make_shared<Plan>(around.plan);
+  PmeSettings& pme = plan->settings.coulomb.pme;
   const bool has_mesh = around.plan.has_mesh() && topology->largest_charge > 0;
   // A special pair acts between nearest images, so its false image across the cut must stay further
   // than its true one while both atoms roam and the box changes.
@@ -56,19 +58,19 @@ Part::Part(const Surroundings& around, std::shared_ptr<const Topology> topology,
   std::array<std::uint32_t, 3> origin{};
   for (int axis = 0; axis < 3; ++axis) {
     const double per_nm = around.frame.inverse_width[axis];
-    int& edge = settings.coulomb.pme.grid[axis];
+    int& edge = pme.grid[axis];
     cells_[axis] = has_mesh ? edge : fine_cells;
     spans_[axis] = span_around(region.arcs[axis], gap * per_nm, least * per_nm,
                                (around.roam + around.frame.rounding) * per_nm, cells_[axis],
-                               has_mesh ? settings.coulomb.pme.order : 0);
+                               has_mesh ? pme.order : 0);
     origin[axis] = static_cast<std::uint32_t>(spans_[axis].first * turn / cells_[axis]);
     if (has_mesh) edge = spans_[axis].size;
   }
   origin_ = {origin[0], origin[1], origin[2]};
 
+  plan->mesh = has_mesh ? make_mesh_plan(*topology, pme) : MeshPlan{};
+  plan->topology = std::move(topology);
   const auto atoms = static_cast<double>(places.size());
-  const auto plan =
-      std::make_shared<Plan>(*make_plan(std::move(topology), settings, cut(around.box)));
   const double entries = std::min(expected_entries(around.reach, density), atoms);
   plan->expected_list_chunks =
       static_cast<std::uint64_t>((1.05 * atoms / cluster_size + 8) * (entries / chunk_size + 2));
