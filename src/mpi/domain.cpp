@@ -1,13 +1,13 @@
 #include "mpi/domain.hpp"
 
 #include <utility>
-#include "mpi/atom_loops.hpp"
 
 #include "engine/debugging.hpp"
 #include "engine/float_environment.hpp"
 #include "engine/list_plan.hpp"
 #include "engine/validation.hpp"
 #include "layout/delivery.hpp"
+#include "mpi/atom_loops.hpp"
 #include "mpi/node.hpp"
 #include "mpi/refusals.hpp"
 #include "verify/checksum.hpp"

@@ -1,6 +1,7 @@
 #include "mpi/layout.hpp"
 
 #include <utility>
+
 #include "mpi/atom_loops.hpp"
 
 namespace nbtwin::mpi {

@@ -1,11 +1,11 @@
 #include "mpi/part.hpp"
 
 #include <fmt/ranges.h>
-#include "mpi/atom_loops.hpp"
 
 #include <algorithm>
 
 #include "engine/list_plan.hpp"
+#include "mpi/atom_loops.hpp"
 #include "mpi/refusals.hpp"
 
 namespace nbtwin::mpi {

@@ -1,6 +1,4 @@
 // Buffers in device memory, the caller's stream and the caller's CUDA graphs.
-#include <cuda_runtime_api.h>
-
 #include <chrono>
 #include <future>
 #include <limits>
@@ -8,29 +6,14 @@
 #include <stdexcept>
 
 #include "conformance/suite.hpp"
+#include "support/device_memory.hpp"
 #include "support/flight.hpp"
 
 namespace nbtwin::test {
 namespace {
 
-void check(cudaError_t status) {
-  if (status != cudaSuccess) throw std::runtime_error(cudaGetErrorString(status));
-}
-
 template <class T>
 using Owned = std::unique_ptr<T, cudaError_t (*)(T*)>;
-
-Owned<void> allocate(std::size_t bytes) {
-  void* memory = nullptr;
-  check(cudaMalloc(&memory, bytes));
-  return {memory, cudaFree};
-}
-
-Owned<CUstream_st> make_stream() {
-  cudaStream_t stream = nullptr;
-  check(cudaStreamCreateWithFlags(&stream, cudaStreamNonBlocking));
-  return {stream, cudaStreamDestroy};
-}
 
 /// An MD code that keeps everything on the GPU, with `Stride` numbers for each atom.
 template <class Real, int Stride>
@@ -118,18 +101,17 @@ class Caller {
   }
   [[nodiscard]] std::size_t bytes() const { return atoms_ * sizeof(Row); }
   void copy(void* to, const void* from, std::size_t size) const {
-    check(cudaMemcpyAsync(to, from, size, cudaMemcpyDefault, stream()));
-    check(cudaStreamSynchronize(stream()));
+    transfer(to, from, size, {stream()});
   }
 
   std::size_t atoms_;
   Box box_;
-  Owned<CUstream_st> stream_ = make_stream();
-  Owned<void> next_positions_ = allocate(bytes());
-  Owned<void> positions_ = allocate(bytes());
-  Owned<void> forces_ = allocate(bytes());
-  Owned<void> energies_ = allocate(sizeof(Energies));
-  Owned<void> virial_ = allocate(sizeof(Virial));
+  std::shared_ptr<CUstream_st> stream_ = make_stream();
+  std::shared_ptr<void> next_positions_ = allocate(bytes());
+  std::shared_ptr<void> positions_ = allocate(bytes());
+  std::shared_ptr<void> forces_ = allocate(bytes());
+  std::shared_ptr<void> energies_ = allocate(sizeof(Energies));
+  std::shared_ptr<void> virial_ = allocate(sizeof(Virial));
   Owned<CUgraphExec_st> graph_{nullptr, cudaGraphExecDestroy};
 };
 

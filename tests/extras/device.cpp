@@ -1,31 +1,13 @@
 // Every buffer in device memory, on the caller's stream and in the caller's graph.
-#include <cuda_runtime_api.h>
-
 #include <algorithm>
 #include <memory>
-#include <stdexcept>
 
 #include "engine/mirror.hpp"
 #include "extras/features.hpp"
+#include "support/device_memory.hpp"
 
 namespace nbtwin::test {
 namespace {
-
-void check(cudaError_t status) {
-  if (status != cudaSuccess) throw std::runtime_error(cudaGetErrorString(status));
-}
-
-std::shared_ptr<void> allocate(std::size_t bytes, Stream /*stream*/ = {}) {
-  void* memory = nullptr;
-  check(cudaMalloc(&memory, bytes));
-  return {memory, cudaFree};
-}
-
-void transfer(void* to, const void* from, std::size_t bytes, Stream stream) {
-  check(cudaMemcpyAsync(to, from, bytes, cudaMemcpyDefault,
-                        static_cast<cudaStream_t>(stream.handle)));
-  check(cudaStreamSynchronize(static_cast<cudaStream_t>(stream.handle)));
-}
 
 /// A program that keeps a scene on the device.
 class Resident {
@@ -37,9 +19,6 @@ class Resident {
                 {static_cast<std::size_t>(scene.system.group_count),
                  scene.settings.free_energy.other_states.size()},
                 allocate, transfer) {
-    cudaStream_t own = nullptr;
-    check(cudaStreamCreateWithFlags(&own, cudaStreamNonBlocking));
-    stream_.reset(own, cudaStreamDestroy);
     upload();
   }
 
@@ -97,7 +76,7 @@ class Resident {
   }
 
   Mirror mirror_;
-  std::shared_ptr<CUstream_st> stream_;
+  std::shared_ptr<CUstream_st> stream_ = make_stream();
   std::shared_ptr<CUgraphExec_st> graph_;
   std::shared_ptr<void> charges_ = allocate(scene.positions.size() * sizeof(double));
   Results results_;

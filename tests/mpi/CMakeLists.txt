@@ -3,6 +3,10 @@ add_executable(mpi_test engine_test.cpp errors_test.cpp)
 set_target_properties(mpi_test PROPERTIES NBTWIN_PLAIN ON)
 target_compile_options(mpi_test PRIVATE $<$<CONFIG:Release>:-O0>)
 target_link_libraries(mpi_test PRIVATE nbtwin_test_support nbtwin_mpi)
+if(NBTWIN_WITH_CUDA)
+  target_sources(mpi_test PRIVATE device_test.cpp)
+  target_link_libraries(mpi_test PRIVATE CUDA::cudart_static)
+endif()
 
 # For Open MPI: more ranks than cores, in a container, on this machine alone.
 set(environment OMPI_ALLOW_RUN_AS_ROOT=1 OMPI_ALLOW_RUN_AS_ROOT_CONFIRM=1

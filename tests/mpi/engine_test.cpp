@@ -1,5 +1,3 @@
-#include <cstdlib>
-
 #include "mpi/fixture.hpp"
 
 namespace nbtwin::test {
@@ -104,6 +102,35 @@ TEST(Distributed, ABoxOfTwoCutoffsIsNotTooSmall) {
   expect_as_single(scene, in_slabs(scene), settings);
 }
 
+/// Sizes that FFTW transforms, and fewer planes or rows than there are ranks or threads for.
+TEST(Distributed, AnyGridOnAnyNumberOfThreads) {
+  Scene scene = wide_fluid(CoulombMethod::pme, true, 3);
+  for (const std::array<int, 3> grid :
+       {std::array{35, 30, 26}, {34, 29, 25}, {5, 30, 19}, {33, 5, 25}}) {
+    SCOPED_TRACE(testing::PrintToString(grid));
+    scene.settings.coulomb.pme.grid = grid;
+    Settings settings = scene.settings;
+    settings.threads = 1 + (own_rank() + grid[0]) % 3;
+    expect_as_single(scene, in_slabs(scene), settings);
+    expect_as_single(scene, in_bricks(scene, {1, 1, std::max(rank_count() - 1, 1)}), settings);
+  }
+}
+
+/// The grid counts in a unit that suits the largest charge of any rank.
+TEST(Distributed, ChargesMayChangeTheirSize) {
+  const Scene first = wide_fluid(CoulombMethod::pme, false, 3);
+  mpi::Engine engine(MPI_COMM_WORLD, first.settings);
+  for (const double factor : {1.0, 1e-3, 1e3}) {
+    SCOPED_TRACE(factor);
+    Scene scene = first;
+    scene.system.charges[0] = 5;
+    for (double& charge : scene.system.charges) charge *= factor;
+    const Held held = in_slabs(scene);
+    engine.set_atoms(held.ids, held.system);
+    EXPECT_TRUE(agree(held.compute(engine, scene), single(scene), scene, tolerance_for(scene.box)));
+  }
+}
+
 TEST(Distributed, FollowsAtomsTheBoxAndNewOwners) {
   const Scene scene = wide_fluid(CoulombMethod::pme, true, 3);
   expect_to_follow(scene, scene.settings);
@@ -166,16 +193,7 @@ TEST(Distributed, OutputsMayDifferBetweenRanks) {
 }
 
 /// All ranks on GPUs, and then every second one.
-TEST(OnGpus, AloneAndMixedWithCpus) {
-  const Scene scene = wide_fluid(CoulombMethod::pme, true, 3);
-  Settings settings = scene.settings;
-  settings.backend = BackendKind::cuda;
-  try {
-    const mpi::Engine probe(MPI_COMM_WORLD, settings);
-  } catch (const Error& error) {
-    if (std::getenv("NBTWIN_REQUIRE_GPU") != nullptr) throw;  // NOLINT(concurrency-mt-unsafe)
-    GTEST_SKIP() << error.what();
-  }
+TEST_F(OnGpus, AloneAndMixedWithCpus) {
   for (const bool mixed : {false, true}) {
     if (mixed && own_rank() % 2 == 1) settings.backend = BackendKind::cpu;
     EXPECT_EQ(mpi::Engine(MPI_COMM_WORLD, settings).info().backend, settings.backend);

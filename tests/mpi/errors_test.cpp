@@ -105,6 +105,27 @@ TEST_F(OneRankErrs, InAStep) {
       "per-atom potentials");
 }
 
+/// No rank has too much by itself.
+TEST(AllRanksErr, WithTooMuchChargeAtOnePoint) {
+  Scene scene = empty_scene(Box::rectangular(3, 3, 3), settings_with(CoulombMethod::pme));
+  scene.settings.backend = BackendKind::cpu;
+  scene.settings.coulomb.pme.grid = {24, 24, 24};
+  scene.settings.coulomb.pme.order = 4;
+  Scene apart = scene;
+  for (int atom = 0; atom < 640; ++atom) {
+    const Vec3 site{atom % 8 - 3.5, atom / 8 % 8 - 3.5, atom / 64 - 4.5};
+    scene.add_atom(Vec3{1, 1, 1} + 0.002 * site, 1, 1);
+    apart.add_atom(Vec3{1, 1, 1} + 0.27 * site, 1, 1);
+  }
+  const Held held(scene, [](int atom) { return atom % rank_count(); });
+  mpi::Engine engine(MPI_COMM_WORLD, scene.settings);
+  engine.set_atoms(held.ids, held.system);
+  const std::string words = "more charge than it can count";
+  EXPECT_TRUE(refuses([&] { std::ignore = single(scene); }, {words}));
+  expect_error([&] { std::ignore = held.compute(engine, scene); }, words);
+  EXPECT_TRUE(agree(held.compute(engine, apart), single(apart), apart, tolerance_for(apart.box)));
+}
+
 TEST(CInterface, GivesCoulombsLawAndSharesErrors) {
   nbtwin_settings settings{.size = sizeof settings};
   nbtwin_default_settings(&settings);

@@ -2,6 +2,7 @@
 
 #include <gtest/gtest.h>
 
+#include <cstdlib>
 #include <functional>
 
 #include "nbtwin/mpi.hpp"
@@ -122,5 +123,22 @@ inline Result single(const Scene& scene) {
   Engine engine(scene.system, scene.settings);
   return compute(engine, scene);
 }
+
+/// Skips unless every rank has a GPU.
+class OnGpus : public testing::Test {
+ protected:
+  void SetUp() override {
+    settings.backend = BackendKind::cuda;
+    try {
+      const mpi::Engine probe(MPI_COMM_WORLD, settings);
+    } catch (const Error& error) {
+      if (std::getenv("NBTWIN_REQUIRE_GPU") != nullptr) throw;  // NOLINT(concurrency-mt-unsafe)
+      GTEST_SKIP() << error.what();
+    }
+  }
+
+  Scene scene = wide_fluid(CoulombMethod::pme, true, 3);
+  Settings settings = scene.settings;
+};
 
 }  // namespace nbtwin::test
