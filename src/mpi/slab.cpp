@@ -17,7 +17,8 @@ Slab::Slab(Group& group, const Plan& plan)
       mesh_.deconvolution[axis] = arena_.copy_of(tables.deconvolution);
     }
     kernels_ = &cpu::kernels_for(plan.settings.simd);
-    parts_ = std::vector<cpu::Part>(team_.emplace(plan.settings.threads).size());
+    team_ = std::make_unique<cpu::Team>(plan.settings.threads);
+    parts_ = std::vector<cpu::Part>(team_->size());
     for (cpu::Part& part : parts_) {
       part.make_scratch(mesh_, arena_);
       Plane& plane = planes_.emplace_back(Plane{mesh_});
@@ -27,7 +28,8 @@ Slab::Slab(Group& group, const Plan& plan)
       plane.mesh.potential = arena_.zeros<float>(plane.mesh.points());
       if (!mesh_.has_shared_fft()) plane.library_fft.emplace(plane.mesh);
     }
-    lines_.emplace(plan, transposes_.block(), transposes_.first_row(), transposes_.rows());
+    lines_ = std::make_unique<cpu::WaveLines>(plan, transposes_.block(), transposes_.first_row(),
+                                              transposes_.rows());
     if (!mesh_.has_shared_fft() && lines_->count > 0) plan_library_lines();
   });
 }

@@ -47,10 +47,10 @@ class Slab {
   Transposes transposes_;
   cpu::Arena arena_;
   const cpu::Kernels* kernels_ = nullptr;
-  std::optional<cpu::Team> team_;
+  std::unique_ptr<cpu::Team> team_;
   std::vector<cpu::Part> parts_;
   std::vector<Plane> planes_;
-  std::optional<cpu::WaveLines> lines_;
+  std::unique_ptr<cpu::WaveLines> lines_;
   FftwPlan lines_forward_, lines_backward_;  ///< For sizes that the kernels do not take.
 };
 

@@ -113,7 +113,8 @@ TEST(AllRanksErr, WithTooMuchChargeAtOnePoint) {
   scene.settings.coulomb.pme.order = 4;
   Scene apart = scene;
   for (int atom = 0; atom < 640; ++atom) {
-    const Vec3 site{atom % 8 - 3.5, atom / 8 % 8 - 3.5, atom / 64 - 4.5};
+    const int layer = atom / 64;
+    const Vec3 site{atom % 8 - 3.5, atom / 8 % 8 - 3.5, layer - 4.5};
     scene.add_atom(Vec3{1, 1, 1} + 0.002 * site, 1, 1);
     apart.add_atom(Vec3{1, 1, 1} + 0.27 * site, 1, 1);
   }
