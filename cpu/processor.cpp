@@ -148,13 +148,13 @@ class CpuExecutor final : public Executor {
                                 stages.has(Stage::spread) ? &c_ : nullptr);
       });
     } else if (stages.has(Stage::spread)) {
-      on_planes([&](Part& /*part*/, int first, int end) {
-        for (int x = first; x < end; ++x) kernels_.collect_charges(c_, x);
+      on_planes([&](Part& part, int first, int end) {
+        for (int x = first; x < end; ++x) kernels_.collect_charges(c_, x, part.faults);
       });
     }
 
     if (library_fft_) {
-      if (stages.has(Stage::fft)) library_fft_->forward(*c_.w.faults);
+      if (stages.has(Stage::fft)) library_fft_->forward();
       if (stages.has(Stage::solve)) along_x({Stage::solve, Stage::solve});
       if (stages.has(Stage::ifft)) library_fft_->backward();
     } else if (stages.has_any(Stage::fft, Stage::ifft)) {

@@ -120,14 +120,10 @@ NBTWIN_INLINE void cover(int count, int run, const Use& use) {
   for (int start = 0; start < count; start += run) use(lesser(start, count - run));
 }
 
-[[gnu::flatten]] void load_charges(const MeshView& mesh, const Rows& rows, Part& part,
-                                   Point* line) {
+[[gnu::flatten]] void load_charges(const MeshView& mesh, const Rows& rows, Point* line) {
   const Batch scale(mesh.from_grid_charge);
-  Batch largest(0.0F);
   const auto charge = [&](const Lanes& bits) {
-    const Batch counted = xsimd::to_float(same_lanes<Ints>(bits.part[0]));
-    largest = xsimd::max(largest, xsimd::abs(counted));
-    return Lanes(counted * scale);
+    return Lanes(xsimd::to_float(same_lanes<Ints>(bits.part[0])) * scale);
   };
   cover(mesh.size.z, 4, [&](int z) {
     const Columns re = rows.load(0, z);
@@ -137,7 +133,6 @@ NBTWIN_INLINE void cover(int count, int run, const Use& use) {
     line[z + 2] = {charge(re.z), charge(im.z)};
     line[z + 3] = {charge(re.w), charge(im.w)};
   });
-  if (xsimd::any(largest > Batch(largest_grid_charge))) part.faults.grid_overflow = 1;
 }
 
 [[gnu::flatten]] void store_waves(const FftLine& plan, const Rows& rows, const Point* line) {
@@ -199,11 +194,10 @@ void planes_forward(const MeshView& mesh, Part& part, int first_x, int end_x,
   const std::ptrdiff_t points = std::ptrdiff_t{mesh.size.y} * mesh.size.z;
   const std::ptrdiff_t floats = 2L * mesh.waves_z();
   const auto before = [&](int x) {
-    if (collecting != nullptr) collect_charges(*collecting, x);
+    if (collecting != nullptr) collect_charges(*collecting, x, part.faults);
   };
   const auto work = [&](int first, int end) {
-    load_charges(mesh, {mesh, first, end, mesh.charge, points, mesh.size.z, part.zero_row}, part,
-                 line);
+    load_charges(mesh, {mesh, first, end, mesh.charge, points, mesh.size.z, part.zero_row}, line);
     transform<true>(mesh.line[2], line);
     store_waves(mesh.line[2],
                 {mesh, first, end, mesh.spectrum, mesh.size.y * floats, floats, part.spare_row},

@@ -2,7 +2,6 @@
 
 #include <fftw3.h>
 
-#include <cmath>
 #include <mutex>
 #include <utility>
 
@@ -32,11 +31,10 @@ LibraryFft::LibraryFft(const MeshView& mesh) : mesh_(mesh) {
   backward_.reset(fftwf_plan_dft_c2r_3d(x, y, z, waves, mesh.potential, FFTW_ESTIMATE));
 }
 
-void LibraryFft::forward(Faults& faults) const {
+void LibraryFft::forward() const {
   if (!forward_ || !backward_) throw Error(ErrorKind::input, "FFTW cannot transform the PME grid");
   for (std::size_t point = 0; point < mesh_.points(); ++point) {
     const auto counted = static_cast<float>(std::exchange(mesh_.charge[point], 0));
-    if (std::abs(counted) > largest_grid_charge) faults.grid_overflow = 1;
     mesh_.potential[point] = counted * mesh_.from_grid_charge;
   }
   fftwf_execute(forward_.get());

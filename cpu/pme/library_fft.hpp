@@ -12,7 +12,7 @@ namespace nbtwin::cpu {
 class LibraryFft {
  public:
   explicit LibraryFft(const MeshView& mesh);
-  void forward(Faults& faults) const;
+  void forward() const;
   void backward() const;
 
  private:

@@ -1,5 +1,6 @@
 #include <algorithm>
 #include <bit>
+#include <type_traits>
 #include <utility>
 
 #include "cpu/pme/stencil.hpp"
@@ -14,20 +15,38 @@ using Bands = PaddedGrid::Bands;
 /// the other, and a load that overlaps part of a recent store waits until the store is done.
 constexpr int lane_spacing = 24;
 
-/// Adds `to_grid_charge` of `scale` times the weights along z.
+/// Adds an atom's rows of points to the grid, and watches their sums.
 template <int Order>
-NBTWIN_INLINE void add_row(std::int32_t* to, float scale, const float* weights) {
-  if constexpr (Order == 4) {
-    *reinterpret_cast<IntQuad*>(to) +=
-        IntQuad(rounded(scale * *reinterpret_cast<const Quad*>(weights)));
-  } else {
-    using Floats = float __attribute__((vector_size(32), aligned(4), may_alias));
-    using Counts = std::uint32_t __attribute__((vector_size(32), aligned(4), may_alias));
-    const Floats offset = scale * *reinterpret_cast<const Floats*>(weights) + rounding_offset;
-    *reinterpret_cast<Counts*>(to) +=
-        reinterpret_cast<Counts>(offset) - same_bits<std::uint32_t>(rounding_offset);
+class RowAdder {
+ public:
+  /// Adds `to_grid_charge` of `scale` times the weights along z.
+  NBTWIN_INLINE void operator()(std::int32_t* to, float scale, const float* weights) {
+    Counts sum;
+    if constexpr (Order == 4) {
+      sum = *reinterpret_cast<IntQuad*>(to) +=
+          IntQuad(rounded(scale * *reinterpret_cast<const Quad*>(weights)));
+    } else {
+      using Floats = float __attribute__((vector_size(32), aligned(4), may_alias));
+      using Row = std::uint32_t __attribute__((vector_size(32), aligned(4), may_alias));
+      const Floats offset = scale * *reinterpret_cast<const Floats*>(weights) + rounding_offset;
+      sum = *reinterpret_cast<Row*>(to) +=
+          reinterpret_cast<Row>(offset) - same_bits<std::uint32_t>(rounding_offset);
+    }
+    watch_grid_sum(marks_, sum);
   }
-}
+
+  [[nodiscard]] NBTWIN_INLINE bool overflowed() const {
+    std::uint32_t marks = 0;
+    for (std::size_t k = 0; k < sizeof marks_ / sizeof marks; ++k) marks |= marks_[k];
+    return grid_overflowed(marks);
+  }
+
+ private:
+  using Four = std::uint32_t __attribute__((vector_size(16)));
+  using Eight = std::uint32_t __attribute__((vector_size(32)));
+  using Counts = std::conditional_t<Order == 4, Four, Eight>;
+  Counts marks_{};
+};
 
 template <int Order>
 [[gnu::flatten]] void spread_batch(const Context& c, const Frame& frame, Part& part, int first_slot,
@@ -60,6 +79,7 @@ template <int Order>
   const PaddedGrid padded = c.padded;
   std::int32_t* const grid = part.charge;
   Bands* const touched = part.touched_bands.data();
+  RowAdder<Order> add_row;
   for (unsigned charged = lane_bits(charge.part[0] != Batch(0.0F)); charged != 0;
        charged &= charged - 1) {
     const int lane = std::countr_zero(charged);
@@ -72,12 +92,13 @@ template <int Order>
     for (int a = 0; a < Order; ++a) {
       NBTWIN_UNROLL
       for (int b = 0; b < Order; ++b) {
-        add_row<Order>(plane + b * padded.row_pitch, in_row[a][b][lane],
-                       reinterpret_cast<const float*>(weights));
+        add_row(plane + b * padded.row_pitch, in_row[a][b][lane],
+                reinterpret_cast<const float*>(weights));
       }
       plane = opaque(plane + padded.plane_pitch);
     }
   }
+  if (add_row.overflowed()) part.faults.grid_overflow = 1;
 }
 
 /// Calls `use(first row, end row)` for the runs of a plane's rows that a part has added to.
@@ -129,31 +150,33 @@ void spread(const Context& c, Part& part, const Frame& frame) {
 void merge_charges(Context& c) {
   const PaddedGrid padded = c.padded;
   Part& all = c.parts[0];
-  c.team.split(padded.planes, [&](int /*share*/, int first_x, int end_x) {
+  c.team.split(padded.planes, [&](int share, int first_x, int end_x) {
+    std::uint32_t marks = 0;
     for (int x = first_x; x < end_x; ++x) {
-      // Unsigned, since the sum of a grid that overflows may wrap.
-      auto* sums = reinterpret_cast<std::uint32_t*>(all.charge + x * padded.plane_pitch);
+      std::int32_t* sums = all.charge + x * padded.plane_pitch;
       for (const Part& part : std::span(c.parts).subspan(1)) {
         const std::int32_t* counts = part.charge + x * padded.plane_pitch;
         for_each_touched_run(padded, part.touched_bands[x], [&](int first, int end) {
-          for (auto k = first * padded.row_pitch; k < end * padded.row_pitch; ++k) {
-            sums[k] += static_cast<std::uint32_t>(counts[k]);
-          }
+          const auto start = first * padded.row_pitch;
+          marks |= add_grid_row(sums + start, counts + start, end * padded.row_pitch - start);
         });
         all.touched_bands[x] |= part.touched_bands[x];
       }
     }
+    if (grid_overflowed(marks)) c.parts[share].faults.grid_overflow = 1;
   });
 }
 
-void collect_charges(const Context& c, int x) {
+void collect_charges(const Context& c, int x, Faults& faults) {
   const PaddedGrid padded = c.padded;
   const Int3 size = c.mesh.size;
   std::int32_t* const plane = c.mesh.charge + std::ptrdiff_t{x} * size.y * size.z;
-  const auto add = [](std::int32_t* to, const std::int32_t* from, int count) NBTWIN_LAMBDA {
+  Ints marks(0);
+  const auto add = [&](std::int32_t* to, const std::int32_t* from, int count) NBTWIN_LAMBDA {
     auto* sums = reinterpret_cast<float*>(to);
     const Ints sum = same_lanes<Ints>(load_first(sums, count)) +
                      same_lanes<Ints>(load_first(reinterpret_cast<const float*>(from), count));
+    watch_grid_sum(marks, sum);
     store_first(sums, count, same_lanes<Batch>(sum));
   };
   const int overhang = c.mesh.order - 1;
@@ -175,6 +198,7 @@ void collect_charges(const Context& c, int x) {
       });
     }
   }
+  if (xsimd::any(marks < Ints(0))) faults.grid_overflow = 1;
 }
 
 }  // namespace nbtwin::cpu::NBTWIN_SIMD_LEVEL

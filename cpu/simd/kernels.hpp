@@ -23,7 +23,7 @@ struct Kernels {
   /// Adds the other parts' grids to the first one's.
   void (*merge_charges)(Context&);
   /// Adds one plane of the parts' grids to the mesh.
-  void (*collect_charges)(const Context&, int x);
+  void (*collect_charges)(const Context&, int x, Faults&);
   /// The FFT along z and y. It first collects what the parts of `collecting` have spread, if given.
   void (*planes_forward)(const MeshView&, Part&, int first_x, int end_x, const Context* collecting);
   /// The share of `fft`, `solve` and `ifft` that lies along x, for those of them in `stages`.
@@ -47,7 +47,7 @@ struct Kernels {
   void exclusions(const Context& c, Part& part, const Frame& frame, bool totals);             \
   void spread(const Context& c, Part& part, const Frame& frame);                              \
   void merge_charges(Context& c);                                                             \
-  void collect_charges(const Context& c, int x);                                              \
+  void collect_charges(const Context& c, int x, Faults& faults);                              \
   void planes_forward(const MeshView& mesh, Part& part, int first_x, int end_x,               \
                       const Context* collecting);                                             \
   void along_x(Team& team, std::span<Part> parts, const MeshView& mesh, WaveLines& all,       \

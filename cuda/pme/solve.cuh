@@ -51,11 +51,11 @@ class Solver {
   double sums_[tally_count]{};
 };
 
-/// A grid point's charge, from its count.
+/// A grid point's charge, from its count. Only `spread` can tell a count that has wrapped.
 __device__ __forceinline__ float charge_of(std::int32_t count, const MeshView& mesh,
                                            Faults* faults) {
   const auto counted = static_cast<float>(count);
-  if (fabsf(counted) > largest_grid_charge) faults->grid_overflow = 1;
+  if (fabsf(counted) > float{grid_count_limit}) faults->grid_overflow = 1;
   return counted * mesh.from_grid_charge;
 }
 

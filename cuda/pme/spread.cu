@@ -38,13 +38,41 @@ __device__ __forceinline__ void spread_atom(float charge, const Float3& rest, co
   });
 }
 
+/// Returns the new sum. Its first use waits for memory, so callers make several before any use.
+__device__ __forceinline__ std::uint32_t add_to_grid(std::int32_t* point, std::int32_t count) {
+  return static_cast<std::uint32_t>(atomicAdd(point, count)) + count;
+}
+
 /// For a patch whose atoms are too far apart for a tile.
 template <int Order>
 __device__ __noinline__ void spread_to_grid(std::int32_t* grid, Int3 size, float charge,
-                                            GridPlace place) {
+                                            GridPlace place, Faults* faults) {
+  std::uint32_t marks = 0;
   spread_atom<Order>(charge, place.rest, [&](int a, int b, int c, std::int32_t count) {
-    atomicAdd(grid + grid_index(size, place.point + Int3{a, b, c}), count);
+    watch_grid_sum(marks, add_to_grid(grid + grid_index(size, place.point + Int3{a, b, c}), count));
   });
+  if (grid_overflowed(marks)) faults->grid_overflow = 1;
+}
+
+/// A thread has several additions under way before it waits for their sums.
+__device__ __forceinline__ void add_tile(const SpreadArguments& s, const GridTile& tile,
+                                         const std::int32_t* counts) {
+  constexpr int at_once = 8;
+  const auto in_grid = tile.to_grid();
+  std::uint32_t marks = 0;
+  for (int first = threadIdx.x; first < tile.points; first += at_once * patch_size) {
+    std::int32_t count[at_once];
+    std::uint32_t before[at_once]{};
+#pragma unroll
+    for (int k = 0; k < at_once; ++k) {
+      const int index = first + k * patch_size;
+      count[k] = index < tile.points ? counts[index] : 0;
+      if (count[k] != 0) before[k] = atomicAdd(s.charge + in_grid(index), count[k]);
+    }
+#pragma unroll
+    for (int k = 0; k < at_once; ++k) watch_grid_sum(marks, before[k] + count[k]);
+  }
+  if (grid_overflowed(marks)) s.w.faults->grid_overflow = 1;
 }
 
 template <int Order>
@@ -56,7 +84,7 @@ __global__ __launch_bounds__(patch_size, 8) void spread_kernel(NBTWIN_ARGUMENTS 
     const float charge = atom.charge * s.to_grid_charge;
     const GridTile tile(s.size, Order, atom.first_point, atom.place.point);
     if (tile.points > s.tile_points)
-      return spread_to_grid<Order>(s.charge, s.size, charge, atom.place);
+      return spread_to_grid<Order>(s.charge, s.size, charge, atom.place, s.w.faults);
 
     for (int index = threadIdx.x; index < tile.points; index += patch_size) counts[index] = 0;
     __syncthreads();
@@ -64,9 +92,7 @@ __global__ __launch_bounds__(patch_size, 8) void spread_kernel(NBTWIN_ARGUMENTS 
       atomicAdd(counts + tile.corner + a * tile.plane + b * tile.row + c, count);
     });
     __syncthreads();
-    tile.for_each_point([&](int index, const auto& in_grid) {
-      if (counts[index] != 0) atomicAdd(s.charge + in_grid(), counts[index]);
-    });
+    add_tile(s, tile, counts);
   });
 }
 
@@ -88,14 +114,16 @@ __global__ __launch_bounds__(direct_threads) void direct_spread_kernel(
   }
   if (c >= Order) return;
   const GridPlace place = grid_place(s.frame.lattice.inverse, s.size, xq);
-  for_each_row<Order>(xq.w * s.to_grid_charge, place.rest,
-                      [&](int a, int b, float in_row, const auto& z) {
-                        float weight = z.weight[0];
+  std::uint32_t marks = 0;
+  for_each_row<Order>(
+      xq.w * s.to_grid_charge, place.rest, [&](int a, int b, float in_row, const auto& z) {
+        float weight = z.weight[0];
 #pragma unroll
-                        for (int k = 1; k < Order; ++k) weight = k == c ? z.weight[k] : weight;
-                        atomicAdd(s.charge + grid_index(s.size, place.point + Int3{a, b, c}),
-                                  to_grid_charge(in_row * weight));
-                      });
+        for (int k = 1; k < Order; ++k) weight = k == c ? z.weight[k] : weight;
+        std::int32_t* point = s.charge + grid_index(s.size, place.point + Int3{a, b, c});
+        watch_grid_sum(marks, add_to_grid(point, to_grid_charge(in_row * weight)));
+      });
+  if (grid_overflowed(marks)) s.w.faults->grid_overflow = 1;
 }
 
 struct PickKernel {

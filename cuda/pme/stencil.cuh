@@ -61,20 +61,24 @@ class GridTile {
              below.z;
   }
 
+  /// The function from an index in the tile to one in the grid.
+  __device__ __forceinline__ auto to_grid() const {
+    return [this, by_row = Divisor::of(row), by_plane = Divisor::of(rows_in_plane_)](int index) {
+      const int rows = by_row.quotient(index);
+      const int x = by_plane.quotient(rows);
+      const Int3 p = origin_ + Int3{x, rows - x * rows_in_plane_, index - rows * row};
+      return grid_index(size_,
+                        {wrapped(p.x, size_.x), wrapped(p.y, size_.y), wrapped(p.z, size_.z)});
+    };
+  }
+
   /// The block calls `use(index in the tile, function that gives the index in the grid)`.
   template <class Use>
   __device__ __forceinline__ void for_each_point(const Use& use) const {
-    const Divisor by_row = Divisor::of(row);
-    const Divisor by_plane = Divisor::of(rows_in_plane_);
+    const auto in_grid = to_grid();
 #pragma unroll 4
     for (int index = threadIdx.x; index < points; index += patch_size) {
-      use(index, [&] {
-        const int rows = by_row.quotient(index);
-        const int x = by_plane.quotient(rows);
-        const Int3 p = origin_ + Int3{x, rows - x * rows_in_plane_, index - rows * row};
-        return grid_index(size_,
-                          {wrapped(p.x, size_.x), wrapped(p.y, size_.y), wrapped(p.z, size_.z)});
-      });
+      use(index, [&] { return in_grid(index); });
     }
   }
 

@@ -87,8 +87,8 @@ MeshPlan make_mesh_plan(const Topology& topology, const PmeSettings& pme) {
 }
 
 void choose_charge_unit(MeshView& view, double largest, double atoms) {
-  // No weight exceeds (2/3)^3 < 0.3. That leaves room for 75 of the largest charges at one point;
-  // a grid so coarse that it has several atoms to a point gets more.
+  // No weight exceeds (2/3)^3 < 0.3. That leaves room for 256 atoms of the largest charge at one
+  // place; a grid so coarse that it has several atoms to a point gets more.
   const double atoms_per_point = atoms / static_cast<double>(view.points());
   int exponent = 0;
   std::frexp(0.3 * largest * std::max(1.0, atoms_per_point / 4), &exponent);

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <cstddef>
 #include <cstdint>
 
 #include "layout/frame.hpp"
@@ -23,12 +24,34 @@ NBTWIN_INLINE double from_fixed(std::int64_t force) {
 }
 
 /// The charge grid is always 32-bit integers, which shared memory adds natively. `scaled` is below
-/// 2^22. A sum past `largest_grid_charge` is reported before it can wrap.
+/// 2^22.
 NBTWIN_INLINE std::int32_t to_grid_charge(float scaled) {
   return same_bits<std::int32_t>(scaled + rounding_offset) -
          same_bits<std::int32_t>(float{rounding_offset});
 }
-inline constexpr float largest_grid_charge = 1 << 30;
+inline constexpr std::int32_t grid_count_limit = 1 << 30;
+
+/// Whoever adds to the grid shows the new sum here, and `marks` gets its top bit if that is past
+/// the limit. No term is past the limit, so a sum is seen there before it can wrap. The final sums
+/// alone would not tell: one may have wrapped all the way back into the range.
+template <class Counts>
+NBTWIN_INLINE void watch_grid_sum(Counts& marks, const Counts& sum) {
+  marks |= sum + grid_count_limit;
+}
+NBTWIN_INLINE bool grid_overflowed(std::uint32_t marks) { return marks >> 31 != 0; }
+
+/// Adds a row of counts to a row of sums, and returns their marks.
+[[nodiscard]] NBTWIN_INLINE std::uint32_t add_grid_row(std::int32_t* sums,
+                                                       const std::int32_t* counts,
+                                                       std::ptrdiff_t size) {
+  std::uint32_t marks = 0;
+  for (std::ptrdiff_t k = 0; k < size; ++k) {
+    const auto sum = static_cast<std::uint32_t>(sums[k]) + static_cast<std::uint32_t>(counts[k]);
+    watch_grid_sum(marks, sum);
+    sums[k] = static_cast<std::int32_t>(sum);
+  }
+  return marks;
+}
 
 /// The energy terms and sum r (x) f. Each has several copies, to spread the atomics.
 enum Tally {

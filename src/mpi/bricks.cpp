@@ -105,12 +105,12 @@ void Bricks::await_charge() { messages_.wait_for_receives(); }
 
 void Bricks::convolve(const InfluenceParameters& parameters, Totals* totals) {
   const auto add_charge = [&](int x, std::int32_t* plane) {
+    std::uint32_t marks = 0;
     for_each_row(x, charge_, others_.as<std::int32_t>(),
                  [&](std::ptrdiff_t place, const std::int32_t* counts, int count) {
-                   // Unsigned, since the sum of a grid that overflows may wrap.
-                   auto* sums = reinterpret_cast<std::uint32_t*>(plane + place);
-                   for (int z = 0; z < count; ++z) sums[z] += static_cast<std::uint32_t>(counts[z]);
+                   marks |= add_grid_row(plane + place, counts, count);
                  });
+    return marks;
   };
   const auto take_potential = [&](int x, const float* plane) {
     for_each_row(

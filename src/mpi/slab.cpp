@@ -1,6 +1,6 @@
 #include "mpi/slab.hpp"
 
-#include <utility>
+#include <atomic>
 
 #include "engine/pipeline.hpp"
 #include "mpi/refusals.hpp"
@@ -60,20 +60,19 @@ void Slab::convolve(const InfluenceParameters& parameters, Totals* totals,
 }
 
 void Slab::forward(const AddCharge& add_charge) {
+  std::atomic<bool> overflowed = false;
   team_->split(transposes_.planes(), [&](int share, int first, int end) {
     const Plane& plane = planes_[share];
     for (int x = first; x < end; ++x) {
-      add_charge(x, plane.mesh.charge);
+      if (grid_overflowed(add_charge(x, plane.mesh.charge))) overflowed = true;
       if (plane.library_fft) {
-        plane.library_fft->forward(parts_[share].faults);
+        plane.library_fft->forward();
       } else {
         kernels_->planes_forward(plane.mesh, parts_[share], 0, 1, nullptr);
       }
       transposes_.put_plane(x, plane.mesh.spectrum);
     }
   });
-  bool overflowed = false;
-  for (cpu::Part& part : parts_) overflowed |= std::exchange(part.faults.grid_overflow, 0) != 0;
   if (overflowed) refuse("{}", grid_overflow_text);
 }
 

@@ -14,7 +14,8 @@ namespace nbtwin::mpi {
 class Slab {
  public:
   /// `x` counts from the slab's first plane, and a plane is [y][z]. Threads call these at once.
-  using AddCharge = std::function<void(int x, std::int32_t* plane)>;
+  /// `AddCharge` returns the marks of its sums; see `watch_grid_sum`.
+  using AddCharge = std::function<std::uint32_t(int x, std::int32_t* plane)>;
   using TakePotential = std::function<void(int x, const float* plane)>;
 
   /// Collective. The plan is that of the whole system.

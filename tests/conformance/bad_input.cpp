@@ -6,6 +6,7 @@
 #include <cstdlib>
 #include <iostream>
 #include <limits>
+#include <utility>
 
 #include "conformance/suite.hpp"
 
@@ -114,6 +115,49 @@ TEST_P(BadInput, AnOverlapGivesTheRightForceOrNamesTheAtoms) {
       EXPECT_LT(r, 0.1) << "a minimiser starts from overlaps like this one";
       EXPECT_TRUE(refuses(step, {"atom 1", "atom 2"}));
     }
+  }
+}
+
+/// A point of this grid can count 270 of these charges. The count of 1,000 wraps all the way into
+/// that range again, and leaves its neighbours inside it.
+TEST_P(FastBackend, APileOfChargesIsCountedOrRefused) {
+  struct Piles {
+    int order;
+    int points;
+    std::vector<Vec3> centres;  ///< Of alternating sign.
+  };
+  // The CPU counts the eighths of a pile at the box's corner apart. 34 points go to a library's
+  // FFT.
+  for (const Piles& piles : {Piles{4, 24, {{1, 1, 1}}}, Piles{4, 24, {{1, 1, 1}, {2.5, 2.5, 2.5}}},
+                             Piles{4, 24, {{0, 0, 0}}}, Piles{4, 34, {{1.5, 1.5, 1.5}}},
+                             Piles{5, 24, {{1.0625, 1.0625, 1.0625}}}, Piles{6, 24, {{1, 1, 1}}}}) {
+    SCOPED_TRACE(testing::Message() << "order " << piles.order << ", " << piles.points
+                                    << " points, last pile at " << piles.centres.back()[0]);
+    const auto scene_of = [&](int edge, double spacing) {
+      Scene scene = empty_scene(Box::rectangular(3, 3, 3), settings_with(CoulombMethod::pme));
+      scene.settings.coulomb.pme.grid = {piles.points, piles.points, piles.points};
+      scene.settings.coulomb.pme.order = piles.order;
+      double charge = 0.135;
+      for (const Vec3& centre : piles.centres) {
+        add_pile(scene, centre, edge, spacing, std::exchange(charge, -charge));
+      }
+      return scene;
+    };
+    const auto is_counted = [](Engine& engine, const Scene& scene) {
+      EXPECT_NEAR(compute(engine, scene).energies.coulomb_reciprocal /
+                      mesh_oracle(scene).energies.coulomb_reciprocal,
+                  1, tolerance(scene));
+    };
+    const Scene small = scene_of(6, 0.002);
+    Engine engine = make_engine(small);
+    is_counted(engine, small);
+
+    const Scene large = scene_of(10, 0.002);
+    const std::string words = "more charge than it can count";
+    engine = make_engine(large);
+    EXPECT_TRUE(refuses([&] { (void)compute(engine, large); }, {words}));
+    EXPECT_TRUE(refuses([&] { (void)compute_forces(engine, large); }, {words}));
+    is_counted(engine, scene_of(10, 0.1));
   }
 }
 

@@ -105,19 +105,15 @@ TEST_F(OneRankErrs, InAStep) {
       "per-atom potentials");
 }
 
-/// No rank has too much by itself.
+/// The count wraps all the way into its range again. Of four ranks, none has too much by itself.
 TEST(AllRanksErr, WithTooMuchChargeAtOnePoint) {
   Scene scene = empty_scene(Box::rectangular(3, 3, 3), settings_with(CoulombMethod::pme));
   scene.settings.backend = BackendKind::cpu;
   scene.settings.coulomb.pme.grid = {24, 24, 24};
   scene.settings.coulomb.pme.order = 4;
   Scene apart = scene;
-  for (int atom = 0; atom < 640; ++atom) {
-    const int layer = atom / 64;
-    const Vec3 site{atom % 8 - 3.5, atom / 8 % 8 - 3.5, layer - 4.5};
-    scene.add_atom(Vec3{1, 1, 1} + 0.002 * site, 1, 1);
-    apart.add_atom(Vec3{1, 1, 1} + 0.27 * site, 1, 1);
-  }
+  add_pile(scene, {1, 1, 1}, 10, 0.002, 0.135);
+  add_pile(apart, {1, 1, 1}, 10, 0.27, 0.135);
   const Held held(scene, [](int atom) { return atom % rank_count(); });
   mpi::Engine engine(MPI_COMM_WORLD, scene.settings);
   engine.set_atoms(held.ids, held.system);

@@ -82,6 +82,14 @@ Scene empty_scene(const Box& box, const Settings& settings) {
   return scene;
 }
 
+void add_pile(Scene& scene, const Vec3& centre, int edge, double spacing, double charge) {
+  const auto from_middle = [&](int index) { return index % edge - (edge - 1) / 2.0; };
+  for (int n = 0; n < edge * edge * edge; ++n) {
+    const Vec3 site{from_middle(n), from_middle(n / edge), from_middle(n / (edge * edge))};
+    scene.add_atom(centre + spacing * site, charge, 1);
+  }
+}
+
 Scene make_fluid(const Fluid& fluid) {
   Random random(fluid.seed);
   Scene scene{.settings = fluid.settings, .box = fluid.box};

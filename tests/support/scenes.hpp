@@ -67,6 +67,9 @@ struct Scene {
 /// No atoms yet; type 0 has LJ and type 1 has none.
 [[nodiscard]] Scene empty_scene(const Box& box, const Settings& settings);
 
+/// Adds a cube of `edge`^3 equal charges without LJ, `spacing` apart.
+void add_pile(Scene& scene, const Vec3& centre, int edge, double spacing, double charge);
+
 /// In a fluid, no atoms that interact are nearer than this.
 inline constexpr double contact_distance = 0.22;
 
