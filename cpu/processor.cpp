@@ -38,11 +38,18 @@ class CpuExecutor final : public Executor {
  public:
   CpuExecutor(std::shared_ptr<const Plan> plan, const Kernels& kernels, int threads)
       : c_(std::move(plan), threads), kernels_(kernels), workshop_(c_.team, kernels_) {
-    if (c_.plan->has_mesh() && !c_.mesh.has_shared_fft()) library_fft_.emplace(c_.mesh);
+    plan_fft();
+  }
+
+  void replan(std::shared_ptr<const Plan> plan, Stream /*stream*/) override {
+    c_.replan(std::move(plan));
+    plan_fft();
   }
 
   void run(const Step& step, const Frame& frame, Stages stages) override {
     const Substitution substitution(c_.w, step);
+    c_.mesh.to_grid_charge = c_.plan->mesh.view.to_grid_charge * gain_of(c_.w.grid_gain);
+    c_.mesh.from_grid_charge = c_.plan->mesh.view.from_grid_charge / gain_of(c_.w.grid_gain);
     c_.team.together([&] {
       try {
         search(step, frame, stages);
@@ -96,6 +103,11 @@ class CpuExecutor final : public Executor {
   [[nodiscard]] extras::Workshop& workshop() override { return workshop_; }
 
  private:
+  void plan_fft() {
+    library_fft_.reset();
+    if (c_.plan->has_mesh() && !c_.mesh.has_shared_fft()) library_fft_.emplace(c_.mesh);
+  }
+
   void search(const Step& step, const Frame& frame, Stages stages) {
     const State& state = *c_.w.state;
     if (stages.has(Stage::load)) kernels_.load(c_, frame, step.positions);
@@ -154,7 +166,7 @@ class CpuExecutor final : public Executor {
     }
 
     if (library_fft_) {
-      if (stages.has(Stage::fft)) library_fft_->forward();
+      if (stages.has(Stage::fft)) library_fft_->forward(c_.mesh.from_grid_charge);
       if (stages.has(Stage::solve)) along_x({Stage::solve, Stage::solve});
       if (stages.has(Stage::ifft)) library_fft_->backward();
     } else if (stages.has_any(Stage::fft, Stage::ifft)) {

@@ -83,7 +83,8 @@ nbtwin_info to_c(const EngineInfo& where, const EngineStatistics& counts) {
           counts.searches,
           counts.prunes,
           counts.listed_pairs,
-          static_cast<std::int64_t>(counts.device_bytes)};
+          static_cast<std::int64_t>(counts.device_bytes),
+          where.force_error};
 }
 
 int fail(int status, const char* message) noexcept {

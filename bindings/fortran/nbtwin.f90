@@ -97,6 +97,7 @@ module nbtwin
     integer(c_int32_t) :: backend, cuda_device
     type(c_ptr) :: device, note
     integer(c_int64_t) :: steps, searches, prunes, listed_pairs, device_bytes
+    real(c_double) :: force_error
   end type
 
   interface

@@ -142,6 +142,7 @@ Method read_method(const OpenMM::System& system, const NonbondedForce& force,
     case NonbondedForce::CutoffNonPeriodic:
     case NonbondedForce::CutoffPeriodic:
       settings.coulomb.method = CoulombMethod::reaction_field;
+      settings.coulomb.potential_shift = true;
       settings.coulomb.epsilon_rf = force.getReactionFieldDielectric();
       if (!(settings.coulomb.epsilon_rf > 0))
         refuse("the reaction field's dielectric must be positive");

@@ -133,6 +133,7 @@ NBTWIN_RECORD(EngineInfo, "nbtwin._results", "EngineInfo") {
   NBTWIN_FIELD(device);
   NBTWIN_FIELD(note);
   NBTWIN_FIELD(cuda_device);
+  NBTWIN_FIELD(force_error);
 }
 
 NBTWIN_RECORD(EngineStatistics, "nbtwin._results", "EngineStatistics") {

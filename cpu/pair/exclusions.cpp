@@ -18,7 +18,7 @@ NBTWIN_INLINE void for_each_beyond(const Lanes& r2, float limit, const Mend& men
 NBTWIN_INLINE Vector3<Lanes> nearest_images(const Lattice& lattice, const Vector3<Lanes>& between) {
   Vector3<Lanes> d = central_image(lattice, between);
   for_each_beyond(norm2(d), lattice.unique2, [&](int lane) {
-    const Float3 nearest = nearest_of_images(lattice.box, {d.x[lane], d.y[lane], d.z[lane]});
+    const Float3 nearest = nearest_of_images(lattice.shortest, {d.x[lane], d.y[lane], d.z[lane]});
     set_lane(d.x, lane, nearest.x);
     set_lane(d.y, lane, nearest.y);
     set_lane(d.z, lane, nearest.z);

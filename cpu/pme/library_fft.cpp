@@ -31,11 +31,11 @@ LibraryFft::LibraryFft(const MeshView& mesh) : mesh_(mesh) {
   backward_.reset(fftwf_plan_dft_c2r_3d(x, y, z, waves, mesh.potential, FFTW_ESTIMATE));
 }
 
-void LibraryFft::forward() const {
+void LibraryFft::forward(float unit) const {
   if (!forward_ || !backward_) throw Error(ErrorKind::input, "FFTW cannot transform the PME grid");
   for (std::size_t point = 0; point < mesh_.points(); ++point) {
     const auto counted = static_cast<float>(std::exchange(mesh_.charge[point], 0));
-    mesh_.potential[point] = counted * mesh_.from_grid_charge;
+    mesh_.potential[point] = counted * unit;
   }
   fftwf_execute(forward_.get());
 }

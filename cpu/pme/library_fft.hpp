@@ -12,7 +12,8 @@ namespace nbtwin::cpu {
 class LibraryFft {
  public:
   explicit LibraryFft(const MeshView& mesh);
-  void forward() const;
+  /// `unit` is the charge of one count.
+  void forward(float unit) const;
   void backward() const;
 
  private:

@@ -15,6 +15,7 @@ NBTWIN_INLINE void prefetch_columns(const Context& c, const T* points, int first
                                     int end_slot) {
   constexpr int line = 64 / sizeof(T);
   const CellGrid& grid = c.w.state->grid;
+  if (grid.is_squeezed) return;
   const std::int32_t* starts = c.w.column_start;
   for (auto column = std::lower_bound(starts, starts + grid.columns(), first_slot) - starts;
        column < grid.columns() && starts[column] < end_slot; ++column) {

@@ -17,14 +17,14 @@ Context::Context(std::shared_ptr<const Plan> given, int threads)
     : plan(std::move(given)),
       team(threads),
       w(make_workspace(*plan, arena)),
-      mesh(make_mesh(*plan, arena)),
+      mesh{},
       parts(team.size()),
       tabulated(plan->potentials.pair),
       lj_pitch(round_up(w.topology.type_count, lookup_pitch)),
       lj_dispersion(arena.zeros<float>(std::size_t{1} * lj_pitch * w.topology.type_count)),
       lj_repulsion(arena.zeros<float>(std::size_t{1} * lj_pitch * w.topology.type_count)),
       padded(mesh),
-      lines(*plan, mesh.spectrum, 0, mesh.size.y),
+      lines(*plan, nullptr, 0, 0),
       contents(w.slot_capacity / cluster_size) {
   const auto types = static_cast<std::size_t>(w.topology.type_count);
   for (std::size_t k = 0; k < types * types; ++k) {
@@ -51,14 +51,39 @@ Context::Context(std::shared_ptr<const Plan> given, int threads)
     reserve(part.scaled.j, w.topology.scaled_count);
     reserve(part.scaled.term, w.topology.scaled_count);
     reserve(part.search.scaled, w.topology.scaled_count);
-    part.make_scratch(mesh, arena);
-    if (plan->has_mesh()) {
-      part.charge = arena.zeros<std::int32_t>(padded.points());
-      part.touched_bands.resize(padded.planes);
-    }
   }
-  if (plan->has_mesh()) padded_potential = arena.zeros<float>(padded.points());
+  replan(plan);
   reserve_lists(plan->expected_list_chunks * 5 / 4);
+}
+
+void Context::replan(std::shared_ptr<const Plan> next) {
+  // All is allocated before anything changes, so that a lack of memory leaves the old plan whole.
+  Arena arrays;
+  const MeshView next_mesh = make_mesh(*next, arrays);
+  const PaddedGrid next_padded(next_mesh);
+  const std::size_t points = next->has_mesh() ? next_padded.points() : 0;
+  std::vector<Part> fresh(parts.size());
+  for (Part& part : fresh) {
+    part.make_scratch(next_mesh, arrays);
+    part.charge = arrays.zeros<std::int32_t>(points);
+    part.touched_bands.resize(next->has_mesh() ? next_padded.planes : 0);
+  }
+  auto* potential = arrays.zeros<float>(points);
+  lines = WaveLines(*next, next_mesh.spectrum, 0, next_mesh.size.y);
+
+  for (std::size_t k = 0; k < parts.size(); ++k) {
+    parts[k].scratch = std::move(fresh[k].scratch);
+    parts[k].zero_row = fresh[k].zero_row;
+    parts[k].spare_row = fresh[k].spare_row;
+    parts[k].charge = fresh[k].charge;
+    parts[k].touched_bands = std::move(fresh[k].touched_bands);
+  }
+  padded_potential = potential;
+  padded = next_padded;
+  mesh = next_mesh;
+  mesh_arena = std::move(arrays);
+  tabulated = TabulatedPair(next->potentials.pair);
+  plan = std::move(next);
 }
 
 void Context::tabulate_shifts() {

@@ -59,6 +59,7 @@ struct SearchScratch {
   std::array<std::vector<Entry>, run_count> runs;
   std::vector<std::uint8_t> partners;       ///< For each cluster, a bit for each slot.
   std::vector<std::pair<int, int>> scaled;  ///< A slot, and the number of a 1-4 pair.
+  std::vector<std::int32_t> slice_count;
 };
 
 /// Pairs of slots, as entries, padded to whole batches.
@@ -87,7 +88,7 @@ struct alignas(64) Part {
   alignas(64) mutable std::atomic<int> next_to_spread = 0;  ///< A slot; any thread may take it.
 
   std::array<double, tally_count> tally{};
-  Movement since_search{}, since_prune{};
+  Motion motion{};
   std::int32_t bad_position = nobody;
   Faults faults;
 
@@ -108,6 +109,8 @@ struct alignas(64) Part {
 struct Context {
   Context(std::shared_ptr<const Plan> given, int threads);
 
+  /// Takes another plan of the same topology, and keeps the atoms and their lists.
+  void replan(std::shared_ptr<const Plan> next);
   /// Keeps the lists that there are.
   void reserve_lists(std::uint64_t chunks);
   /// Fills `shifts` from the workspace.
@@ -117,6 +120,7 @@ struct Context {
   std::shared_ptr<const Plan> plan;
   Team team;
   Arena arena;
+  Arena mesh_arena;
   Workspace w;
   MeshView mesh;
   std::vector<Part> parts;

@@ -1,6 +1,7 @@
 #include <algorithm>
 #include <atomic>
 #include <bit>
+#include <numeric>
 
 #include "cpu/search/reach.hpp"
 #include "cpu/simd/kernels.hpp"
@@ -200,16 +201,21 @@ void list(Context& c, const Frame& frame) {
     for (int cluster = first; cluster < end; ++cluster) note_contents(c, cluster);
   });
   std::atomic<std::uint64_t> used = 0;
+  std::atomic<std::uint64_t> weighted_entries = 0;
   c.team.split(w.state->cluster_count, [&](int share, int first, int end) {
     Lister lister(c, frame, c.parts[share]);
     for (; first < end; first += clusters_per_claim) {
       const int count = lesser(clusters_per_claim, end - first);
       std::array<ListHeader, clusters_per_claim> headers;
       int chunks = 0;
+      std::uint64_t weighted = 0;
       for (int k = 0; k < count; ++k) {
         headers[k] = lister.run(first + k, chunks);
         chunks += headers[k].chunks();
+        const std::uint32_t* weights = w.weight + std::ptrdiff_t{first + k} * cluster_size;
+        weighted += std::reduce(weights, weights + cluster_size, std::uint64_t{0}) * headers[k].end;
       }
+      weighted_entries.fetch_add(weighted, std::memory_order_relaxed);
       const std::uint64_t start = used.fetch_add(chunks, std::memory_order_relaxed);
       if (start + chunks > w.storage->capacity) continue;
       std::copy_n(c.parts[share].search.finished.begin(), std::int64_t{chunks} * chunk_size,
@@ -221,6 +227,7 @@ void list(Context& c, const Frame& frame) {
     }
   });
   w.state->list_chunks = used;
+  w.state->weighted_entries = weighted_entries;
 }
 
 }  // namespace nbtwin::cpu::NBTWIN_SIMD_LEVEL

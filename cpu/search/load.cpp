@@ -7,6 +7,14 @@
 namespace nbtwin::cpu::NBTWIN_SIMD_LEVEL {
 namespace {
 
+NBTWIN_INLINE std::uint32_t largest_of(const Ints& values) {
+  alignas(Ints) std::int32_t lanes[width];
+  values.store_aligned(lanes);
+  std::uint32_t largest = 0;
+  for (const std::uint32_t bits : lanes) largest = greater(largest, bits);
+  return largest;
+}
+
 /// `Movement::add` for up to a block of slots.
 class Moves {
  public:
@@ -16,18 +24,16 @@ class Moves {
     largest2_ = xsimd::max(largest2_, same_lanes<Ints>(moved2));
   }
 
-  NBTWIN_INLINE void merge_into(Movement& all) const {
-    alignas(Ints) std::int32_t largest2[width];
-    largest2_.store_aligned(largest2);
-    std::uint32_t sum2 = 0;
-    Movement own{};
-    for (const std::uint32_t quanta : quanta_) {
-      sum2 += quanta;
-      own.sum4 += std::uint64_t{quanta} * quanta;
+  /// `weights` has a whole block.
+  [[nodiscard]] NBTWIN_INLINE Movement total(const std::uint32_t* weights) const {
+    Movement sum{0, 0, largest_of(largest2_), 0};
+    for (int k = 0; k < block_slots; ++k) {
+      const auto quanta = static_cast<std::uint32_t>(quanta_[k]);
+      const std::uint64_t weighted = std::uint64_t{weights[k]} * quanta;
+      sum.sum2 += weighted;
+      sum.sum4 += weighted * quanta;
     }
-    own.sum2 = sum2;
-    for (const std::uint32_t bits : largest2) own.largest2 = greater(own.largest2, bits);
-    all.merge(own);
+    return sum;
   }
 
  private:
@@ -48,24 +54,32 @@ void fetch_positions(const Positions& positions, const Anchor* anchors, int coun
   }
 }
 
-void load_block(const Context& c, const Frame& frame, const Positions& positions, int first,
+void load_block(const Context& c, const Frame& frame, const ShiftedPositions& positions, int first,
                 int count, Part& part) {
   const Anchor* anchors = c.w.anchor + first;
   const Float4* prune_anchors = c.w.prune_anchor + first;
   Float4* xq = c.w.xq + first;
   const Lattice lattice = frame.lattice;
+  const Triangular<float> last_inverse_box = c.w.state->last_inverse_box;
   const float inverse_cutoff2 = c.plan->list_policy.inverse_cutoff2;
 
   Float4 given[block_slots];
-  (positions.precision == Precision::float32
-       ? fetch_positions<float>
-       : fetch_positions<double>)(positions, anchors, count,
-                                  first + 2 * block_slots <= c.w.slot_capacity ? block_slots : 0,
-                                  given);
+  if (frame.resolution.box_is_wide) {
+    for (int k = 0; k < count; ++k) {
+      const Float3 x = positions(greater(anchors[k].atom, 0)).as<float>();
+      given[k] = {x.x, x.y, x.z, 0};
+    }
+  } else {
+    const int ahead = first + 2 * block_slots <= c.w.slot_capacity ? block_slots : 0;
+    (positions.given.precision == Precision::float32
+         ? fetch_positions<float>
+         : fetch_positions<double>)(positions.given, anchors, count, ahead, given);
+  }
   for (int k = count; k % width != 0; ++k) given[k] = {};
 
   Moves since_search;
   Moves since_prune;
+  Ints longest_step2(0);
   for (int k = 0; k < count; k += width) {
     const Columns anchor = load_columns([&](int lane) { return &anchors[k + lane].s.x; });
     const Vector3<Lanes> home = lattice.box.apply(anchor.xyz());
@@ -79,8 +93,7 @@ void load_block(const Context& c, const Frame& frame, const Positions& positions
     if (unsigned far = lane_bits(filled) & ~near; far != 0) {
       for (; far != 0; far &= far - 1) {
         const int at = k + std::countr_zero(far);
-        const Placed placed =
-            place(frame, read_position(positions, anchors[at].atom), anchors[at].s);
+        const Placed placed = place(frame, positions(anchors[at].atom), anchors[at].s);
         *reinterpret_cast<Quad*>(given + at) = Quad{placed.x.x, placed.x.y, placed.x.z, 0};
         if (!placed.valid) part.bad_position = lesser(part.bad_position, anchors[at].atom);
       }
@@ -89,24 +102,31 @@ void load_block(const Context& c, const Frame& frame, const Positions& positions
 
     const Columns pruned = load_columns([&](int lane) { return &prune_anchors[k + lane].x; });
     since_search.add(k, where(filled, norm2(x - home).part[0]), inverse_cutoff2);
-    since_prune.add(k, where(filled, norm2(x - lattice.box.apply(pruned.xyz())).part[0]),
-                    inverse_cutoff2);
+    const auto from = [&](const Vector3<Lanes>& s) NBTWIN_LAMBDA {
+      return where(filled, norm2(x - lattice.box.apply(s)).part[0]);
+    };
+    since_prune.add(k, from(pruned.xyz()), inverse_cutoff2);
+    const Columns last = load_columns([&](int lane) { return &xq[k + lane].x; });
+    longest_step2 =
+        xsimd::max(longest_step2, same_lanes<Ints>(from(last_inverse_box.apply(last.xyz()))));
     const unsigned written = lane_bits(filled);
     for_each_row({x.x, x.y, x.z, pruned.w}, [&](int lane, Quad row) NBTWIN_LAMBDA {
       if ((written >> lane & 1U) != 0) *reinterpret_cast<Quad*>(xq + k + lane) = row;
     });
   }
-  since_search.merge_into(part.since_search);
-  since_prune.merge_into(part.since_prune);
+  const std::uint32_t* weights = c.w.weight + first;
+  part.motion.merge(
+      {since_search.total(weights), since_prune.total(weights), largest_of(longest_step2)});
 }
 
 }  // namespace
 
-void load(Context& c, const Frame& frame, const Positions& positions) {
+void load(Context& c, const Frame& frame, const Positions& given) {
   const int slots = c.slot_count();
+  const ShiftedPositions positions = shifted(given, *c.w.state, frame);
   c.team.split(divide_up(slots, block_slots), [&](int share, int first, int end) {
     Part& part = c.parts[share];
-    part.since_search = part.since_prune = Movement{};
+    part.motion = {};
     part.bad_position = nobody;
     for (int slot = first * block_slots; slot < end * block_slots; slot += block_slots) {
       load_block(c, frame, positions, slot, lesser(slots - slot, block_slots), part);
@@ -115,14 +135,15 @@ void load(Context& c, const Frame& frame, const Positions& positions) {
 
   State& state = *c.w.state;
   for (const Part& part : c.parts) {
-    state.since_search.merge(part.since_search);
-    state.since_prune.merge(part.since_prune);
+    state.motion.merge(part.motion);
     state.bad_position = lesser(state.bad_position, part.bad_position);
   }
   const ListPolicy& policy = c.plan->list_policy;
   state.step_is_void = state.bad_position != nobody ? 1 : 0;
-  state.renewal = renewal_for(state.step_is_void != 0, list_is_good(state, policy, frame, true),
-                              list_is_good(state, policy, frame, false));
+  const int atoms = c.w.topology.atom_count;
+  state.renewal =
+      renewal_for(state.step_is_void != 0, list_is_good(state, policy, frame, atoms, true),
+                  list_is_good(state, policy, frame, atoms, false));
   for (int image = 0; image < image_count; ++image) {
     const Float3 shift = image_shift(frame.lattice.box, image);
     c.w.shifts[image] = {shift.x, shift.y, shift.z, 0};

@@ -11,7 +11,7 @@ constexpr int most_threads = 1024;
 
 struct RowArguments {
   MeshView mesh;
-  Faults* faults;
+  const float* grid_gain;
   Divisor pairs;  ///< Of rows, for each block.
   Divisor points_z, waves_z;
   int blocks_per_plane;
@@ -40,6 +40,7 @@ class RowBlock {
 
   __device__ __forceinline__ void forward() const {
     const MeshView& mesh = a_.mesh;
+    const float unit = charge_unit(mesh, a_.grid_gain);
     std::int32_t* counts = mesh.charge + first_row_ * mesh.size.z;
     for_each_item(a_.pairs.value, a_.points_z, [&](int pair, int z) {
       auto* point = reinterpret_cast<std::int32_t*>(&z_lines_(z, pair));
@@ -58,8 +59,8 @@ class RowBlock {
     for (int k = threadIdx.x; k < rows_ * mesh.size.z; k += blockDim.x) counts[k] = 0;
     for_each_item(mesh.size.z, a_.pairs, [&](int z, int pair) {
       const Complex<float> bits = z_lines_(z, pair);
-      z_lines_(z, pair) = {charge_of(__float_as_int(bits.re), mesh, a_.faults),
-                           charge_of(__float_as_int(bits.im), mesh, a_.faults)};
+      z_lines_(z, pair) = {static_cast<float>(__float_as_int(bits.re)) * unit,
+                           static_cast<float>(__float_as_int(bits.im)) * unit};
     });
     transform<true>(mesh.line[2], z_tables_, z_lines_);
 
@@ -207,7 +208,7 @@ void launch_rows(const Context& c, cudaStream_t stream) {
           .shared_bytes = bytes_of(RowBlock::room(mesh, pairs, with_y)),
           .overlapped = c.schedule.overlap_mesh},
          stream,
-         {mesh, c.w.faults, Divisor::of(pairs), Divisor::of(mesh.size.z),
+         {mesh, c.w.grid_gain, Divisor::of(pairs), Divisor::of(mesh.size.z),
           Divisor::of(mesh.waves_z()), blocks_per_plane, with_y});
 }
 

@@ -10,7 +10,7 @@ constexpr int threads = 256;
 struct GridArguments {
   MeshView mesh;
   SolveArguments solve;
-  Faults* faults;
+  const float* grid_gain;
 };
 
 template <bool Totals>
@@ -26,8 +26,9 @@ __global__ __launch_bounds__(threads) void solve_kernel(NBTWIN_ARGUMENTS GridArg
 }
 
 __global__ __launch_bounds__(threads) void charge_kernel(NBTWIN_ARGUMENTS GridArguments a) {
+  const float unit = charge_unit(a.mesh, a.grid_gain);
   for (int index = thread_in_grid(); index < a.mesh.points(); index += threads_in_grid()) {
-    a.mesh.potential[index] = charge_of(a.mesh.charge[index], a.mesh, a.faults);
+    a.mesh.potential[index] = static_cast<float>(a.mesh.charge[index]) * unit;
     a.mesh.charge[index] = 0;
   }
 }
@@ -43,12 +44,12 @@ Shape shape_for(const Context& c, std::size_t items) {
 void launch_solve(const Context& c, const Job& job, cudaStream_t stream) {
   launch(job.wants_totals() ? solve_kernel<true> : solve_kernel<false>,
          "to launch the solve kernel", shape_for(c, c.mesh.waves()), stream,
-         {c.mesh, solve_arguments(c, job), c.w.faults});
+         {c.mesh, solve_arguments(c, job), nullptr});
 }
 
 void launch_charges_to_float(const Context& c, cudaStream_t stream) {
   launch(charge_kernel, "to launch the charge kernel", shape_for(c, c.mesh.points()), stream,
-         {c.mesh, {}, c.w.faults});
+         {c.mesh, {}, c.w.grid_gain});
 }
 
 }  // namespace nbtwin::cuda

@@ -51,12 +51,9 @@ class Solver {
   double sums_[tally_count]{};
 };
 
-/// A grid point's charge, from its count. Only `spread` can tell a count that has wrapped.
-__device__ __forceinline__ float charge_of(std::int32_t count, const MeshView& mesh,
-                                           Faults* faults) {
-  const auto counted = static_cast<float>(count);
-  if (fabsf(counted) > float{grid_count_limit}) faults->grid_overflow = 1;
-  return counted * mesh.from_grid_charge;
+/// The charge of one count on the grid.
+__device__ __forceinline__ float charge_unit(const MeshView& mesh, const float* grid_gain) {
+  return grid_gain != nullptr ? mesh.from_grid_charge / *grid_gain : mesh.from_grid_charge;
 }
 
 }  // namespace nbtwin::cuda

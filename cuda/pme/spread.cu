@@ -81,7 +81,7 @@ __global__ __launch_bounds__(patch_size, 8) void spread_kernel(NBTWIN_ARGUMENTS 
   await_previous_kernel();
   for_each_patch(s.scratch, gridDim.x, [&](const Patch& patch) {
     const PatchAtom atom(s.w.xq, patch, s.frame.lattice.inverse, s.size);
-    const float charge = atom.charge * s.to_grid_charge;
+    const float charge = atom.charge * (s.to_grid_charge * gain_of(s.w.grid_gain));
     const GridTile tile(s.size, Order, atom.first_point, atom.place.point);
     if (tile.points > s.tile_points)
       return spread_to_grid<Order>(s.charge, s.size, charge, atom.place, s.w.faults);
@@ -116,7 +116,8 @@ __global__ __launch_bounds__(direct_threads) void direct_spread_kernel(
   const GridPlace place = grid_place(s.frame.lattice.inverse, s.size, xq);
   std::uint32_t marks = 0;
   for_each_row<Order>(
-      xq.w * s.to_grid_charge, place.rest, [&](int a, int b, float in_row, const auto& z) {
+      xq.w * (s.to_grid_charge * gain_of(s.w.grid_gain)), place.rest,
+      [&](int a, int b, float in_row, const auto& z) {
         float weight = z.weight[0];
 #pragma unroll
         for (int k = 1; k < Order; ++k) weight = k == c ? z.weight[k] : weight;

@@ -59,6 +59,18 @@ inline OwnedEvent make_event(unsigned flags = cudaEventDisableTiming) {
   return OwnedEvent(event);
 }
 
+/// While it lives, this thread may allocate and use streams of its own, though it is capturing.
+class RelaxedCapture {
+ public:
+  RelaxedCapture() { check(cudaThreadExchangeStreamCaptureMode(&mode_), "to relax the capture"); }
+  RelaxedCapture(const RelaxedCapture&) = delete;
+  RelaxedCapture& operator=(const RelaxedCapture&) = delete;
+  ~RelaxedCapture() { cudaThreadExchangeStreamCaptureMode(&mode_); }
+
+ private:
+  cudaStreamCaptureMode mode_ = cudaStreamCaptureModeRelaxed;
+};
+
 inline bool is_capturing(cudaStream_t stream) {
   cudaStreamCaptureStatus status{};
   check(cudaStreamIsCapturing(stream, &status), "to query the stream");

@@ -9,6 +9,7 @@
 #include "engine/backend.hpp"
 #include "engine/plan.hpp"
 #include "extras/workshop.hpp"
+#include "layout/resolution.hpp"
 #include "layout/stage.hpp"
 
 namespace nbtwin::cuda {
@@ -31,6 +32,7 @@ struct Scratch {
   std::int32_t* column_atoms;
   std::int32_t* group_start;
   unsigned long long* cell_mates;
+  Coarseness* coarseness;
   Patch* patches;
   std::int32_t* patch_count;
   /// In host memory. Set when there is a fault, or list storage runs short.

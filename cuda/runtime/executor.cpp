@@ -5,9 +5,9 @@
 #include <optional>
 
 #include "cuda/extras/workshop.hpp"
-#include "cuda/pme/library_fft.hpp"
 #include "cuda/runtime/current.hpp"
 #include "cuda/runtime/graphs.hpp"
+#include "cuda/runtime/meshes.hpp"
 #include "cuda/runtime/names.hpp"
 #include "cuda/runtime/staging.hpp"
 #include "engine/make_workspace.hpp"
@@ -25,6 +25,7 @@ Scratch make_scratch(const Workspace& w, Arena& arena, std::int32_t* attention) 
           arena.template zeros<std::int32_t>(limits.columns),
           arena.template zeros<std::int32_t>(limits.columns + 1),
           arena.template zeros<unsigned long long>(1),
+          arena.template zeros<Coarseness>(1),
           arena.template zeros<Patch>(limits.slots / cluster_size),
           arena.template zeros<std::int32_t>(1),
           attention};
@@ -38,15 +39,9 @@ std::size_t list_bytes(std::uint64_t chunks) { return (chunks + 3) * chunk_size 
 class CudaExecutor final : public Executor {
  public:
   CudaExecutor(std::shared_ptr<const Plan> plan, int device) : device_(device), arena_(own_.get()) {
-    c_.plan = std::move(plan);
-    c_.w = make_workspace(*c_.plan, arena_);
-    c_.mesh = make_mesh(*c_.plan, arena_);
+    c_.w = make_workspace(*plan, arena_);
     c_.scratch = make_scratch(c_.w, arena_, staging_.attention());
-    c_.schedule = make_schedule(*c_.plan, device);
-    if (c_.plan->has_mesh()) {
-      prepare_convolution(c_);
-      if (!c_.mesh.has_shared_fft()) library_fft_.emplace(c_.mesh);
-    }
+    adopt(std::move(plan));
     grow_lists(first_capacity(*c_.plan));
     launch_patches(c_, own_.get());
     check(cudaStreamSynchronize(own_.get()), "to set up the system");
@@ -59,6 +54,17 @@ class CudaExecutor final : public Executor {
     }
   }
 
+  void replan(std::shared_ptr<const Plan> plan, Stream stream) override {
+    const CardScope scope(device_);
+    const RelaxedCapture relaxed;
+    adopt(std::move(plan));
+    check(cudaStreamSynchronize(own_.get()), "to set up the grid");
+    graphs_.clear();
+    if (is_capturing(static_cast<cudaStream_t>(stream.handle))) return;
+    wait();
+    meshes_.drop_unused();
+  }
+
   void run(const Step& step, const Frame& frame, Stages stages) override {
     const CardScope scope(device_);
     const Range range("nbtwin step");
@@ -66,6 +72,7 @@ class CudaExecutor final : public Executor {
     const Substitution substitution(c_.w, step);
     if (is_capturing(stream)) {
       if (step.uses(Memory::host) || !started_) throw not_capturable();
+      meshes_.current().is_captured = true;
       return enqueue(staging_.begin(*c_.plan, step, frame, false, stream), stages, stream);
     }
 
@@ -169,13 +176,22 @@ class CudaExecutor final : public Executor {
   }
 
   [[nodiscard]] std::size_t device_bytes() const override {
-    return arena_.bytes() + staging_.device_bytes() + outer_.bytes() + inner_.bytes() +
-           workshop_.device_bytes();
+    return arena_.bytes() + meshes_.bytes() + staging_.device_bytes() + outer_.bytes() +
+           inner_.bytes() + workshop_.device_bytes();
   }
   [[nodiscard]] extras::Workshop& workshop() override { return workshop_; }
 
  private:
   void wait() const { order_.wait(); }
+
+  void adopt(std::shared_ptr<const Plan> plan) {
+    const Schedule schedule = make_schedule(*plan, device_.device);
+    meshes_.select(*plan, own_.get());
+    c_.schedule = schedule;
+    c_.mesh = meshes_.current().view;
+    c_.plan = std::move(plan);
+    if (c_.plan->has_mesh()) prepare_convolution(c_);
+  }
 
   void enqueue(const Job& job, Stages stages, cudaStream_t stream) {
     // The mesh is a chain of short kernels. It runs beside the pair kernel, and ahead of it.
@@ -183,7 +199,9 @@ class CudaExecutor final : public Executor {
     const bool mesh = job.with_mesh && stages.has_any(Stage::spread, Stage::ifft);
     const bool fork = pairs && mesh;
     cudaStream_t mesh_stream = fork ? urgent_.get() : stream;
-    const bool early = fork && stages == Stages{} && is_direct(c_, job);
+    // In a wide box, `spread` needs the origin that the search chooses.
+    const bool early =
+        fork && stages == Stages{} && is_direct(c_, job) && !job.frame.resolution.box_is_wide;
     const auto launch = [&](Stage first, Stage last, const auto& launcher) {
       if (!stages.has_any(first, last)) return;
       const Range range({greater(first, stages.first), lesser(last, stages.last)});
@@ -196,7 +214,8 @@ class CudaExecutor final : public Executor {
     if (mesh) {
       launch(Stage::spread, Stage::spread, [&] { launch_spread(c_, job, early, mesh_stream); });
       launch(Stage::fft, Stage::ifft, [&] {
-        if (library_fft_) return library_fft_->launch_convolution(c_, job, stages, mesh_stream);
+        const std::optional<LibraryFft>& library = meshes_.current().library_fft;
+        if (library) return library->launch_convolution(c_, job, stages, mesh_stream);
         launch_convolution(c_, job, stages, mesh_stream);
       });
     }
@@ -264,7 +283,7 @@ class CudaExecutor final : public Executor {
   Block outer_, inner_;
   std::uint64_t capacity_ = 0;
   Context c_{};
-  std::optional<LibraryFft> library_fft_;
+  Meshes meshes_;
   GraphCache graphs_;
   bool started_ = false;
 };

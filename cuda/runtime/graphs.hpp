@@ -32,6 +32,9 @@ class GraphCache {
     check(cudaGraphLaunch(known->graph.get(), stream), "to launch a step");
   }
 
+  /// For when the same job launches other kernels than before.
+  void clear() { recent_.clear(); }
+
  private:
   using Graph = Owned<cudaGraph_t, cudaGraphDestroy>;
   using Executable = Owned<cudaGraphExec_t, cudaGraphExecDestroy>;

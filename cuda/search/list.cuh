@@ -74,7 +74,7 @@ __device__ __forceinline__ void list_cluster(const SearchArguments& a, int clust
 
 __device__ __forceinline__ void list(const SearchArguments& a) {
   const Workspace& w = a.w;
-  if (thread_in_grid() == 0) w.state->list_chunks = 0;
+  if (thread_in_grid() == 0) w.state->list_chunks = w.state->weighted_entries = 0;
   sync_grid();
   // The inner list is about to be remade, so its storage is free.
   const int clusters = w.state->cluster_count;
@@ -84,6 +84,16 @@ __device__ __forceinline__ void list(const SearchArguments& a) {
   for (int cluster = warp_in_grid(); cluster < clusters; cluster += warps_in_grid()) {
     list_cluster(a, cluster, stash, stash_size);
   }
+
+  // Each lane reads a header that lane 0 of its own warp wrote.
+  std::uint64_t weighted = 0;
+  for (int cluster = warp_in_grid() + lane() / cluster_size * warps_in_grid(); cluster < clusters;
+       cluster += warp_size / cluster_size * warps_in_grid()) {
+    weighted += std::uint64_t{w.weight[cluster * cluster_size + lane() % cluster_size]} *
+                w.outer[cluster].end;
+  }
+  weighted = warp_sum(weighted);
+  if (lane() == 0 && weighted != 0) atomic_add(&w.state->weighted_entries, weighted);
 }
 
 }  // namespace nbtwin::cuda

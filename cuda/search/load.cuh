@@ -4,22 +4,33 @@
 
 namespace nbtwin::cuda {
 
-/// Adds each thread's movement since the search and since the prune to the state's.
-__device__ __forceinline__ void publish(const Workspace& w, const Movement (&moved)[2]) {
+__device__ __forceinline__ std::uint32_t warp_max_bits(std::uint32_t bits) {
+  return static_cast<std::uint32_t>(warp_max(static_cast<int>(bits)));
+}
+
+/// Adds each thread's motion to the state's.
+__device__ __forceinline__ void publish(const Workspace& w, const Motion& motion) {
   __shared__ Movement of_warp[2][search_warps];
+  __shared__ std::uint32_t step_of_warp[search_warps];
 #pragma unroll
   for (int list = 0; list < 2; ++list) {
-    const Movement& own = moved[list];
-    const Movement merged{warp_sum(own.sum2), warp_sum(own.sum4),
-                          static_cast<std::uint32_t>(warp_max(static_cast<int>(own.largest2))), 0};
+    const Movement& own = list == 0 ? motion.since_search : motion.since_prune;
+    const Movement merged{warp_sum(own.sum2), warp_sum(own.sum4), warp_max_bits(own.largest2), 0};
     if (lane() == 0) of_warp[list][warp_in_block()] = merged;
   }
+  const std::uint32_t step2 = warp_max_bits(motion.longest_step2);
+  if (lane() == 0) step_of_warp[warp_in_block()] = step2;
   __syncthreads();
+  Motion& all = w.state->motion;
+  if (warp_in_block() == 1) {
+    const std::uint32_t longest = warp_max_bits(step_of_warp[lane() % search_warps]);
+    if (lane() == 0) atomicMax(&all.longest_step2, longest);
+  }
   if (threadIdx.x >= 2) return;
   Movement merged{};
 #pragma unroll 4
   for (int warp = 0; warp < search_warps; ++warp) merged.merge(of_warp[threadIdx.x][warp]);
-  Movement& total = threadIdx.x == 0 ? w.state->since_search : w.state->since_prune;
+  Movement& total = threadIdx.x == 0 ? all.since_search : all.since_prune;
   atomic_add(&total.sum2, merged.sum2);
   atomic_add(&total.sum4, merged.sum4);
   atomicMax(&total.largest2, merged.largest2);
@@ -31,7 +42,9 @@ __device__ __forceinline__ void load(const SearchArguments& a) {
     const Float3 shift = image_shift(a.frame.lattice.box, lane());
     w.shifts[lane()] = {shift.x, shift.y, shift.z, 0};
   }
-  Movement moved[2]{};
+  Motion motion{};
+  const ShiftedPositions positions = shifted(a.positions, *w.state, a.frame);
+  const Triangular<float> last_inverse_box = w.state->last_inverse_box;
   const int slots = w.state->cluster_count * cluster_size;
   // Whole warps take turns over the blocks, so that a small system uses every multiprocessor.
   // A second call of `warp_in_block` would be merged with the first into a line table row of
@@ -39,11 +52,12 @@ __device__ __forceinline__ void load(const SearchArguments& a) {
   const int first =
       (static_cast<int>(threadIdx.x / warp_size) * gridDim.x + blockIdx.x) * warp_size + lane();
   for (int slot = first; slot < slots; slot += threads_in_grid()) {
-    if (!load_slot(w, a.frame, a.positions, a.policy.inverse_cutoff2, slot, moved[0], moved[1])) {
+    if (!load_slot(w, a.frame, positions, last_inverse_box, a.policy.inverse_cutoff2, slot,
+                   motion)) {
       atomicMin(&w.state->bad_position, w.anchor[slot].atom);
     }
   }
-  publish(w, moved);
+  publish(w, motion);
   sync_grid();
 }
 

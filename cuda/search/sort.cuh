@@ -1,8 +1,13 @@
 #pragma once
 
-#include "cuda/search/arguments.cuh"
+#include "cuda/search/occupancy.cuh"
 
 namespace nbtwin::cuda {
+
+/// The image of an atom that lies in the box.
+__device__ __forceinline__ Wrapped in_box(const SearchArguments& a, std::int32_t atom) {
+  return wrap(a.frame, shifted(a.positions, *a.w.state, a.frame)(atom));
+}
 
 /// Turns each column's counts into starts.
 __device__ __forceinline__ void scan_cells(const SearchArguments& a, const CellGrid& grid) {
@@ -25,24 +30,6 @@ __device__ __forceinline__ void scan_cells(const SearchArguments& a, const CellG
   }
 }
 
-/// One block's work: `start[k]` becomes the sum of `size(j)` over j < k, for k up to `count`.
-template <class Size>
-__device__ __forceinline__ void scan_in_block(std::int32_t* start, int count, const Size& size) {
-  __shared__ int of_warp[search_warps];
-  int before = 0;
-  for (int k = threadIdx.x; k - static_cast<int>(threadIdx.x) <= count; k += search_threads) {
-    const int own = k < count ? size(k) : 0;
-    const int through = running_sum(own);
-    if (lane() == warp_size - 1) of_warp[warp_in_block()] = through;
-    __syncthreads();
-    const int warps = running_sum(lane() < search_warps ? of_warp[lane()] : 0);
-    const int through_own_warp = __shfl_sync(all_lanes, warps, warp_in_block());
-    if (k <= count) start[k] = before + through_own_warp - of_warp[warp_in_block()] + through - own;
-    before += __shfl_sync(all_lanes, warps, warp_size - 1);
-    __syncthreads();
-  }
-}
-
 __device__ __forceinline__ void count_atoms(const SearchArguments& a, const CellGrid& grid) {
   const Workspace& w = a.w;
   for (int cell = thread_in_grid(); cell < grid.cells(); cell += threads_in_grid()) {
@@ -51,8 +38,8 @@ __device__ __forceinline__ void count_atoms(const SearchArguments& a, const Cell
   sync_grid();
   if (thread_in_grid() == 0) *a.scratch.cell_mates = *a.scratch.patch_count = 0;
   for (int atom = thread_in_grid(); atom < w.topology.atom_count; atom += threads_in_grid()) {
-    const int cell = cell_of(w, grid, atom, wrap(a.frame, read_position(a.positions, atom)).s);
-    a.scratch.atom_place[atom] = {cell, atomicAdd(w.cell_start + cell, 1)};
+    const int cell = cell_of(w, grid, a.frame, atom, in_box(a, atom).s);
+    a.scratch.atom_place[atom] = {cell, count_together(w.cell_start, cell)};
   }
   sync_grid();
   scan_cells(a, grid);
@@ -71,8 +58,9 @@ __device__ __forceinline__ void count_atoms(const SearchArguments& a, const Cell
 
 /// Leaves the atoms counted into the grid that it returns.
 __device__ __forceinline__ CellGrid choose_grid(const SearchArguments& a) {
+  using Verdict = GridChoice::Verdict;
   __shared__ GridChoice choice;
-  __shared__ bool accepted;
+  __shared__ Verdict verdict;
   if (threadIdx.x == 0)
     choice = GridChoice(a.frame.box, a.w.topology.atom_count, a.w.topology.sides());
   __syncthreads();
@@ -80,9 +68,14 @@ __device__ __forceinline__ CellGrid choose_grid(const SearchArguments& a) {
     const CellGrid grid = choice.grid();
     count_atoms(a, grid);
     const int slots = a.w.column_start[grid.columns()];
-    if (threadIdx.x == 0) accepted = choice.accept(*a.scratch.cell_mates, slots);
+    if (threadIdx.x == 0) verdict = choice.judge(*a.scratch.cell_mates, slots);
     __syncthreads();
-    if (!accepted) continue;
+    if (verdict == Verdict::squeeze) {
+      const Double3 share = squeeze(a);
+      if (threadIdx.x == 0) choice.squeeze(share);
+      __syncthreads();
+    }
+    if (verdict != Verdict::accepted) continue;
     if (thread_in_grid() == 0) {
       a.w.state->grid = grid;
       a.w.state->density = choice.density();
@@ -99,7 +92,7 @@ __device__ __forceinline__ void order_columns(const SearchArguments& a, const Ce
   for (int atom = thread_in_grid(); atom < w.topology.atom_count; atom += threads_in_grid()) {
     const CellPlace at = s.atom_place[atom];
     s.keys[w.column_start[at.cell / grid.nz] + w.cell_start[at.cell] + at.arrival] =
-        column_key(wrap(a.frame, read_position(a.positions, atom)).s, atom);
+        column_key(in_box(a, atom).s, atom);
   }
   sync_grid();
   for (int atom = thread_in_grid(); atom < w.topology.atom_count; atom += threads_in_grid()) {
@@ -146,7 +139,7 @@ __device__ __forceinline__ void arrange_group(const SearchArguments& a, int firs
     const int place = lane() + k * warp_size;
     members[k] = {{}, place < count ? a.scratch.order[first_slot + place] : no_atom, place, 0};
   }
-  each_member([&](Member& m) { m.at = wrap(a.frame, read_position(a.positions, m.atom)); });
+  each_member([&](Member& m) { m.at = in_box(a, m.atom); });
 
 #pragma unroll 1
   for (int run = group_size; run >= cluster_size; run /= 2) {
@@ -195,6 +188,11 @@ __device__ __forceinline__ void make_patches(const Workspace& w, const Scratch& 
 }
 
 __device__ __forceinline__ void sort(const SearchArguments& a) {
+  if (a.frame.resolution.box_is_wide) {
+    choose_origin(a);
+  } else if (thread_in_grid() == 0) {
+    a.w.state->origin = {};
+  }
   const CellGrid grid = choose_grid(a);
   order_columns(a, grid);
   make_patches(a.w, a.scratch, grid.columns());
@@ -214,6 +212,7 @@ __device__ __forceinline__ void sort(const SearchArguments& a) {
     arrange_group(a, a.w.column_start[column] + before,
                   min(a.scratch.column_atoms[column] - before, group_size));
   }
+  if (a.frame.resolution.box_is_wide) check_resolution(a);
 }
 
 }  // namespace nbtwin::cuda

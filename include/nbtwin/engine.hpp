@@ -20,6 +20,10 @@ struct EngineInfo {
   std::string device;                            ///< The card, or the SIMD level and threads.
   std::string note;      ///< One line on why the CPU runs in place of a GPU; else empty.
   int cuda_device = -1;  ///< The card's number for `cudaSetDevice`; -1 on the CPU.
+  /// The estimated RMS force error of Coulomb PME in the last step's box; 0 without it. It is a
+  /// share of the RMS force if the engine was tuned, and else of the force on such charges in a
+  /// liquid.
+  double force_error = 0;
 };
 
 struct EngineStatistics {
@@ -71,8 +75,8 @@ class NBTWIN_API Engine {
                                                    const Outputs& outputs, int repeats);
 
   [[nodiscard]] const EngineInfo& info() const;
-  /// The settings with the engine's choices filled in, which happens at the first step. An engine
-  /// made from them repeats those choices.
+  /// The settings with the engine's present choices filled in, from the first step on. An engine
+  /// made from them keeps those choices.
   [[nodiscard]] const Settings& settings() const;
   /// Waits for the device.
   [[nodiscard]] EngineStatistics statistics() const;

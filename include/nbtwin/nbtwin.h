@@ -130,7 +130,7 @@ typedef struct nbtwin_settings {
 /* One step. With zeros, the arrays are doubles in host memory, three to an atom. */
 typedef struct nbtwin_step {
   size_t size;
-  double box[3][3]; /* The rows are a, b and c, with a along x and b in the xy plane; or zeros. */
+  double box[3][3]; /* The rows are a, b and c, as in system.hpp; or zeros. */
   const void* positions;
   int32_t position_type, position_memory;
   int64_t position_stride; /* Numbers from one atom to the next: 4 for float4. */
@@ -159,6 +159,7 @@ typedef struct nbtwin_info {
   const char* device;  /* The card, or the SIMD level and threads. */
   const char* note;    /* Why the CPU runs in place of a GPU; else empty. */
   int64_t steps, searches, prunes, listed_pairs, device_bytes;
+  double force_error; /* Of PME, estimated; see engine.hpp. */
 } nbtwin_info;
 
 /* It serves one thread at a time. Any number can live in a process. */

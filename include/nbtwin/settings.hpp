@@ -37,10 +37,14 @@ inline constexpr int max_grid_edge = 16'384;
 inline constexpr long long max_grid_points = 1LL << 30;
 
 struct PmeSettings {
-  double tolerance = 1e-5;    ///< erfc(beta * cutoff), which sets the splitting parameter beta.
-  int order = 4;              ///< Of the B-splines: 4, 5 or 6.
-  std::array<int, 3> grid{};  ///< Points along a, b and c. A 0 is chosen from `spacing`.
-  double spacing = 0.12;      ///< The widest grid spacing, in the box of the first step.
+  double tolerance = 1e-5;  ///< erfc(beta * cutoff), which sets the splitting parameter beta.
+  int order = 4;            ///< Of the B-splines: 4, 5 or 6.
+  /// Points along a, b and c. A 0 is chosen from `spacing`, and again when the box has changed by
+  /// more than 7%.
+  std::array<int, 3> grid{};
+  /// The widest grid spacing, in nm. With 0 it follows from the cut-off and the tolerance, and is
+  /// 0.12 for their defaults.
+  double spacing = 0;
   /// With a net charge, GROMACS adds -E/V to the virial's diagonal for the neutralising background,
   /// where the derivative of its energy E gives -E/2; and the two terms below add nothing to its
   /// virial. Set this to reproduce GROMACS's numbers.
@@ -54,7 +58,7 @@ struct PmeSettings {
 struct CoulombSettings {
   CoulombMethod method = CoulombMethod::pme;
   double cutoff = 1.0;
-  bool potential_shift = true;  ///< Zero potential at the cut-off. Reaction field always has it.
+  bool potential_shift = true;  ///< Zero potential at the cut-off. Reaction field needs it.
   double epsilon_r = 1;         ///< 0 means infinity: no electrostatics.
   double epsilon_rf = 0;        ///< Reaction field only. 0 means infinity.
   PmeSettings pme;
@@ -64,7 +68,7 @@ struct CoulombSettings {
 struct LjSettings {
   double cutoff = 1.0;  ///< At most the Coulomb cut-off.
   LjModifier modifier = LjModifier::potential_shift;
-  double switch_from = 0;  ///< Where a switch begins.
+  double switch_from = 0;  ///< Where a switch begins; 0 without one.
   DispersionCorrection dispersion_correction = DispersionCorrection::none;
   LjMethod method = LjMethod::cutoff;  ///< With `pme`, the modifier is no switch.
   double pme_tolerance = 1e-3;  ///< The share of r^-6 that is left to the pairs at the cut-off.
@@ -127,7 +131,8 @@ struct Settings {
   Simd simd = Simd::automatic;  ///< On the CPU; `automatic` takes the widest that it has.
   /// The same bits from CUDA and the CPU, at any thread count and SIMD level, on every run.
   bool exact = false;
-  /// At the first step, trade the Coulomb cut-off, the splitting, the order and the grid for speed.
+  /// Trade the Coulomb cut-off, the splitting, the order and the grid for speed. The engine chooses
+  /// at the first step, and again when the box, the charges or the forces outgrow the choice.
   bool tune = false;
   /// With `tune`: the RMS force error to keep within, over the RMS force. With 0 it is the error of
   /// the given settings.

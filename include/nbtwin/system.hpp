@@ -1,6 +1,7 @@
 #pragma once
 
 #include <array>
+#include <cmath>
 #include <cstdint>
 #include <vector>
 
@@ -14,15 +15,20 @@ using Vec3 = std::array<double, 3>;
 /// The most atoms that one engine takes.
 inline constexpr std::int32_t max_atoms = 100'000'000;
 
-/// A periodic cell. The rows are the lattice vectors a, b and c, with a along x and b in the
-/// xy plane. All zeros mean no periodic box, which the cut-off methods allow.
+/// A periodic cell. The rows are the lattice vectors a, b and c. The lattice must have a vector
+/// along x and another in the xy plane, and any basis of it will do. All zeros mean no periodic
+/// box, which the cut-off methods allow.
 struct Box {
   std::array<Vec3, 3> vectors{};
 
   [[nodiscard]] static Box rectangular(double x, double y, double z) {
     return {{{{x, 0, 0}, {0, y, 0}, {0, 0, z}}}};
   }
-  [[nodiscard]] double volume() const { return vectors[0][0] * vectors[1][1] * vectors[2][2]; }
+  [[nodiscard]] double volume() const {
+    const auto& [a, b, c] = vectors;
+    return std::abs((a[0] * b[1] - a[1] * b[0]) * c[2] + (a[1] * b[2] - a[2] * b[1]) * c[0] +
+                    (a[2] * b[0] - a[0] * b[2]) * c[1]);
+  }
   bool operator==(const Box&) const = default;
 };
 
@@ -101,8 +107,7 @@ struct System {
   std::vector<Exclusion> exclusions;
   std::vector<ScaledPair> pairs;
 
-  /// Above 0, `Engine::set_charges` may give each atom any charge up to this size. The PME grid
-  /// counts charge in steps of about 1e-7 of it.
+  /// Above 0, `Engine::set_charges` may give each atom any charge up to this size.
   double charge_limit = 0;
   /// State B, where it differs from the above; see `FreeEnergySettings`.
   std::vector<PerturbedAtom> perturbed_atoms;

@@ -1,5 +1,6 @@
 #include "nbtwin/engine.hpp"
 
+#include <algorithm>
 #include <new>
 #include <optional>
 #include <utility>
@@ -9,9 +10,9 @@
 #include "engine/float_environment.hpp"
 #include "engine/mirror.hpp"
 #include "engine/pipeline.hpp"
+#include "engine/planner.hpp"
 #include "engine/refusal.hpp"
 #include "engine/selection.hpp"
-#include "engine/tuning.hpp"
 #include "engine/validation.hpp"
 #include "extras/atom_jobs.hpp"
 #include "extras/tables.hpp"
@@ -64,13 +65,16 @@ class Engine::Impl {
       : settings(given),
         atoms_(system.charges.size()),
         shape_{static_cast<std::size_t>(system.group_count), given.free_energy.other_states.size()},
-        is_perturbed_(!system.perturbed_atoms.empty() || !system.perturbed_pairs.empty()) {
+        is_perturbed_(!system.perturbed_atoms.empty() || !system.perturbed_pairs.empty()),
+        has_uneven_grid_(needs_grid(given) && std::ranges::count(given.coulomb.pme.grid,
+                                                                 given.coulomb.pme.grid[0]) != 3) {
     settings.debug = with_environment(settings.debug);
     validate(system, settings);
     selection = select_backend(settings);
     if (system.charge_limit > 0 || !selection.processor) system_ = std::make_unique<System>(system);
     if (selection.processor) {
       topology_ = std::make_shared<const Topology>(system, settings);
+      planner_.emplace(settings, atoms_, topology_->largest_charge > 0);
       if (settings.debug.check_every > 0 || !settings.debug.capture.empty()) watch_.emplace(system);
     } else {
       backend = make_reference_backend(system, settings);
@@ -78,16 +82,16 @@ class Engine::Impl {
   }
 
   /// Checks a step's arguments, at the first step makes the backend, and calls `use` with the step
-  /// as the backend takes it.
+  /// as the backend takes it. Only a step that `computes` has the engine choose again.
   template <class Use>
-  void run(const Step& step, const Use& use) {
-    check(step);
+  void run(const Step& given, bool computes, const Use& use) {
+    const Step step = checked(given);
     const bool bridged = selection.info.backend != BackendKind::cuda && step.uses(Memory::device);
     if (bridged && !bridge_) bridge_ = std::make_unique<Mirror>(shape_, gpu());
     const Step taken = bridged ? bridge_->fetch(step) : step;
     used_device_memory_ = used_device_memory_ || step.uses(Memory::device);
     const auto attempt = [&] {
-      if (!backend) load(taken);
+      if (planner_ && (computes || !backend)) plan_for(taken);
       use(taken);
     };
     try {
@@ -125,6 +129,8 @@ class Engine::Impl {
     validate_charges(values, system_->charge_limit);
     system_->charges = std::move(values);
     charges_have_changed_ = true;
+    if (planner_ && planner_->tunes())
+      planner_->note_charges(typical_force(system_->charges, topology_->coulomb_constant));
     if (watch_) watch_->set_charges(system_->charges);
     if (!selection.processor) {
       backend = make_reference_backend(*system_, settings);
@@ -135,6 +141,10 @@ class Engine::Impl {
 
   void set_lambdas(const Lambdas& lambdas) {
     validate(lambdas);
+    if (planner_ && planner_->tunes() && is_perturbed_ &&
+        lambdas.coulomb != settings.free_energy.lambdas.coulomb) {
+      planner_->note_charges(typical_force(*topology_, lambdas.coulomb));
+    }
     settings.free_energy.lambdas = lambdas;
     if (!selection.processor) {
       backend = make_reference_backend(*system_, settings);
@@ -146,13 +156,14 @@ class Engine::Impl {
   void construct_sites(const WritablePositions& positions, const Box& box, Stream stream) {
     const Step step{extras::readable(positions), box, {}, stream};
     if (positions.memory == Memory::device && selection.info.backend == BackendKind::cuda) {
-      return run(
-          step, [&](const Step& /*taken*/) { pipeline().construct_sites(positions, box, stream); });
+      return run(step, false, [&](const Step& taken) {
+        pipeline().construct_sites(positions, taken.box, stream);
+      });
     }
-    check(step);
+    const Box lattice = checked(step).box;
     const auto construct = [&](const WritablePositions& there) {
-      if (topology_) return topology_->tables->sites.construct(there, box);
-      extras::SiteTable(*system_).construct(there, box);
+      if (topology_) return topology_->tables->sites.construct(there, lattice);
+      extras::SiteTable(*system_).construct(there, lattice);
     };
     if (positions.memory == Memory::host) return construct(positions);
     std::vector<double> copy(atoms_ * positions.stride);
@@ -178,7 +189,12 @@ class Engine::Impl {
     }
   }
 
-  Settings settings;
+  [[nodiscard]] const EngineInfo& info() {
+    if (planner_) selection.info.force_error = planner_->force_error();
+    return selection.info;
+  }
+
+  Settings settings;  ///< With the present choices.
   Selection selection;
   std::unique_ptr<Backend> backend;
 
@@ -187,7 +203,8 @@ class Engine::Impl {
 
   [[nodiscard]] Pipeline& pipeline() const { return static_cast<Pipeline&>(*backend); }
 
-  void check(const Step& step) {
+  /// The step with its box reduced.
+  Step checked(Step step) {
     const Outputs& out = step.outputs;
     const auto check_output = [&](const auto& view, std::string_view what) {
       if (view.data != nullptr || view.count != 0) check_array(view, atoms_, what);
@@ -204,10 +221,17 @@ class Engine::Impl {
     if (out.group_energies != nullptr && shape_.groups == 0) {
       refuse("the energies of groups are asked for, but the system has no groups");
     }
-    if (step.box != checked_box_) {
-      validate(step.box, settings);
-      checked_box_ = step.box;
+    if (step.box != given_box_) {
+      const Box box = reduced(step.box);
+      if (has_uneven_grid_ && !is_triangular(step.box)) {
+        refuse("coulomb.pme.grid needs a box with a along x and b in the xy plane; or leave it 0");
+      }
+      planner_ ? planner_->check(box) : validate(box, settings);
+      given_box_ = step.box;
+      reduced_box_ = box;
     }
+    step.box = reduced_box_;
+    return step;
   }
 
   /// For a program's device buffers, while the CPU computes.
@@ -220,26 +244,55 @@ class Engine::Impl {
     return gpu_;
   }
 
-  void load(const Step& step) {
-    if (std::exchange(charges_have_changed_, false))
+  /// The topology with the charges that the next step will have.
+  std::shared_ptr<const Topology> present_topology() {
+    if (!backend || topology_->charge_limit == 0) return topology_;
+    Executor& executor = pipeline().executor();
+    const std::vector<float> charges = executor.read(executor.workspace().topology.charge, atoms_);
+    const double scale = std::sqrt(topology_->coulomb_constant);
+    System now = *system_;
+    std::ranges::transform(charges, now.charges.begin(), [&](float q) { return q / scale; });
+    validate_charges(now.charges, now.charge_limit);
+    return std::make_shared<const Topology>(now, settings);
+  }
+
+  /// Makes the backend at the first step, and gives it a new plan when the planner chooses again.
+  void plan_for(const Step& step) {
+    if (!backend && std::exchange(charges_have_changed_, false))
       topology_ = std::make_shared<const Topology>(*system_, settings);
-    Settings chosen = settings;
-    if (std::exchange(chosen.tune, false)) {
-      chosen.coulomb = tune_pme(*selection.processor, selection.info.backend == BackendKind::cuda,
-                                topology_, chosen, step);
+    const Lambdas lambdas = settings.free_energy.lambdas;
+    std::function<Trial()> trial;
+    if (planner_->tunes() && !(backend && pipeline().executor().is_recording(step.stream))) {
+      trial = [this, &step] {
+        return Trial{*selection.processor, selection.info.backend == BackendKind::cuda,
+                     present_topology(), step};
+      };
     }
-    const std::shared_ptr<const Plan> plan = make_plan(topology_, chosen, step.box);
-    backend = std::make_unique<Pipeline>(*selection.processor, plan);
+    planner_->prepare(step.box, lambdas, trial);
+    if (backend && planner_->coulomb() == pipeline().plan().settings.coulomb) return;
+
+    const std::shared_ptr<const Plan> plan =
+        make_plan(topology_, planner_->settings(lambdas), step.box);
+    if (backend) {
+      pipeline().replan(plan, step.stream);
+    } else {
+      backend = std::make_unique<Pipeline>(*selection.processor, plan);
+    }
+    const BackendKind asked = settings.backend;
     settings = plan->settings;
+    settings.backend = asked;
   }
 
   std::size_t atoms_;
   TotalsShape shape_;
   bool is_perturbed_;
+  bool has_uneven_grid_;            ///< Then it matters which box vector is which.
   std::unique_ptr<System> system_;  ///< Where a backend may have to be made of it again.
   bool charges_have_changed_ = false;
   std::shared_ptr<const Topology> topology_;
-  std::optional<Box> checked_box_;
+  std::optional<Planner> planner_;
+  std::optional<Box> given_box_;
+  Box reduced_box_;
   std::shared_ptr<Processor> gpu_;
   std::unique_ptr<Mirror> bridge_;
   std::optional<verify::Watch> watch_;
@@ -254,7 +307,7 @@ Engine::~Engine() = default;
 
 void Engine::compute(Positions positions, const Box& box, const Outputs& outputs, Stream stream) {
   const Step step{positions, box, outputs, stream};
-  guarded([&] { impl_->run(step, [&](const Step& taken) { impl_->compute(taken); }); });
+  guarded([&] { impl_->run(step, true, [&](const Step& taken) { impl_->compute(taken); }); });
 }
 
 void Engine::set_charges(Charges charges, Stream stream) {
@@ -279,13 +332,13 @@ std::vector<StageTime> Engine::time_stages(Positions positions, const Box& box,
   const Step step{positions, box, outputs, {}};
   std::vector<StageTime> times;
   guarded([&] {
-    impl_->run(step,
+    impl_->run(step, true,
                [&](const Step& taken) { times = impl_->backend->time_stages(taken, repeats); });
   });
   return times;
 }
 
-const EngineInfo& Engine::info() const { return impl_->selection.info; }
+const EngineInfo& Engine::info() const { return impl_->info(); }
 const Settings& Engine::settings() const { return impl_->settings; }
 
 EngineStatistics Engine::statistics() const {
@@ -305,6 +358,7 @@ Settings& EngineAccess::front(Engine& engine, std::size_t atoms, const EngineInf
                               std::unique_ptr<Backend> backend) {
   engine.impl_->atoms_ = atoms;
   engine.impl_->selection = {info, nullptr};
+  engine.impl_->planner_.reset();
   engine.impl_->backend = std::move(backend);
   return engine.impl_->settings;
 }

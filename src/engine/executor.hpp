@@ -29,6 +29,9 @@ class Executor {
   Executor& operator=(const Executor&) = delete;
   virtual ~Executor() = default;
 
+  /// Takes another plan of the same topology, for the steps after it on `stream`. The atoms, their
+  /// charges and their lists stay, and so does all that a caller's captured graph needs.
+  virtual void replan(std::shared_ptr<const Plan> plan, Stream stream) = 0;
   /// May return before the work is done, unless some buffer of `step` is in host memory.
   virtual void run(const Step& step, const Frame& frame, Stages stages) = 0;
   /// Runs each part in turn and returns its microseconds.
@@ -84,25 +87,30 @@ class Executor {
          (step.has_mesh() && plan.has_charge_mesh() && !plan.topology->has_perturbed_atoms);
 }
 
-/// While it lives, a workspace has the step's `sources` and `tally`, if there are any.
+/// While it lives, a workspace has the step's `sources` and `tally`, if there are any. Such sources
+/// are scaled for the grid as they are.
 class Substitution {
  public:
-  Substitution(Workspace& w, const Step& step) : w_(w), xq_(w.xq), tally_(w.tally) {
+  Substitution(Workspace& w, const Step& step)
+      : w_(w), xq_(w.xq), tally_(w.tally), grid_gain_(w.grid_gain) {
     if (step.sources == nullptr) return;
     w.xq = step.sources;
     w.tally = step.tally;
+    w.grid_gain = nullptr;
   }
   Substitution(const Substitution&) = delete;
   Substitution& operator=(const Substitution&) = delete;
   ~Substitution() {
     w_.xq = xq_;
     w_.tally = tally_;
+    w_.grid_gain = grid_gain_;
   }
 
  private:
   Workspace& w_;
   Float4* xq_;
   double* tally_;
+  const float* grid_gain_;
 };
 
 template <class Void>

@@ -21,34 +21,32 @@ double cluster_reach(double density) {
 /// pair is counted with the same sign, so the true drift is far smaller.
 class MissedEnergy {
  public:
-  MissedEnergy(const Topology& topology, const Settings& settings, double density)
+  MissedEnergy(const Strength& strength, const Settings& settings)
       : cutoff_(settings.coulomb.cutoff), lj_cutoff_(settings.lj.cutoff) {
     const CoulombScreening screening(settings.coulomb);
     const auto force = [&](double r) { return 1 / (r * r) - r * screening.force(r * r); };
-    const double qq = topology.mean_abs_charge * topology.mean_abs_charge;
+    const double qq = strength.qq;
     const double r = cutoff_;
     coulomb_ = {qq * std::abs(1 / r - screening.potential(r * r) - screening.shift()),
                 qq * std::abs(force(r)), qq * std::abs(force(0.99 * r) - force(r)) / (0.01 * r)};
 
     const double s = lj_cutoff_;
     const double s6 = s * s * s * s * s * s;
-    const double v6 = topology.mean_abs_lj.c6 / s6;
-    const double v12 = topology.mean_abs_lj.c12 / (s6 * s6);
+    const double v6 = strength.c6 / s6;
+    const double v12 = strength.c12 / (s6 * s6);
     const LjModifier modifier = settings.lj.modifier;
     const bool jumps = modifier == LjModifier::none;
     const bool kinks = jumps || modifier == LjModifier::potential_shift;
     lj_ = {jumps ? v6 + v12 : 0, kinks ? (6 * v6 + 12 * v12) / s : 0,
            (42 * v6 + 156 * v12) / (s * s)};
-
-    // A pair beyond the radius is listed all the same unless j is that far from all eight i-atoms.
-    const double widening = 1 + cluster_reach(density) / r;
-    unlisted_ = std::min(1.0, 1.3 * widening * widening / cluster_size);
   }
 
-  /// For each atom, at unit density.
+  /// For each atom, at a `listed_density` of 1.
   [[nodiscard]] double operator()(double buffer, double sigma) const {
-    return unlisted_ * (shell(coulomb_, cutoff_, buffer, sigma) +
-                        shell(lj_, lj_cutoff_, buffer + cutoff_ - lj_cutoff_, sigma));
+    // A pair beyond the radius is listed all the same unless j is that far from all eight i-atoms.
+    constexpr double unlisted = 1.3 / cluster_size;
+    return unlisted * (shell(coulomb_, cutoff_, buffer, sigma) +
+                       shell(lj_, lj_cutoff_, buffer + cutoff_ - lj_cutoff_, sigma));
   }
 
  private:
@@ -67,7 +65,6 @@ class MissedEnergy {
 
   double cutoff_, lj_cutoff_;
   Derivatives coulomb_{}, lj_{};
-  double unlisted_ = 1;
 };
 
 /// The energy that one of the two lists may miss for each step of its life.
@@ -105,7 +102,10 @@ ListSettings choose_buffers(const Topology& topology, const Settings& settings, 
   double outer = 0.22 * cutoff;
   if (list.drift_tolerance > 0) {
     // Aim at these lives in liquid water. Slower atoms simply keep their lists for longer.
-    const MissedEnergy missed(topology, settings, density);
+    const MissedEnergy missed(topology.mean_strength, settings);
+    const double listed =
+        std::min(listed_density(expected_entries(cutoff + outer, density), cutoff + outer),
+                 cluster_size * density);
     const auto buffer_for = [&](double steps, double least, double most) {
       // Two atoms fly freely, are held by their neighbours' cages, and then diffuse.
       const double time = steps * list.time_step;
@@ -113,7 +113,7 @@ ListSettings choose_buffers(const Topology& topology, const Settings& settings, 
       const double sigma =
           std::sqrt(flight2 / (1 + flight2 / (0.07 * 0.07)) + 0.02 * std::max(time - 0.04, 0.0));
       const double buffer = elementary::bisect(least, most, [&](double b) {
-        return density * missed(b, sigma) < steps * budget_per_step(list);
+        return listed * missed(b, sigma) < steps * budget_per_step(list);
       });
       return std::ceil(buffer * 1000) / 1000;
     };
@@ -127,12 +127,30 @@ ListSettings choose_buffers(const Topology& topology, const Settings& settings, 
   return list;
 }
 
-ListPolicy make_list_policy(const Topology& topology, const Settings& settings, double density) {
-  const MissedEnergy missed(topology, settings, density);
+ListPolicy make_list_policy(const Topology& topology, const Settings& settings) {
+  const MissedEnergy missed(topology.mean_strength, settings);
   const double cutoff = settings.coulomb.cutoff;
   return {static_cast<float>(cutoff), static_cast<float>(1 / (cutoff * cutoff)),
           make_allowance(missed, settings, settings.list.outer_buffer),
           make_allowance(missed, settings, settings.list.inner_buffer)};
+}
+
+std::vector<std::uint32_t> list_weights(const Topology& topology, const Settings& settings) {
+  // Coulomb and LJ are weighed against each other for pairs that come in by a typical depth.
+  const auto per_unit = [&](const Strength& unit) {
+    Settings equal_cutoffs = settings;
+    equal_cutoffs.lj.cutoff = settings.coulomb.cutoff;
+    return MissedEnergy(unit, equal_cutoffs)(0, 0.02 * settings.coulomb.cutoff);
+  };
+  const Double3 energies{per_unit({1, 0, 0}), per_unit({0, 1, 0}), per_unit({0, 0, 1})};
+  const auto missed = [&](const Strength& s) { return dot(energies, Double3{s.qq, s.c6, s.c12}); };
+  const double mean = missed(topology.mean_strength);
+  std::vector<std::uint32_t> weights(topology.atom_count());
+  for (std::int32_t atom = 0; atom < topology.atom_count() && mean > 0; ++atom) {
+    weights[atom] = static_cast<std::uint32_t>(
+        std::ceil(mean_weight * missed(topology.strength_of(atom)) / mean));
+  }
+  return weights;
 }
 
 }  // namespace nbtwin

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <cstdint>
+#include <vector>
 
 #include "engine/topology.hpp"
 
@@ -12,8 +13,11 @@ namespace nbtwin {
                                           double density);
 
 /// For settings whose buffers are chosen.
-[[nodiscard]] ListPolicy make_list_policy(const Topology& topology, const Settings& settings,
-                                          double density);
+[[nodiscard]] ListPolicy make_list_policy(const Topology& topology, const Settings& settings);
+
+/// `TopologyView::weight`.
+[[nodiscard]] std::vector<std::uint32_t> list_weights(const Topology& topology,
+                                                      const Settings& settings);
 
 /// The j-atoms in a cluster's list of this radius, in a uniform system.
 [[nodiscard]] double expected_entries(double radius, double density);

@@ -24,6 +24,7 @@ Workspace make_workspace(const Plan& plan, Arena& arena) {
                 static_cast<std::int32_t>(t.scaled.size()),
                 t.charge_limit > 0 ? arena.copy_of(t.charge) : arena.constant(t.charge),
                 arena.constant(t.type),
+                arena.constant(t.weight),
                 arena.constant(t.lj_table),
                 arena.constant(t.partner_start),
                 arena.constant(t.partner),
@@ -36,7 +37,9 @@ Workspace make_workspace(const Plan& plan, Arena& arena) {
   // Until the first sort the atoms are in the caller's order, so that `load` can check them.
   State state;
   state.cluster_count = divide_up(atoms, cluster_size);
+  state.grid_gain = t.grid_gain;
   w.state = arena.copy_of(std::vector{state});
+  if (t.charge_limit > 0 && w.state != nullptr) w.grid_gain = &w.state->grid_gain;
   std::vector<Anchor> anchors(slots, Anchor{{0, 0, 0}, no_atom});
   for (int atom = 0; atom < atoms; ++atom) anchors[atom].atom = atom;
   w.anchor = arena.copy_of(anchors);
@@ -45,6 +48,7 @@ Workspace make_workspace(const Plan& plan, Arena& arena) {
   w.faults = arena.copy_of(std::vector{Faults{}});
   w.shifts = arena.template zeros<Float4>(image_mask + 1);
   w.type = arena.template zeros<std::int32_t>(slots);
+  w.weight = arena.template zeros<std::uint32_t>(slots);
   w.prune_anchor = arena.template zeros<Float4>(slots);
   if (plan.settings.exact) {
     w.exact_force = arena.template zeros<std::int64_t>(exact_force_arrays * (slots - 1));
@@ -56,6 +60,8 @@ Workspace make_workspace(const Plan& plan, Arena& arena) {
   column_start[1] = state.cluster_count * cluster_size;
   w.column_start = arena.copy_of(column_start);
   w.cell_start = arena.template zeros<std::int32_t>(limits.cells);
+  w.slice_count = {arena.template zeros<std::int32_t>(SliceTable::size)};
+  w.slice_start = {arena.template zeros<std::int32_t>(SliceTable::size)};
   w.bounds = arena.template zeros<Bounds>(clusters);
   w.outer = arena.template zeros<ListHeader>(clusters);
   w.inner = arena.template zeros<ListHeader>(clusters);

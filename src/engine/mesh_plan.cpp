@@ -92,7 +92,7 @@ void choose_charge_unit(MeshView& view, double largest, double atoms) {
   const double atoms_per_point = atoms / static_cast<double>(view.points());
   int exponent = 0;
   std::frexp(0.3 * largest * std::max(1.0, atoms_per_point / 4), &exponent);
-  exponent = std::max(exponent, -100);
+  exponent = std::max(exponent, -100 + most_gain_bits);
   view.to_grid_charge = std::ldexp(1.0F, 22 - exponent);
   view.from_grid_charge = std::ldexp(1.0F, exponent - 22);
 }

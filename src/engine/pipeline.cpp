@@ -23,6 +23,11 @@ std::string describe(Flaw flaw, std::int32_t atom) {
       return fmt::format(
           "the potential, field or energy at atom {} is out of range: it overlaps another atom",
           atom);
+    case Flaw::site:
+      return extras::site_without_direction(atom);
+    case Flaw::resolution:
+      return "interacting atoms are spread over so many nm that single precision would spoil their "
+             "forces. Compute bodies that are far apart with an engine each, or in a smaller box";
     case Flaw::unlisted:
       return "the pair list outgrew its storage inside a captured CUDA graph, and this system or "
              "step cannot do without it. Call Engine::synchronize between replays more often";
@@ -156,6 +161,13 @@ void Pipeline::set_charges(const Charges& charges, Stream stream) {
 
 void Pipeline::construct_sites(const WritablePositions& positions, const Box& box, Stream stream) {
   locate_errors(std::nullopt, [&] { extras().construct_sites(positions, box, stream); });
+}
+
+void Pipeline::replan(std::shared_ptr<const Plan> plan, Stream stream) {
+  locate_errors(std::nullopt, [&] { executor_->replan(plan, stream); });
+  plan_ = std::move(plan);
+  if (extras_) extras_->replan(*plan_);
+  box_ = {};
 }
 
 void Pipeline::forget_lists() {

@@ -29,6 +29,8 @@ class Pipeline final : public Backend {
 
   /// Part of a step. The parts must follow each other from `load` to `reduce`.
   void run(const Step& step, Stages stages);
+  /// As `Executor::replan`.
+  void replan(std::shared_ptr<const Plan> plan, Stream stream);
   /// Makes the next step search afresh.
   void forget_lists();
   /// Whether the stage has work in the step under way, whose `load` has decided on `renewal`.

@@ -26,21 +26,21 @@ TallyRounding tally_rounding(const Settings& settings, int atoms) {
   return {settings.exact ? std::ldexp(1.5, exponent + 16) : 0};
 }
 
+Resolution resolution_in(const Plan& plan, double extent, const Int3& slices) {
+  // Rounding moves an atom at x by about 2^-24 x. Measured on water, the relative RMS force error
+  // is then this times the RMS of x over the distance to the nearest partner.
+  constexpr double error_per_coarseness = 1.5e-7;
+  // A mesh at the default spacing has an error of 3e-4 itself.
+  const double most_error = plan.has_mesh() ? 3e-4 : 1e-4;
+  const double contact = std::min(0.2, 0.2 * plan.settings.coulomb.cutoff);
+  // A mesh gives the same forces only if the atoms move by whole grid cells.
+  const Int3 steps = plan.has_mesh() ? plan.mesh.view.size : slices;
+  return {extent > 320 * contact, plan.keeps_origin ? Int3{1, 1, 1} : steps,
+          static_cast<float>(contact * contact),
+          static_cast<float>(most_error / error_per_coarseness)};
+}
+
 }  // namespace
-
-Triangular<double> matrix_of(const Box& box) {
-  const auto& [a, b, c] = box.vectors;
-  return {a[0], b[0], b[1], c[0], c[1], c[2]};
-}
-
-Triangular<double> invert(const Triangular<double>& m) {
-  return {1 / m.ax,
-          -m.bx / (m.ax * m.by),
-          1 / m.by,
-          (m.bx * m.cy - m.by * m.cx) / (m.ax * m.by * m.cz),
-          -m.cy / (m.by * m.cz),
-          1 / m.cz};
-}
 
 std::shared_ptr<const Plan> make_plan(std::shared_ptr<const Topology> topology, Settings settings,
                                       const Box& box) {
@@ -50,7 +50,7 @@ std::shared_ptr<const Plan> make_plan(std::shared_ptr<const Topology> topology, 
   const double density = is_open ? liquid_density : std::max(atoms, 1) / box.volume();
   if (needs_grid(settings)) {
     PmeSettings& pme = settings.coulomb.pme;
-    pme.grid = choose_pme_grid(pme, box);
+    pme.grid = GridFollower(settings).grid_for(box);
     if (topology->largest_charge > 0 || settings.lj.method == LjMethod::pme) {
       plan->mesh = make_mesh_plan(*topology, pme);
     }
@@ -63,7 +63,7 @@ std::shared_ptr<const Plan> make_plan(std::shared_ptr<const Topology> topology, 
   }
   settings.list = choose_buffers(*topology, settings, density);
   plan->potentials = make_potentials(settings);
-  plan->list_policy = make_list_policy(*topology, settings, density);
+  plan->list_policy = make_list_policy(*topology, settings);
   const double entries =
       std::min(expected_entries(settings.coulomb.cutoff + settings.list.outer_buffer, density),
                0.5 * (is_open ? 1 : image_count) * atoms);
@@ -95,7 +95,11 @@ Frame make_frame(const Plan& plan, const Box& box, Terms terms) {
   const Double3 inverse_width{std::sqrt(norm2(Double3{inverse.ax, inverse.bx, inverse.cx})),
                               std::sqrt(norm2(Double3{0, inverse.by, inverse.cy})), inverse.cz};
   const double width = 1 / std::max({inverse_width.x, inverse_width.y, inverse_width.z});
-  frame.lattice = {to_float(frame.box), to_float(inverse), static_cast<float>(width * width / 4)};
+  const ShortestBasis<double> shortest = shortest_basis(box);
+  frame.lattice = {to_float(frame.box),
+                   to_float(inverse),
+                   static_cast<float>(width * width / 4),
+                   {shortest.a.as<float>(), shortest.b.as<float>(), shortest.c.as<float>()}};
   frame.inverse_width = inverse_width.as<float>();
 
   const double cutoff = plan.settings.coulomb.cutoff;
@@ -109,6 +113,11 @@ Frame make_frame(const Plan& plan, const Box& box, Terms terms) {
   };
   frame.outer_radius = radius(plan.settings.list.outer_buffer);
   frame.inner_radius = radius(plan.settings.list.inner_buffer);
+  const auto slices = [&](int axis) {
+    return static_cast<int>(std::clamp<double>(2 / (cutoff * inverse_width[axis]), 1, most_slices));
+  };
+  frame.slices = {slices(0), slices(1), slices(2)};
+  frame.resolution = resolution_in(plan, extent, frame.slices);
 
   const double volume = box.volume();
   const Topology& topology = *plan.topology;

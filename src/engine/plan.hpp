@@ -3,13 +3,15 @@
 #include <cstdint>
 #include <memory>
 
+#include "engine/box.hpp"
 #include "engine/mesh_plan.hpp"
 #include "engine/potentials.hpp"
 #include "engine/topology.hpp"
 
 namespace nbtwin {
 
-/// Everything that is fixed once the first box is known. Both backends run from the same plan.
+/// Everything that stays the same from step to step, until the engine chooses again. Both backends
+/// run from the same plan.
 struct Plan {
   std::shared_ptr<const Topology> topology;
   Settings settings;  ///< With every choice made.
@@ -18,7 +20,8 @@ struct Plan {
   ListPolicy list_policy;
   std::uint64_t expected_list_chunks;
   TallyRounding tally_rounding;
-  double self_factor;  ///< An atom's self term, over its squared charge.
+  double self_factor;         ///< An atom's self term, over its squared charge.
+  bool keeps_origin = false;  ///< The mesh is a piece of a larger one, so the atoms cannot shift.
 
   [[nodiscard]] bool has_mesh() const { return mesh.view.order != 0; }
   [[nodiscard]] bool has_charge_mesh() const {
@@ -35,8 +38,5 @@ struct Plan {
 /// The energy of a net charge's background, over that charge squared; and its virial, over it.
 [[nodiscard]] double background_factor(const Plan& plan, double volume);
 [[nodiscard]] double background_virial(const Plan& plan, double volume);
-
-[[nodiscard]] Triangular<double> matrix_of(const Box& box);
-[[nodiscard]] Triangular<double> invert(const Triangular<double>& m);
 
 }  // namespace nbtwin

@@ -3,30 +3,71 @@
 #include <algorithm>
 #include <cmath>
 
+#include "engine/box.hpp"
+#include "engine/potentials.hpp"
+#include "extras/tables.hpp"
+
 namespace nbtwin {
+namespace {
 
 using elementary::exp_of_minus;
 using elementary::pi;
 
-// An atom's error comes mostly from itself and from the atoms near it, so in a molecule or a
-// droplet it is that of a liquid, however empty the box.
-PmeErrorModel::PmeErrorModel(double squared_charge, int atoms, const Box& box)
-    : scale_(squared_charge / atoms * squared_charge / atoms *
-             std::max(atoms / box.volume(), liquid_density)) {
-  for (std::size_t axis = 0; axis < 3; ++axis) {
-    const auto [x, y, z] = box.vectors[axis];
-    lengths_[axis] = std::sqrt(x * x + y * y + z * z);
-  }
-  constexpr double step = 0.05;
-  for (int along = 0; along < waves; ++along) {
-    for (int ring = 0; ring < 120; ++ring) {
-      const double across = (ring + 0.5) * step;
-      const double k2 = norm2(Double3{(along + 0.5) * wave_step, across, 0});
-      const double field2 = 2 * pi * across * step * exp_of_minus(k2 / 2) / k2;
-      field2_[along] += field2;
-      potential2_[along] += field2 / k2;
+/// The squared potential, and that times k^2, summed over the plane of each k along one axis.
+struct Planes {
+  static constexpr int waves = 32;
+  static constexpr double wave_step = 0.25;  ///< In units of beta.
+
+  std::array<double, waves> potential2{}, field2{};
+
+  Planes() {
+    constexpr double step = 0.05;
+    for (int along = 0; along < waves; ++along) {
+      for (int ring = 0; ring < 120; ++ring) {
+        const double across = (ring + 0.5) * step;
+        const double k2 = norm2(Double3{(along + 0.5) * wave_step, across, 0});
+        const double in_ring = 2 * pi * across * step * exp_of_minus(k2 / 2) / k2;
+        field2[along] += in_ring;
+        potential2[along] += in_ring / k2;
+      }
     }
   }
+};
+
+/// A charge's partners are charges like itself, so the force goes as its square.
+template <class Charges>
+double mean_fourth_power(const Charges& charges) {
+  double sum = 0;
+  for (const double q : charges) sum += q * q * q * q;
+  return charges.empty() ? 0 : sum / static_cast<double>(charges.size());
+}
+
+double force_of(double mean_fourth) {
+  return std::sqrt(mean_fourth) / (liquid_distance * liquid_distance);
+}
+
+}  // namespace
+
+double typical_force(const Topology& topology, double coulomb_lambda) {
+  if (!topology.has_perturbed_atoms) return force_of(mean_fourth_power(topology.charge));
+  const auto& [a, b] = topology.tables->charge;
+  return (1 - coulomb_lambda) * force_of(mean_fourth_power(a)) +
+         coulomb_lambda * force_of(mean_fourth_power(b));
+}
+
+double typical_force(const std::vector<double>& charges, double coulomb_constant) {
+  return coulomb_constant * force_of(mean_fourth_power(charges));
+}
+
+// An atom's error comes mostly from itself and from the atoms near it, so in a molecule or a
+// droplet it is that of a liquid, however empty the box.
+PmeErrorModel::PmeErrorModel(double atoms, const Box& box)
+    : scale_(std::max(atoms / box.volume(), liquid_density) / (force_of(1) * force_of(1))),
+      lengths_(lengths_of(box)) {}
+
+PmeError PmeErrorModel::operator()(const CoulombSettings& coulomb) const {
+  const double beta = CoulombScreening(coulomb).beta();
+  return {real(beta, coulomb.cutoff), mesh(beta, coulomb.pme.order, coulomb.pme.grid)};
 }
 
 double PmeErrorModel::real(double beta, double cutoff) const {
@@ -34,21 +75,22 @@ double PmeErrorModel::real(double beta, double cutoff) const {
 }
 
 double PmeErrorModel::mesh(double beta, int order, const std::array<int, 3>& grid) const {
+  static const Planes planes;
   double sum = 0;
   for (std::size_t axis = 0; axis < 3; ++axis) {
     const double period = 2 * pi * grid[axis] / (lengths_[axis] * beta);
-    for (int along = 0; along < waves; ++along) {
-      const double k = (along + 0.5) * wave_step;
+    for (int along = 0; along < Planes::waves; ++along) {
+      const double k = (along + 0.5) * Planes::wave_step;
       for (const double alias : {k - period, k + period}) {
         const double ratio2 = k * k / std::max(alias * alias, k * k);
         double leak2 = 1;
         for (int power = 0; power < order; ++power) leak2 *= ratio2;
-        sum += leak2 *
-               (std::max(alias * alias - k * k, 0.0) * potential2_[along] + 2 * field2_[along]);
+        sum += leak2 * (std::max(alias * alias - k * k, 0.0) * planes.potential2[along] +
+                        2 * planes.field2[along]);
       }
     }
   }
-  return scale_ * beta * 4 / pi * wave_step * sum;
+  return scale_ * beta * 4 / pi * Planes::wave_step * sum;
 }
 
 }  // namespace nbtwin

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <array>
+#include <vector>
 
 #include "engine/topology.hpp"
 
@@ -11,13 +12,26 @@ struct PmeError {
   double real, mesh;
 };
 
-/// Estimates the error for charges at random places. Real systems are more orderly and have less,
-/// by factors that change only slowly with the settings.
+/// Two charges feel each other in a liquid about as they would at this distance, in nm. It gives
+/// water its RMS force.
+inline constexpr double liquid_distance = 0.23;
+
+/// Molecules are neutral, which lessens the errors below. Measured on water and on a protein, they
+/// are within a factor of two of this share, at any cut-off, tolerance and order.
+inline constexpr PmeError share_in_molecules{0.25, 0.0625};
+
+/// The RMS force on the charges in a liquid, at this share of the way to state B.
+[[nodiscard]] double typical_force(const Topology& topology, double coulomb_lambda);
+/// The same for charges in e.
+[[nodiscard]] double typical_force(const std::vector<double>& charges, double coulomb_constant);
+
+/// Estimates the error for charges at random places, over their squared `typical_force`. Real
+/// systems are more orderly and have less, by factors that change only slowly with the settings.
 class PmeErrorModel {
  public:
-  PmeErrorModel(const Topology& topology, const Box& box)
-      : PmeErrorModel(topology.squared_charge, topology.atom_count(), box) {}
-  PmeErrorModel(double squared_charge, int atoms, const Box& box);
+  PmeErrorModel(double atoms, const Box& box);
+
+  [[nodiscard]] PmeError operator()(const CoulombSettings& coulomb) const;
 
   /// After Kolafa and Perram (1992).
   [[nodiscard]] double real(double beta, double cutoff) const;
@@ -25,13 +39,8 @@ class PmeErrorModel {
   [[nodiscard]] double mesh(double beta, int order, const std::array<int, 3>& grid) const;
 
  private:
-  static constexpr int waves = 32;
-  static constexpr double wave_step = 0.25;  ///< In units of beta.
-
   double scale_;
-  std::array<double, 3> lengths_{};
-  /// The squared potential, and that times k^2, summed over the plane of each k along one axis.
-  std::array<double, waves> potential2_{}, field2_{};
+  std::array<double, 3> lengths_;
 };
 
 }  // namespace nbtwin

@@ -126,10 +126,7 @@ struct DispersionScreening {
 DispersionGrid make_dispersion_grid(const LjSettings& lj) {
   if (lj.method != LjMethod::pme) return {};
   const double cutoff2 = lj.cutoff * lj.cutoff;
-  const double reach2 = elementary::bisect(0, 64, [&](double z) {
-    return elementary::exp_of_minus(z) * (1 + z + z * z / 2) < lj.pme_tolerance;
-  });
-  const DispersionScreening screening{reach2 / cutoff2};
+  const DispersionScreening screening{dispersion_beta2(lj)};
   const bool shifted = lj.modifier == LjModifier::potential_shift;
   // The many far pairs are where the function is smallest.
   const auto by_pair_count = [](double x) { return x + 1.1; };
@@ -175,6 +172,13 @@ double CoulombScreening::potential(double r2) const {
 
 double CoulombScreening::force(double r2) const {
   return beta_ * beta_ * beta_ * elementary::ewald_screening(beta_ * beta_ * r2).force + 2 * k_rf_;
+}
+
+double dispersion_beta2(const LjSettings& lj) {
+  const double reach2 = elementary::bisect(0, 64, [&](double z) {
+    return elementary::exp_of_minus(z) * (1 + z + z * z / 2) < lj.pme_tolerance;
+  });
+  return reach2 / (lj.cutoff * lj.cutoff);
 }
 
 int coulomb_variant(const CoulombSettings& coulomb) {

@@ -33,6 +33,9 @@ class CoulombScreening {
   double shift_ = 0;
 };
 
+/// The square of LJ-PME's splitting parameter.
+[[nodiscard]] double dispersion_beta2(const LjSettings& lj);
+
 /// The place in `screening_degrees` that these settings need.
 [[nodiscard]] int coulomb_variant(const CoulombSettings& coulomb);
 

@@ -168,13 +168,14 @@ void poison_output(Executor& executor, Stage stage) {
       const auto anchors = executor.read(w.anchor, slots);
       auto xq = executor.read(w.xq, slots);
       for (std::size_t slot = 0; slot < slots; ++slot) {
-        if (anchors[slot].atom != no_atom) xq[slot] = {NAN, NAN, NAN, NAN};
+        if (anchors[slot].atom != no_atom) xq[slot].w = NAN;  // `load` reads the rest first.
       }
       return executor.write(w.xq, xq);
     }
     case Stage::sort:
       poison(executor, w.xq, slots);
       poison(executor, w.type, slots);
+      poison(executor, w.weight, slots);
       poison(executor, w.anchor, slots);
       poison(executor, w.bounds, slots / cluster_size);
       return poison(executor, w.slot_of, w.topology.atom_count);

@@ -7,6 +7,7 @@
 #include <numeric>
 #include <span>
 
+#include "engine/list_plan.hpp"
 #include "extras/tables.hpp"
 #include "nbtwin/error.hpp"
 
@@ -31,8 +32,12 @@ void set_charges(Topology& t, const System& system) {
                          static_cast<double>(system.charges.size());
   }
   t.largest_charge = std::max(t.largest_charge, t.charge_limit * scale * (1 + 2e-6));
-  // For the lists' estimate of what they miss.
   t.mean_abs_charge = std::max(t.mean_abs_charge, t.charge_limit * scale / 2);
+  int bits = t.charge_limit > 0 ? most_gain_bits : 0;
+  for (std::size_t atom = 0; atom < t.charge.size() && bits > 0; ++atom) {
+    bits = std::min(bits, gain_bits(t.charge[atom], t.charge_limit * scale));
+  }
+  t.grid_gain = std::ldexp(1.0F, bits);
 }
 
 /// Drops unused types and merges equal ones, so that the table is as small as it can be. Returns
@@ -59,8 +64,7 @@ std::vector<std::int32_t> set_types(Topology& t, const System& system) {
     for (const std::size_t b : used) {
       const LjPair& lj = system.lj_table[a * given + b];
       row.insert(row.end(), {lj.c6, lj.c12});
-      t.mean_abs_lj.c6 += share[a] * share[b] * std::abs(lj.c6);
-      t.mean_abs_lj.c12 += share[a] * share[b] * std::abs(lj.c12);
+      t.mean_abs_c6 += share[a] * share[b] * std::abs(lj.c6);
     }
     const auto next = static_cast<std::int32_t>(number_of_row.size());
     number[a] = number_of_row.try_emplace(std::move(row), next).first->second;
@@ -72,6 +76,16 @@ std::vector<std::int32_t> set_types(Topology& t, const System& system) {
   for (const std::size_t a : used) {
     for (const std::size_t b : used) {
       t.lj_table[number[a] * count + number[b]] = coefficients(system.lj_table[a * given + b]);
+    }
+  }
+  t.lj_strength.resize(count);
+  for (const std::size_t a : used) {
+    LjPair& strength = t.lj_strength[number[a]];
+    for (const std::size_t b : used) {
+      const LjPair& cross = system.lj_table[a * given + b];
+      const LjPair& own = system.lj_table[b * given + b];
+      strength = {std::max(strength.c6, 2 * std::abs(cross.c6) - std::abs(own.c6)),
+                  std::max(strength.c12, 2 * std::abs(cross.c12) - std::abs(own.c12))};
     }
   }
   t.type.reserve(system.types.size());
@@ -127,6 +141,13 @@ Topology::Topology(const System& system, const Settings& settings)
     type[b.atom] = 0;
   }
   set_exclusions(*this, system);
+  for (std::int32_t atom = 0; atom < atom_count(); ++atom) {
+    const auto [qq, c6, c12] = strength_of(atom);
+    mean_strength.qq += qq / atom_count();
+    mean_strength.c6 += c6 / atom_count();
+    mean_strength.c12 += c12 / atom_count();
+  }
+  weight = list_weights(*this, settings);
   for (const extras::NamedPair& pair : std::span(tables->pairs).subspan(tables->own_pairs)) {
     scaled.push_back({pair.i, pair.j});
     scaled_term.push_back({pair.states.lj[0], pair.states.qq[0], 0});
@@ -136,6 +157,19 @@ Topology::Topology(const System& system, const Settings& settings)
       varies() || tables->own_pairs > 0 || !system.sites.empty() ||
       settings.lj.method == LjMethod::pme ||
       (settings.coulomb.method == CoulombMethod::pme && (pme.slab || pme.epsilon_surface != 0));
+}
+
+Strength Topology::strength_of(std::int32_t atom) const {
+  Strength most{coulomb_constant * charge_limit * charge_limit};
+  const auto include = [&](double q, std::int32_t lj_type) {
+    const LjPair& lj = lj_strength[lj_type];
+    most = {std::max(most.qq, q * q), std::max(most.c6, lj.c6), std::max(most.c12, lj.c12)};
+  };
+  include(charge[atom], type[atom]);
+  for (int state = 0; has_perturbed_atoms && state < state_count; ++state) {
+    include(tables->charge[state][atom], tables->type[state][atom]);
+  }
+  return most;
 }
 
 }  // namespace nbtwin

@@ -1,16 +1,10 @@
 #include "engine/tuning.hpp"
 
-#include <fmt/format.h>
-
 #include <algorithm>
 #include <cmath>
-#include <optional>
 
 #include "engine/pipeline.hpp"
-#include "engine/pme_error.hpp"
-#include "engine/pme_grid.hpp"
 #include "engine/step_cost.hpp"
-#include "engine/validation.hpp"
 #include "physics/spline.hpp"
 
 namespace nbtwin {
@@ -51,79 +45,141 @@ std::vector<std::array<int, 3>> grids_for(const Box& box, double cutoff, const S
   return grids;
 }
 
-bool fits(const Box& box, double cutoff) {
-  try {
-    validate(box, cutoff);
-  } catch (const Error&) {
-    return false;
-  }
-  return true;
+std::vector<Float3> forces_with(const Trial& trial, Settings settings,
+                                const CoulombSettings& coulomb) {
+  settings.coulomb = coulomb;
+  settings.list = {.inner_buffer = 1e-3, .outer_buffer = 1e-3};
+  const Step& step = trial.step;
+  std::vector<Float3> result(trial.topology->atom_count());
+  Pipeline(trial.processor, make_plan(trial.topology, settings, step.box))
+      .compute({step.positions, step.box, {Forces(&result.front().x, result.size())}, step.stream});
+  return result;
 }
 
-class Tuner {
+/// Averages over the atoms that are in no clash. The few that are would set the RMS force, and
+/// their rounding would set the error.
+class OrdinaryAtoms {
  public:
-  Tuner(Processor& processor, bool on_gpu, std::shared_ptr<const Topology> topology,
-        const Settings& settings, const Step& step)
-      : processor_(processor),
-        // Exact mode must make the same choice on both backends.
-        on_gpu_(on_gpu || settings.exact),
-        topology_(std::move(topology)),
-        settings_(settings),
-        step_(step),
-        model_(*topology_, step.box) {
-    settings_.coulomb.pme.grid = choose_pme_grid(settings.coulomb.pme, step.box);
-    list_candidates();
+  explicit OrdinaryAtoms(const std::vector<Float3>& forces) {
+    std::vector<double> sizes;
+    for (const Float3& f : forces) {
+      if (f != Float3{}) sizes.push_back(norm2(f.as<double>()));
+    }
+    double limit = 0;
+    if (!sizes.empty()) {
+      // A clash is ten times the force that nine in ten atoms stay below.
+      const auto ninth = sizes.begin() + 9 * std::ssize(sizes) / 10;
+      std::nth_element(sizes.begin(), ninth, sizes.end());
+      limit = 100 * *ninth;
+    }
+    for (const Float3& f : forces) is_ordinary_.push_back(norm2(f.as<double>()) <= limit);
   }
 
-  CoulombSettings choose() {
-    const Candidate given = rate(settings_.coulomb, CoulombScreening(settings_.coulomb).beta());
-    const bool has_target = settings_.force_error > 0;
-    const double target = 0.9 * settings_.force_error;  // The rest is for the yardstick's error.
-    const std::vector<Float3> given_forces = forces(given.coulomb);
-    double limit = has_target ? target * target * mean_square(given_forces, nullptr)
-                              : given.error.real + given.error.mesh;
-
-    // Errors are squared here: the yardstick's is to be under a tenth of the limit.
-    const Candidate* yardstick = cheapest([&](const Candidate& c) {
-      return c.error.real + c.error.mesh < limit / (has_target ? 100 : 400);
-    });
-    if (yardstick == nullptr) return give_up();
-    converged_ = forces(yardstick->coulomb);
-    const double given_error = mean_square(given_forces, &converged_);
-    if (!has_target) limit = given_error;
-    std::optional<Candidate> best;
-    if (given_error <= limit) best = given;
-
-    calibrate_real_part(*yardstick, limit);
-    mesh_factor_.fill(factor(given_error - real_factor_ * given.error.real, given.error.mesh));
-    for (int trial = 0; trial < 8; ++trial) {
-      const Candidate* next = cheapest([&](const Candidate& c) {
-        return (!best || c.cost < 0.995 * best->cost) && predicted(c) < 0.98 * limit;
-      });
-      if (next == nullptr) break;
-      const double error = mean_square(forces(next->coulomb), &converged_);
-      if (error <= limit) best = *next;
-      mesh_factor_[next->coulomb.pme.order] =
-          factor(error - real_factor_ * next->error.real, next->error.mesh);
+  [[nodiscard]] double mean_square(const std::vector<Float3>& forces,
+                                   const std::vector<Float3>* less = nullptr) const {
+    double sum = 0;
+    for (std::size_t atom = 0; atom < forces.size(); ++atom) {
+      if (!is_ordinary_[atom]) continue;
+      sum += norm2((less != nullptr ? forces[atom] - (*less)[atom] : forces[atom]).as<double>());
     }
-    return best ? best->coulomb : give_up();
+    return sum / static_cast<double>(forces.size());
   }
 
  private:
-  Candidate rate(const CoulombSettings& coulomb, double beta) const {
-    const int atoms = topology_->atom_count();
+  std::vector<bool> is_ordinary_;
+};
+
+/// Errors and forces are squared here, and in units of the `typical_force`.
+class Tuner {
+ public:
+  Tuner(const Trial& trial, const Settings& settings)
+      : trial_(trial),
+        // Exact mode must make the same choice on both backends.
+        on_gpu_(trial.on_gpu || settings.exact),
+        settings_(settings),
+        typical_(typical_force(*trial.topology, settings.free_energy.lambdas.coulomb)),
+        model_(trial.topology->atom_count(), trial.step.box),
+        given_forces_(forces_with(trial, settings, settings.coulomb)),
+        atoms_(given_forces_) {
+    list_candidates();
+  }
+
+  std::optional<Tuning> choose() {
+    const Candidate given = rate(settings_.coulomb, CoulombScreening(settings_.coulomb).beta());
+    const bool has_target = settings_.force_error > 0;
+    const double force2 =
+        typical_ > 0 ? atoms_.mean_square(given_forces_) / (typical_ * typical_) : 1;
+    // Forces above the typical one may relax at any step, so they earn no larger error. The rest
+    // of the target is for the yardstick's error.
+    const double target = 0.9 * settings_.force_error;
+    const double capped = std::max(target, finest_error);
+    double limit = has_target ? std::min(target * target * force2, capped * capped)
+                              : given.error.real + given.error.mesh;
+    const Tuning untuned{settings_.coulomb, share_in_molecules, std::sqrt(force2)};
+    const std::optional<Tuning> failure = has_target ? std::nullopt : std::optional(untuned);
+
+    if (typical_ == 0 || limit < rounding_error * rounding_error * force2) {
+      // The charges are too weak for their error to show beside LJ's rounding.
+      if (!has_target || target < rounding_error) return failure;
+      const Candidate* modelled =
+          cheapest([&](const Candidate& c) { return c.error.real + c.error.mesh < limit; });
+      if (modelled == nullptr) return failure;
+      return Tuning{modelled->coulomb, share_in_molecules, std::sqrt(force2)};
+    }
+
+    // The yardstick's error is to be under a tenth of the limit.
+    const Candidate* yardstick = cheapest([&](const Candidate& c) {
+      return c.error.real + c.error.mesh < limit / (has_target ? 100 : 400);
+    });
+    if (yardstick == nullptr) return failure;
+    converged_ = forces_with(trial_, settings_, yardstick->coulomb);
+    const double given_error = error_of(given_forces_);
+    if (!has_target) limit = given_error;
+    calibrate_real_part(*yardstick, limit);
+    mesh_factor_.fill(factor(given_error - real_factor_ * given.error.real, given.error.mesh));
+
+    std::optional<Tuning> best;
+    double least_cost = INFINITY;
+    const auto consider = [&](const Candidate& c, double error) {
+      mesh_factor_[c.coulomb.pme.order] = factor(error - real_factor_ * c.error.real, c.error.mesh);
+      if (error > limit) return;
+      const double share = error / predicted(c);
+      best = {c.coulomb,
+              {share * real_factor_, share * mesh_factor_[c.coulomb.pme.order]},
+              std::sqrt(force2)};
+      least_cost = c.cost;
+    };
+    consider(given, given_error);
+    for (int attempt = 0; attempt < 8; ++attempt) {
+      const Candidate* next = cheapest([&](const Candidate& c) {
+        return c.cost < 0.995 * least_cost && predicted(c) < 0.98 * limit;
+      });
+      if (next == nullptr) break;
+      consider(*next, error_of(forces_with(trial_, settings_, next->coulomb)));
+    }
+    return best;
+  }
+
+ private:
+  /// Of two evaluations of the same forces in single precision.
+  static constexpr double rounding_error = 2e-6;
+  /// What any system reaches, over the typical force.
+  static constexpr double finest_error = 2e-5;
+
+  [[nodiscard]] Candidate rate(const CoulombSettings& coulomb, double beta) const {
+    const int atoms = trial_.topology->atom_count();
     return {
         coulomb,
         {model_.real(beta, coulomb.cutoff), model_.mesh(beta, coulomb.pme.order, coulomb.pme.grid)},
-        step_cost(coulomb, atoms, atoms / step_.box.volume(), on_gpu_)};
+        step_cost(coulomb, atoms, atoms / trial_.step.box.volume(), on_gpu_)};
   }
 
   void list_candidates() {
     CoulombSettings c = settings_.coulomb;
     for (const double stretch : {1.0, 1.1, 1.2, 1.4}) {
       c.cutoff = std::max(settings_.lj.cutoff, 0.7 * settings_.coulomb.cutoff) * stretch;
-      if (!fits(step_.box, c.cutoff)) break;
-      const auto grids = grids_for(step_.box, c.cutoff, settings_);
+      if (!has_room_for(trial_.step.box, c.cutoff)) break;
+      const auto grids = grids_for(trial_.step.box, c.cutoff, settings_);
       for (const double tolerance : {1e-3, 5e-4, 3e-4, 2e-4, 1.4e-4, 1e-4, 7e-5, 5e-5, 3e-5, 2e-5,
                                      1e-5, 3e-6, 1e-6, 3e-7, 1e-7, 1e-8}) {
         c.pme.tolerance = tolerance;
@@ -153,7 +209,8 @@ class Tuner {
              c.error.real > limit / 20 && c.error.mesh < c.error.real / 10;
     });
     if (probe == nullptr) return;
-    real_factor_ = factor(mean_square(forces(probe->coulomb), &converged_), probe->error.real);
+    real_factor_ =
+        factor(error_of(forces_with(trial_, settings_, probe->coulomb)), probe->error.real);
   }
 
   /// A perfect lattice has almost no error until its atoms move, so the model is not overruled
@@ -166,39 +223,17 @@ class Tuner {
     return real_factor_ * c.error.real + mesh_factor_[c.coulomb.pme.order] * c.error.mesh;
   }
 
-  [[nodiscard]] std::vector<Float3> forces(const CoulombSettings& coulomb) const {
-    Settings trial = settings_;
-    trial.coulomb = coulomb;
-    trial.list = {.inner_buffer = 1e-3, .outer_buffer = 1e-3};
-    std::vector<Float3> result(topology_->atom_count());
-    Pipeline(processor_, make_plan(topology_, trial, step_.box))
-        .compute(
-            {step_.positions, step_.box, {Forces(&result.front().x, result.size())}, step_.stream});
-    return result;
+  [[nodiscard]] double error_of(const std::vector<Float3>& forces) const {
+    return atoms_.mean_square(forces, &converged_) / (typical_ * typical_);
   }
 
-  static double mean_square(const std::vector<Float3>& forces, const std::vector<Float3>* less) {
-    double sum = 0;
-    for (std::size_t atom = 0; atom < forces.size(); ++atom) {
-      sum += norm2((less != nullptr ? forces[atom] - (*less)[atom] : forces[atom]).as<double>());
-    }
-    return sum / static_cast<double>(forces.size());
-  }
-
-  [[nodiscard]] CoulombSettings give_up() const {
-    if (settings_.force_error == 0) return settings_.coulomb;
-    throw Error(ErrorKind::input,
-                fmt::format("no PME settings were found with a force error within {:g} of the RMS "
-                            "force; single precision reaches about 1e-5",
-                            settings_.force_error));
-  }
-
-  Processor& processor_;
+  const Trial& trial_;
   bool on_gpu_;
-  std::shared_ptr<const Topology> topology_;
   Settings settings_;
-  Step step_;
+  double typical_;
   PmeErrorModel model_;
+  std::vector<Float3> given_forces_;
+  OrdinaryAtoms atoms_;
   std::vector<Candidate> candidates_;
   std::vector<Float3> converged_;
   double real_factor_ = 1;
@@ -207,13 +242,20 @@ class Tuner {
 
 }  // namespace
 
-CoulombSettings tune_pme(Processor& processor, bool on_gpu,
-                         const std::shared_ptr<const Topology>& topology, const Settings& settings,
-                         const Step& step) {
-  if (settings.coulomb.method != CoulombMethod::pme || topology->squared_charge == 0) {
-    return settings.coulomb;
-  }
-  return Tuner(processor, on_gpu, topology, settings, step).choose();
+double Tuning::force_error(const PmeError& modelled) const {
+  const double error2 = calibration.real * modelled.real + calibration.mesh * modelled.mesh;
+  return error2 > 0 ? std::sqrt(error2) / relative_force : 0;
+}
+
+std::optional<Tuning> tune_pme(const Trial& trial, const Settings& settings) {
+  return Tuner(trial, settings).choose();
+}
+
+double measure_relative_force(const Trial& trial, const Settings& settings) {
+  const double typical = typical_force(*trial.topology, settings.free_energy.lambdas.coulomb);
+  if (typical == 0) return 1;
+  const std::vector<Float3> forces = forces_with(trial, settings, settings.coulomb);
+  return std::sqrt(OrdinaryAtoms(forces).mean_square(forces)) / typical;
 }
 
 }  // namespace nbtwin

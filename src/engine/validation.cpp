@@ -6,8 +6,6 @@
 #include <cmath>
 #include <cstddef>
 #include <cstdint>
-#include <limits>
-#include <string>
 #include <string_view>
 
 #include "engine/refusal.hpp"
@@ -20,7 +18,6 @@ constexpr double min_epsilon = 1e-6;
 constexpr double max_epsilon = 1e30;
 constexpr double min_cutoff = 0.01;
 constexpr double max_cutoff = 1e3;
-constexpr double max_box_element = 1e6;
 constexpr double min_switch_width = 1e-6;
 
 // These keep indices inside 32 bits: the LJ table's, and those of pairs stored in both directions.
@@ -28,7 +25,6 @@ constexpr std::int32_t max_types = 46'340;
 constexpr std::size_t max_listed_pairs = 1'000'000'000;
 
 constexpr int max_threads = 4096;
-constexpr double max_cutoff_per_width = 0.9;
 
 void check_atoms(const System& system) {
   const std::size_t atoms = system.charges.size();
@@ -108,9 +104,7 @@ void check_pme(const PmeSettings& pme) {
   for (int axis = 0; axis < 3; ++axis) {
     const int edge = pme.grid[axis];
     if (edge == 0) {
-      if (!within(pme.spacing, std::numeric_limits<double>::min(), unbounded)) {
-        refuse("coulomb.pme.spacing is {}; it must be positive and finite", pme.spacing);
-      }
+      check_range("coulomb.pme.spacing", pme.spacing, 0, unbounded);
     } else if (edge < pme.order || edge > max_grid_edge) {
       refuse("coulomb.pme.grid[{}] is {}; it must be 0, or lie between the order, {}, and {}", axis,
              edge, pme.order, max_grid_edge);
@@ -149,8 +143,7 @@ void check_lj(const LjSettings& lj, double coulomb_cutoff) {
   if (lj.cutoff > coulomb_cutoff) {
     refuse("lj.cutoff, {} nm, is longer than coulomb.cutoff, {} nm", lj.cutoff, coulomb_cutoff);
   }
-  if (lj.modifier != LjModifier::force_switch && lj.modifier != LjModifier::potential_switch)
-    return;
+  if (!is_switch(lj.modifier)) return;
   if (!within(lj.switch_from, 0, lj.cutoff - min_switch_width)) {
     refuse("lj.switch_from is {}; it must be at least 0, and {} nm or more below lj.cutoff, {} nm",
            lj.switch_from, min_switch_width, lj.cutoff);
@@ -178,50 +171,25 @@ void check_list(const ListSettings& list) {
   }
 }
 
-void check_shape(const Box& box) {
-  constexpr std::string_view vector_names = "abc";
-  constexpr std::string_view axis_names = "xyz";
-  if (box == Box{}) refuse("there is no box (it is all zeros)");
-  for (std::size_t row = 0; row < 3; ++row) {
-    for (std::size_t axis = 0; axis < 3; ++axis) {
-      const double value = box.vectors[row][axis];
-      const auto fault = [&](const std::string& rule) {
-        refuse("the {} component of box vector {} is {}; {}", axis_names[axis], vector_names[row],
-               value, rule);
-      };
-      if (!fits(value, max_box_element)) {
-        fault(fmt::format("it must be finite and at most {} nm in size", max_box_element));
-      }
-      if (axis > row && value != 0) fault("a must lie along x, and b in the xy plane");
-      if (axis == row && value <= 0) fault("it must be positive");
-    }
+/// A setting that asks for physics which the method lacks would be dropped without a word.
+void check_effects(const Settings& settings) {
+  const CoulombSettings& coulomb = settings.coulomb;
+  const auto needs = [](bool is_set, std::string_view setting, bool has, std::string_view what) {
+    if (is_set && !has) refuse("{} has no effect without {}", setting, what);
+  };
+  const bool pme = coulomb.method == CoulombMethod::pme;
+  const bool reaction_field = coulomb.method == CoulombMethod::reaction_field;
+  needs(coulomb.pme.slab, "coulomb.pme.slab", pme, "the Coulomb method pme");
+  needs(coulomb.pme.epsilon_surface != 0, "coulomb.pme.epsilon_surface", pme,
+        "the Coulomb method pme");
+  needs(coulomb.epsilon_rf != 0, "coulomb.epsilon_rf", reaction_field,
+        "the Coulomb method reaction_field");
+  needs(settings.lj.switch_from != 0, "lj.switch_from", is_switch(settings.lj.modifier),
+        "a switch as lj.modifier");
+  needs(settings.force_error != 0, "force_error", settings.tune, "tune");
+  if (reaction_field && !coulomb.potential_shift) {
+    refuse("coulomb.potential_shift is off, but a reaction field is always 0 at the cut-off");
   }
-}
-
-/// The shortest distance to a neighbouring cell. In a box that is wide enough for the cut-off, no
-/// other lattice vector can be shorter than two cut-offs.
-double shortest_period(const Box& box) {
-  const auto& [a, b, c] = box.vectors;
-  double shortest = unbounded;
-  for (int n = 14; n < 27; ++n) {  // One of each opposite pair; 13 is the cell itself.
-    const int i = n % 3 - 1;
-    const int j = n / 3 % 3 - 1;
-    const int k = n / 9 - 1;
-    const double x = i * a[0] + j * b[0] + k * c[0];
-    const double y = j * b[1] + k * c[1];
-    const double z = k * c[2];
-    shortest = std::min(shortest, x * x + y * y + z * z);
-  }
-  return std::sqrt(shortest);
-}
-
-/// The smallest distance between opposite faces.
-double smallest_width(const Box& box) {
-  const auto& [a, b, c] = box.vectors;
-  const double area_bc = std::hypot(b[1] * c[2], b[0] * c[2], b[0] * c[1] - b[1] * c[0]);
-  const double area_ca = a[0] * std::hypot(c[1], c[2]);
-  const double area_ab = a[0] * b[1];
-  return box.volume() / std::max({area_bc, area_ca, area_ab});
 }
 
 }  // namespace
@@ -236,6 +204,7 @@ void validate(const System& system, const Settings& settings) {
   check_lj(settings.lj, settings.coulomb.cutoff);
   if (needs_grid(settings)) check_pme(settings.coulomb.pme);
   check_list(settings.list);
+  check_effects(settings);
 
   check_lj_table(system);
   check_atoms(system);
@@ -244,27 +213,20 @@ void validate(const System& system, const Settings& settings) {
   validate_extras(system, settings);
 }
 
-void validate(const Box& box, const Settings& settings) {
-  if (box != Box{}) return validate(box, settings.coulomb.cutoff);
-  if (needs_grid(settings)) refuse("there is no box (it is all zeros), and PME needs one");
-  if (settings.lj.dispersion_correction != DispersionCorrection::none) {
-    refuse("there is no box (it is all zeros), and the dispersion correction needs its volume");
+Settings without_ineffective(Settings settings) {
+  CoulombSettings& coulomb = settings.coulomb;
+  if (coulomb.method != CoulombMethod::pme) {
+    coulomb.pme.slab = false;
+    coulomb.pme.epsilon_surface = 0;
   }
-}
-
-void validate(const Box& box, double cutoff) {
-  check_shape(box);
-  if (const double period = shortest_period(box); 2 * cutoff > period) {
-    refuse("the cut-off, {:.9g} nm, is more than half of the box, which repeats after {:.9g} nm",
-           cutoff, period);
+  if (coulomb.method == CoulombMethod::reaction_field) {
+    coulomb.potential_shift = true;
+  } else {
+    coulomb.epsilon_rf = 0;
   }
-  if (const double width = smallest_width(box); cutoff > max_cutoff_per_width * width) {
-    refuse(
-        "the box is too skewed: the cut-off, {:.9g} nm, is more than {} of the {:.9g} nm between "
-        "two of its faces; reduce the box, by adding multiples of a to b and of a and b to c until "
-        "they are shortest",
-        cutoff, max_cutoff_per_width, width);
-  }
+  if (!is_switch(settings.lj.modifier)) settings.lj.switch_from = 0;
+  if (!settings.tune) settings.force_error = 0;
+  return settings;
 }
 
 }  // namespace nbtwin

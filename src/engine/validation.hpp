@@ -1,12 +1,13 @@
 #pragma once
 
+#include "engine/box.hpp"
 #include "nbtwin/settings.hpp"
 #include "nbtwin/system.hpp"
 
 namespace nbtwin {
 
-/// Throws an input error that names the atom, type or setting at fault. A setting that the chosen
-/// method does not read may hold anything.
+/// Throws an input error that names the atom, type or setting at fault. The numerical
+/// parameters of a method that is not in use may hold anything.
 void validate(const System& system, const Settings& settings);
 
 /// Its share for changing charges, perturbation, LJ-PME, groups and sites.
@@ -19,11 +20,11 @@ void validate_charges(const std::vector<double>& charges, double limit);
   return settings.coulomb.method == CoulombMethod::pme || settings.lj.method == LjMethod::pme;
 }
 
-/// As below, or no box if the settings allow that.
-void validate(const Box& box, const Settings& settings);
+[[nodiscard]] inline bool is_switch(LjModifier modifier) {
+  return modifier == LjModifier::force_switch || modifier == LjModifier::potential_switch;
+}
 
-/// Throws an input error unless a pair has at most one image inside `cutoff`, and that image lies
-/// in a neighbouring cell. Cheap enough for every step.
-void validate(const Box& box, double cutoff);
+/// The settings without those that `validate` refuses for having no effect.
+[[nodiscard]] Settings without_ineffective(Settings settings);
 
 }  // namespace nbtwin

@@ -31,6 +31,7 @@ struct SetCharges {
   Workspace w;
   Charges given;
   double scale, limit;
+  std::int32_t* gain_bits_seen;  ///< A flag for each result of `gain_bits`.
 
   NBTWIN_JOB void operator()(int atom, int /*worker*/) const {
     const double q = read_value(given, atom);
@@ -39,6 +40,22 @@ struct SetCharges {
     const_cast<float*>(w.topology.charge)[atom] = charge;
     const std::int32_t slot = w.slot_of[atom];
     if (w.anchor[slot].atom == atom) w.prune_anchor[slot].w = charge;
+    raise_flag(gain_bits_seen[is_within_limit(q, limit) ? gain_bits(charge, limit * scale) : 0]);
+  }
+};
+
+/// Fits the grid's unit to the largest charge that `SetCharges` has seen. It has one item.
+struct SetGridGain {
+  State* state;
+  std::int32_t* gain_bits_seen;
+
+  NBTWIN_JOB void operator()(int /*item*/, int /*worker*/) const {
+    int least = most_gain_bits;
+    for (int bits = most_gain_bits; bits >= 0; --bits) {
+      if (gain_bits_seen[bits] != 0) least = bits;
+    }
+    for (int bits = 0; bits <= most_gain_bits; ++bits) gain_bits_seen[bits] = 0;
+    state->grid_gain = ldexpf(1, least);
   }
 };
 
@@ -119,29 +136,6 @@ struct MeasureExtent {
     for (int axis = 0; axis < 3; ++axis) {
       lower_to(extent->low[axis], own.low[axis]);
       lower_to(extent->minus_high[axis], own.minus_high[axis]);
-    }
-  }
-};
-
-/// How many atoms lie in each slice along each axis, from the corner of their extent.
-struct Census {
-  static constexpr int width = 4;  ///< nm
-  static constexpr int slices = 3072;
-  std::int32_t count[3][slices];
-};
-
-/// An item is an atom.
-struct TakeCensus {
-  Positions positions;
-  Double3 corner;
-  Census* census;
-
-  NBTWIN_JOB void operator()(int atom, int /*worker*/) const {
-    const Double3 x = read_position(positions, atom) - corner;
-    for (int axis = 0; axis < 3; ++axis) {
-      const double slice = x[axis] / Census::width;
-      if (slice >= 0 && slice < Census::slices)
-        count_one(census->count[axis][static_cast<int>(slice)]);
     }
   }
 };

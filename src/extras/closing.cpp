@@ -27,12 +27,12 @@ void Extras::work_on_pairs() {
 }
 
 MomentFactors Extras::moment_factors() const {
-  if (!step_.has_mesh() || !plan_.has_charge_mesh()) return {};
-  const CoulombSettings& coulomb = plan_.settings.coulomb;
+  if (!step_.has_mesh() || !plan_->has_charge_mesh()) return {};
+  const CoulombSettings& coulomb = plan_->settings.coulomb;
   const double volume = step_.box.volume();
   const double slab = 2 * elementary::pi / volume;
   const double outside = coulomb.pme.epsilon_surface;
-  return {background_factor(plan_, volume),
+  return {background_factor(*plan_, volume),
           outside == 0 ? 0 : slab * coulomb.epsilon_r / (2 * outside + coulomb.epsilon_r),
           coulomb.pme.slab ? slab : 0, step_.box.vectors[2][2]};
 }
@@ -89,9 +89,9 @@ void Extras::deliver_totals() {
                     .moment_states = moment_states(),
                     .moments = moments_,
                     .factors = moment_factors(),
-                    .self_factor = topology_.varies() && step_.has_pairs() ? plan_.self_factor : 0,
-                    .background_virial = background_virial(plan_, volume),
-                    .with_dipole_virial = !plan_.settings.coulomb.pme.gromacs_background_virial,
+                    .self_factor = topology_.varies() && step_.has_pairs() ? plan_->self_factor : 0,
+                    .background_virial = background_virial(*plan_, volume),
+                    .with_dipole_virial = !plan_->settings.coulomb.pme.gromacs_background_virial,
                     .constants = {},
                     .lambdas = topology_.has_perturbed_atoms ? lambdas_ : Lambdas{},
                     .other_states = other_states_,

@@ -28,7 +28,7 @@ bool has_dipole_terms(const Plan& plan) {
 }  // namespace
 
 Extras::Extras(const Plan& plan, Executor& executor)
-    : plan_(plan),
+    : plan_(&plan),
       topology_(*plan.topology),
       tables_(*topology_.tables),
       executor_(executor),
@@ -73,15 +73,20 @@ void Extras::provide(SlotSums<N>& sums) {
   provide(sums.data, static_cast<std::size_t>(sums.slots) * sums.copies * SlotSums<N>::words);
 }
 
+void Extras::replan(const Plan& plan) {
+  plan_ = &plan;
+  c_.pair = plan.potentials.pair;
+  c_.lj_form = plan.potentials.variant.lj;
+  c_.exclusion = plan.potentials.exclusion;
+  c_.grid = plan.potentials.grid;
+}
+
 void Extras::set_up(Stream stream) {
   step_.stream = stream;
   if (is_set_up_) return;
-  const FreeEnergySettings& free_energy = plan_.settings.free_energy;
+  const FreeEnergySettings& free_energy = plan_->settings.free_energy;
   c_.w = executor_.workspace();
-  c_.pair = plan_.potentials.pair;
-  c_.lj_form = plan_.potentials.variant.lj;
-  c_.exclusion = plan_.potentials.exclusion;
-  c_.grid = plan_.potentials.grid;
+  replan(*plan_);
   c_.soft_core = soft_core_of(free_energy);
   for (int state = 0; state < state_count; ++state) {
     const bool own = topology_.has_perturbed_atoms;
@@ -97,12 +102,13 @@ void Extras::set_up(Stream stream) {
   c_.first_group_total = total_count_for(false);
   other_states_ = placed(free_energy.other_states);
   sites_ = tables_.sites.view([&](const auto& array) { return placed(array); });
+  if (topology_.charge_limit > 0) provide(gain_bits_seen_, most_gain_bits + 1);
   is_set_up_ = true;
 }
 
 int Extras::total_count_for(bool with_groups) const {
   const int groups = with_groups ? topology_.group_count : 0;
-  return total_count + static_cast<int>(plan_.settings.free_energy.other_states.size()) +
+  return total_count + static_cast<int>(plan_->settings.free_energy.other_states.size()) +
          groups * groups * tally_reciprocal;
 }
 
@@ -115,22 +121,25 @@ void Extras::set_charges(Charges charges, Stream stream) {
     workshop_.transfer(charges_, charges.data, extent_in_bytes(charges), stream);
     charges.data = charges_;
   }
-  launch(SetCharges{c_.w, charges, std::sqrt(topology_.coulomb_constant), topology_.charge_limit},
+  launch(SetCharges{c_.w, charges, std::sqrt(topology_.coulomb_constant), topology_.charge_limit,
+                    gain_bits_seen_},
          atoms_);
+  launch(SetGridGain{c_.w.state, gain_bits_seen_}, 1);
 }
 
 void Extras::construct_sites(const WritablePositions& positions, const Box& box, Stream stream) {
   set_up(stream);
   workshop_.require_reach(positions.data, "positions");
-  construct_sites(positions, box);
+  construct_sites(positions, box, Workspace{});
 }
 
-void Extras::construct_sites(const WritablePositions& positions, const Box& box) {
+void Extras::construct_sites(const WritablePositions& positions, const Box& box,
+                             const Workspace& faulted) {
   const std::vector<int>& start = tables_.sites.level_start;
   for (std::size_t level = 1; level < start.size(); ++level) {
-    launch(
-        ConstructSites{sites_, start[level - 1], geometry_of(readable(positions), box), positions},
-        start[level] - start[level - 1]);
+    launch(ConstructSites{sites_, start[level - 1], geometry_of(readable(positions), box),
+                          positions, faulted},
+           start[level] - start[level - 1]);
   }
 }
 
@@ -149,19 +158,12 @@ void Extras::find_open_space() {
   Extent extent;
   workshop_.transfer(&extent, extent_, sizeof extent, step_.stream);
   clear();
-  open_space_ = {extent, plan_.settings.coulomb.cutoff};
-  if (!open_space_.is_wide()) return;
-  const auto census = std::make_unique<Census>();
-  provide(census_, 1);
-  workshop_.transfer(census_, census.get(), sizeof(Census), step_.stream);
-  launch(TakeCensus{step_.positions, open_space_.origin, census_}, atoms_);
-  workshop_.transfer(census.get(), census_, sizeof(Census), step_.stream);
-  open_space_.favour_the_crowd(*census);
+  open_space_ = {extent, plan_->settings.coulomb.cutoff};
 }
 
 bool Extras::needs_moments() const {
   // Only the moments' job finds a bad charge in device memory.
-  return topology_.charge_limit > 0 || c_.with_atom_values || has_dipole_terms(plan_) ||
+  return topology_.charge_limit > 0 || c_.with_atom_values || has_dipole_terms(*plan_) ||
          (topology_.has_perturbed_atoms && c_.with_totals);
 }
 
@@ -170,7 +172,7 @@ void Extras::sum_moments() {
   provide(moment_sums_, count);
   provide(moments_, state_count);
   launch(SumMoments{c_.w, c_.atoms, moment_states(),
-                    has_dipole_terms(plan_) ? step_.positions : Positions(), moment_sums_},
+                    has_dipole_terms(*plan_) ? step_.positions : Positions(), moment_sums_},
          divide_up<std::size_t>(atoms_, atoms_per_item));
   static_assert(sizeof(Moments) == Moments::count * sizeof(double));
   launch(TakeSums{moment_sums_, reinterpret_cast<double*>(moments_)}, count);
@@ -185,7 +187,7 @@ void Extras::begin() {
   c_.other_count = out.other_energies != nullptr ? c_.first_group_total - total_count : 0;
   c_.group_count = out.group_energies != nullptr ? topology_.group_count : 0;
   stage_has_run_ = false;
-  if (has_stage(plan_, step_)) {
+  if (has_stage(*plan_, step_)) {
     provide(c_.forces);
     provide(c_.totals, total_count_for(true));
     provide(totals_, total_count_for(true));
@@ -194,7 +196,7 @@ void Extras::begin() {
     const std::size_t slots = c_.w.slot_capacity;
     if (topology_.has_perturbed_atoms)
       provide(idle_in_, slots / cluster_size * PerturbedPairs::strands_for(atoms_));
-    if (plan_.has_mesh() && (topology_.has_perturbed_atoms || c_.has_lj_grid())) {
+    if (plan_->has_mesh() && (topology_.has_perturbed_atoms || c_.has_lj_grid())) {
       provide(to_spread_, slots + 1);
       provide(to_gather_, slots + 1);
       provide(mesh_tally_, std::size_t{tally_copies} * tally_pitch);
@@ -222,14 +224,14 @@ void Extras::begin() {
   };
   if (has_sites()) {
     copy_positions({0, 0, 0});
-    construct_sites({&positions_->x, atoms_, home_}, given_box_);
+    construct_sites({&positions_->x, atoms_, home_}, given_box_, c_.w);
   }
   if (is_open) {
     find_open_space();
     copy_positions(open_space_.origin);
     step_.box = open_space_.box;
   }
-  frame_ = make_frame(plan_, step_.box, out.terms);
+  frame_ = make_frame(*plan_, step_.box, out.terms);
   c_.lattice = frame_.lattice;
   if (needs_moments()) sum_moments();
 }
@@ -267,7 +269,7 @@ void Extras::run(const Step& given, Stages stages, const Lambdas& lambdas) {
     executor_.run(inner_step(), frame_,
                   {std::max(first, stages.first), std::min(last, stages.last)});
   };
-  if (!has_stage(plan_, step_)) {
+  if (!has_stage(*plan_, step_)) {
     run_between(Stage::load, Stage::reduce);
   } else {
     // A backend that is given `ifft` with `gather` need not write the mesh's potential.

@@ -21,6 +21,8 @@ class Extras {
   /// Whether the `extras` stage has work.
   [[nodiscard]] static bool has_stage(const Plan& plan, const Step& step);
 
+  /// As `Executor::replan`. The plan must outlive its use.
+  void replan(const Plan& plan);
   /// As `Executor::run`.
   void run(const Step& given, Stages stages, const Lambdas& lambdas);
   void set_charges(Charges charges, Stream stream);
@@ -64,7 +66,9 @@ class Extras {
   void begin();
   void find_open_space();
   void sum_moments();
-  void construct_sites(const WritablePositions& positions, const Box& box);
+  /// `faulted` is as in `ConstructSites`.
+  void construct_sites(const WritablePositions& positions, const Box& box,
+                       const Workspace& faulted);
   [[nodiscard]] Step inner_step() const;
 
   // The `extras` stage.
@@ -88,7 +92,7 @@ class Extras {
     return topology_.has_perturbed_atoms ? state_count : 1;
   }
 
-  const Plan& plan_;
+  const Plan* plan_;
   const Topology& topology_;
   const Tables& tables_;
   Executor& executor_;
@@ -115,11 +119,11 @@ class Extras {
   const Lambdas* other_states_ = nullptr;
   const DispersionWave<Float4>* dispersion_waves_ = nullptr;
   double* charges_ = nullptr;
+  std::int32_t* gain_bits_seen_ = nullptr;
   Double3* positions_ = nullptr;
   Double3* direct_forces_ = nullptr;
   Double3* site_shares_ = nullptr;
   Extent* extent_ = nullptr;
-  Census* census_ = nullptr;
   std::int64_t* idle_in_ = nullptr;
   Float4* to_spread_ = nullptr;
   Float4* to_gather_ = nullptr;

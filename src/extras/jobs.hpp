@@ -11,7 +11,7 @@ namespace nbtwin::extras {
 
 /// The one list of jobs, from which each backend makes its kernels.
 struct AnyJob {
-  std::variant<SetCharges, SumMoments, TakeSums, CopyPositions, MeasureExtent, TakeCensus,
+  std::variant<SetCharges, SetGridGain, SumMoments, TakeSums, CopyPositions, MeasureExtent,
                CheckExtent, ConstructSites, SpreadSites, DeliverSpreadForces, GridPairs<false>,
                GridPairs<true>, AtomPairs, GroupPairs, PerturbedPairs, ExcludedPairs, NamedPairs,
                FillSources, TakeTallies, SolveDispersion, ProbeMesh, MergeForces, FinishAtoms,

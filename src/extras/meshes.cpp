@@ -60,7 +60,7 @@ void Extras::run_mesh(int state, bool dispersion, MeshShare share) {
   } else {
     executor_.run(pass, frame_, {Stage::spread, Stage::ifft});
     if (c_.with_totals)
-      launch(TakeTallies{c_, mesh_tally_, plan_.tally_rounding, share}, tally_count);
+      launch(TakeTallies{c_, mesh_tally_, plan_->tally_rounding, share}, tally_count);
   }
   if (share.weight == 0) return;
   pass.sources = to_gather_;
@@ -68,7 +68,7 @@ void Extras::run_mesh(int state, bool dispersion, MeshShare share) {
 }
 
 void Extras::work_on_meshes() {
-  if (c_.with_atom_values && plan_.has_charge_mesh()) {
+  if (c_.with_atom_values && plan_->has_charge_mesh()) {
     launch(ProbeMesh{c_, executor_.mesh(), nullptr}, c_.w.slot_capacity);
   }
   const auto run_states = [&](bool dispersion, bool differ, const float(&weights)[state_count]) {
@@ -76,7 +76,7 @@ void Extras::work_on_meshes() {
     run_mesh(0, dispersion, {weights[0], -1});
     run_mesh(1, dispersion, {weights[1], 1});
   };
-  if (topology_.has_perturbed_atoms && plan_.has_charge_mesh()) {
+  if (topology_.has_perturbed_atoms && plan_->has_charge_mesh()) {
     run_states(false, tables_.charges_differ, c_.weights.coulomb);
   }
   if (c_.has_lj_grid()) run_states(true, tables_.roots_differ, c_.weights.lj);

@@ -16,19 +16,11 @@ class OpenSpace {
   OpenSpace(const Extent& extent, double cutoff);
   OpenSpace(const std::vector<Vec3>& positions, double cutoff);
 
-  /// Whether a few stray atoms could be keeping the others far from the origin.
-  [[nodiscard]] bool is_wide() const;
-  /// Moves the origin to where the atoms' coordinates are least. Those before it then wrap around.
-  void favour_the_crowd(const Census& census);
-
   /// The longest extent for which the box is still wide enough.
   [[nodiscard]] Double3 room() const;
 
-  Double3 origin{};  ///< Taken off the positions, so that floats resolve them well.
+  Double3 origin{};  ///< Taken off the positions, which puts them in the box.
   Box box;
-
- private:
-  Double3 span_{};
 };
 
 }  // namespace nbtwin::extras

@@ -30,18 +30,13 @@ struct Geometry {
   Positions positions;
   Triangular<double> box, inverse;
   double unique2;  ///< See `Lattice`.
+  ShortestBasis<double> shortest;
 
   [[nodiscard]] NBTWIN_JOB Double3 arm(const Double3& from, std::int32_t atom) const {
     const Double3 d = read_position(positions, atom) - from;
     const Double3 s = inverse.apply(d);
     const Double3 central = d - box.apply(Double3{rint(s.x), rint(s.y), rint(s.z)});
-    Double3 nearest = central;
-    for (int k = 0; k < image_count && norm2(nearest) > unique2; ++k) {
-      const Double3 image =
-          central + box.apply(Int3{k % 3 - 1, k / 3 % 3 - 1, k / 9 - 1}.as<double>());
-      if (norm2(image) < norm2(nearest)) nearest = image;
-    }
-    return nearest;
+    return norm2(central) > unique2 ? nearest_of_images(shortest, central) : central;
   }
   [[nodiscard]] NBTWIN_JOB Arms arms(const Double3& from, const SiteAnchor* anchors,
                                      int count) const {
@@ -57,8 +52,20 @@ struct ConstructSites {
   int first;
   Geometry geometry;
   WritablePositions to;
+  /// A site without a direction voids this workspace's step. Outside a step the workspace is empty,
+  /// and such a site becomes NaN.
+  Workspace faulted;
 
   NBTWIN_JOB void operator()(int item, int /*worker*/) const {
+    if (construct(item)) return;
+    const std::int32_t atom = view.sites[first + item].atom;
+    if (faulted.state == nullptr) return write_force(to, atom, Double3{NAN, NAN, NAN});
+    write_force(to, atom, Double3{0, 0, 0});
+    report(faulted, Flaw::site, atom);
+  }
+
+  /// Returns false, and writes nothing, if the site has no direction.
+  [[nodiscard]] NBTWIN_JOB bool construct(int item) const {
     const Site site = view.sites[first + item];
     const SiteAnchor* anchors = view.anchors + site.first;
     const Double3 base = read_position(geometry.positions, anchors[0].atom);
@@ -68,9 +75,12 @@ struct ConstructSites {
         offset = offset + anchors[k].weight * geometry.arm(base, anchors[k].atom);
       }
     } else {
-      offset = site_offset(site.rule, geometry.arms(base, anchors, site.count));
+      const Arms arms = geometry.arms(base, anchors, site.count);
+      if (lacks_direction(site.rule, arms)) return false;
+      offset = site_offset(site.rule, arms);
     }
     write_force(to, site.atom, base + offset);
+    return true;
   }
 };
 

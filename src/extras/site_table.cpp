@@ -103,18 +103,30 @@ SiteTable::SiteTable(const System& system) {
 }
 
 void SiteTable::construct(const WritablePositions& positions, const Box& box) const {
-  const ConstructSites job{view([](const auto& array) { return array.data(); }), 0,
-                           geometry_of(readable(positions), box), positions};
-  for (int site = 0; site < std::ssize(sites); ++site) job(site, 0);
+  const ConstructSites job{view([](const auto& array) { return array.data(); }),
+                           0,
+                           geometry_of(readable(positions), box),
+                           positions,
+                           {}};
+  for (int site = 0; site < std::ssize(sites); ++site) {
+    if (!job.construct(site)) refuse("{}", site_without_direction(sites[site].atom));
+  }
+}
+
+std::string site_without_direction(std::int32_t atom) {
+  return fmt::format(
+      "the atoms that construct the virtual site at atom {} coincide or lie in a line, and so give "
+      "it no direction",
+      atom);
 }
 
 Geometry geometry_of(const Positions& positions, const Box& box) {
-  if (box == Box{}) return {positions, {}, {}, INFINITY};
+  if (box == Box{}) return {positions, {}, {}, INFINITY, {}};
   const Triangular<double> inverse = invert(matrix_of(box));
   const double inverse_width2 =
       std::max({norm2(Double3{inverse.ax, inverse.bx, inverse.cx}),
                 norm2(Double3{0, inverse.by, inverse.cy}), inverse.cz * inverse.cz});
-  return {positions, matrix_of(box), inverse, 0.25 / inverse_width2};
+  return {positions, matrix_of(box), inverse, 0.25 / inverse_width2, shortest_basis(box)};
 }
 
 Positions readable(const WritablePositions& positions) {

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <string>
 #include <vector>
 
 #include "extras/site_jobs.hpp"
@@ -25,6 +26,9 @@ struct SiteTable {
   std::vector<std::int32_t> use_start, use;
   std::vector<std::uint8_t> is_site;
 };
+
+/// The message for `Flaw::site`.
+[[nodiscard]] std::string site_without_direction(std::int32_t atom);
 
 [[nodiscard]] Geometry geometry_of(const Positions& positions, const Box& box);
 [[nodiscard]] Positions readable(const WritablePositions& positions);

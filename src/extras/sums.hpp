@@ -26,7 +26,7 @@ NBTWIN_JOB void add_to(std::int64_t& sum, std::int64_t term) {
 NBTWIN_JOB void set_bits(std::int64_t& word, std::int64_t bits) {
   atomicOr(reinterpret_cast<unsigned long long*>(&word), bits);
 }
-NBTWIN_JOB void count_one(std::int32_t& shared) { atomicAdd(&shared, 1); }
+NBTWIN_JOB void raise_flag(std::int32_t& shared) { shared = 1; }
 NBTWIN_JOB void lower_to(std::int32_t& shared, std::int32_t value) { atomicMin(&shared, value); }
 template <class T>
 NBTWIN_JOB void announce(T& shared, T value) {
@@ -37,7 +37,10 @@ NBTWIN_JOB void add_to(std::int64_t& sum, std::int64_t term) {
   sum = static_cast<std::int64_t>(static_cast<std::uint64_t>(sum) + term);
 }
 NBTWIN_JOB void set_bits(std::int64_t& word, std::int64_t bits) { word |= bits; }
-NBTWIN_JOB void count_one(std::int32_t& shared) { ++std::atomic_ref(shared); }
+NBTWIN_JOB void raise_flag(std::int32_t& shared) {
+  const std::atomic_ref flag(shared);
+  if (flag.load(std::memory_order_relaxed) == 0) flag.store(1, std::memory_order_relaxed);
+}
 NBTWIN_JOB void lower_to(std::int32_t& shared, std::int32_t value) {
   const std::atomic_ref least(shared);
   for (std::int32_t was = least; value < was && !least.compare_exchange_weak(was, value);) {

@@ -63,7 +63,7 @@ void check_lj_pme(const System& system, const LjSettings& lj) {
   check_choice("lj.method", lj.method, LjMethod::pme);
   if (lj.method != LjMethod::pme) return;
   check_range("lj.pme_tolerance", lj.pme_tolerance, 1e-7, 0.5);
-  if (lj.modifier == LjModifier::force_switch || lj.modifier == LjModifier::potential_switch) {
+  if (is_switch(lj.modifier)) {
     refuse("LJ-PME takes the potential shift or no modifier, but lj.modifier is a switch");
   }
   const auto check = [&](std::size_t atom, std::size_t type) {

@@ -2,7 +2,7 @@
 
 #include <cstdint>
 
-#include "layout/slots.hpp"
+#include "layout/occupancy.hpp"
 
 // The sort deals atoms into columns along the c vector, about one cubic group wide, and each
 // column into cells. All of it is in fractional coordinates, so a triclinic box is no special case.
@@ -12,18 +12,16 @@ inline constexpr int cells_per_group = 4;
 
 struct CellGrid {
   int nx, ny, nz;
+  bool is_squeezed = false;  ///< Whether the cells are even in the coordinates of occupancy.hpp.
 
   [[nodiscard]] NBTWIN_INLINE int columns() const { return nx * ny; }
   [[nodiscard]] NBTWIN_INLINE int cells() const { return nx * ny * nz; }
-  NBTWIN_INLINE static int bin(float s, int bins) {
-    return clamped(static_cast<int>(s * static_cast<float>(bins)), 0, bins - 1);
-  }
   [[nodiscard]] NBTWIN_INLINE int cell(const Float3& s) const {
-    return (bin(s.x, nx) * ny + bin(s.y, ny)) * nz + bin(s.z, nz);
+    return (bin_of(s.x, nx) * ny + bin_of(s.y, ny)) * nz + bin_of(s.z, nz);
   }
   /// With two sides, each has a grid of its own over the whole box: one half of the columns.
   [[nodiscard]] NBTWIN_INLINE CellGrid of_side(int sides) const {
-    return {sides == 2 ? nx / 2 : nx, ny, nz};
+    return {sides == 2 ? nx / 2 : nx, ny, nz, is_squeezed};
   }
 };
 
@@ -50,20 +48,20 @@ NBTWIN_INLINE std::int32_t atom_of_key(std::uint64_t key) {
   return static_cast<std::int32_t>(key & 0xFFFFFFFFU);
 }
 
-/// Chooses the grid. It starts from the mean density, and tries again while the atoms turn out to
-/// sit in a small part of the box, as a droplet does. The sort counts the atoms into `grid()`
-/// until `accept` returns true.
+/// Chooses the grid. It starts from the mean density. If the atoms turn out to sit in a small part
+/// of the box, as a droplet does, it has the box squeezed, and then tries finer grids. The sort
+/// counts the atoms into `grid()` until `judge` accepts it.
 class GridChoice {
  public:
+  enum class Verdict { accepted, count_again, squeeze };
+
   GridChoice() = default;
   NBTWIN_INLINE GridChoice(const Triangular<double>& box, int atoms, int sides)
       : edges_{box.ax, box.by, box.cz},
         sides_(sides),
         atoms_(greater(atoms, 1)),
-        density_(atoms_ / volume()),
-        seen_(density_),
-        tries_left_(3) {
-    grid_ = fitting_ = grid_for(SortLimits::of(atoms_).safe_columns);
+        is_squeezed_(false) {
+    start();
   }
 
   [[nodiscard]] NBTWIN_INLINE CellGrid grid() const { return grid_; }
@@ -71,24 +69,38 @@ class GridChoice {
   [[nodiscard]] NBTWIN_INLINE float density() const { return static_cast<float>(seen_); }
 
   /// `cell_mates` is the sum of n (n - 1) over the cells.
-  NBTWIN_INLINE bool accept(std::uint64_t cell_mates, int slots_needed) {
+  NBTWIN_INLINE Verdict judge(std::uint64_t cell_mates, int slots_needed) {
     const SortLimits limits = SortLimits::of(atoms_);
     if (slots_needed > limits.slots) {
       grid_ = fitting_;
       tries_left_ = 0;
-      return false;
+      return Verdict::count_again;
     }
     const double seen = static_cast<double>(cell_mates) / atoms_ * grid_.cells() / volume();
     seen_ = greater(seen, atoms_ / volume());
-    if (tries_left_ == 0 || atoms_ <= group_size || seen < 2.5 * density_) return true;
+    if (tries_left_ == 0 || atoms_ <= group_size || seen < 2.5 * density_) return Verdict::accepted;
+    if (!is_squeezed_) return Verdict::squeeze;
     --tries_left_;
     density_ = seen;
     fitting_ = grid_;
     grid_ = grid_for(limits.columns);
-    return false;
+    return Verdict::count_again;
+  }
+
+  /// The answer to `Verdict::squeeze`: the share of each box vector that is left.
+  NBTWIN_INLINE void squeeze(const Double3& share) {
+    edges_ = {edges_.x * share.x, edges_.y * share.y, edges_.z * share.z};
+    is_squeezed_ = true;
+    start();
   }
 
  private:
+  NBTWIN_INLINE void start() {
+    density_ = seen_ = atoms_ / volume();
+    tries_left_ = 3;
+    grid_ = fitting_ = grid_for(SortLimits::of(atoms_).safe_columns);
+  }
+
   [[nodiscard]] NBTWIN_INLINE double volume() const {
     return sides_ * edges_.x * edges_.y * edges_.z;
   }
@@ -105,12 +117,13 @@ class GridChoice {
     nx *= sides_;
     const double nz = clamped(floor(cells_per_group * edges_.z / edge + 0.5), 1.0,
                               floor(SortLimits::of(atoms_).cells / (nx * ny)));
-    return {static_cast<int>(nx), static_cast<int>(ny), static_cast<int>(nz)};
+    return {static_cast<int>(nx), static_cast<int>(ny), static_cast<int>(nz), is_squeezed_};
   }
 
   Double3 edges_;
   int sides_;
   int atoms_;
+  bool is_squeezed_;
   double density_;
   double seen_;
   int tries_left_;
@@ -127,11 +140,15 @@ class Neighbourhood {
  public:
   /// `around` bounds the cluster's anchors. The grid's columns start at `first_column`.
   NBTWIN_INLINE Neighbourhood(const CellGrid& grid, int first_column, const Frame& frame,
-                              const Bounds& around)
+                              const SliceTable& slice_start, const Bounds& around)
       : grid_(grid), first_column_(first_column) {
     const Float3 reach = (frame.outer_radius + frame.rounding) * frame.inverse_width;
-    const Float3 low = around.low.xyz() - reach;
-    const Float3 high = around.high.xyz() + reach;
+    Float3 low = around.low.xyz() - reach;
+    Float3 high = around.high.xyz() + reach;
+    if (grid.is_squeezed) {
+      low = squeezed_corner(slice_start, frame.slices, low, -1e-6F);
+      high = squeezed_corner(slice_start, frame.slices, high, 1e-6F);
+    }
     first_ = {unwrapped(low.x, grid.nx), unwrapped(low.y, grid.ny), unwrapped(low.z, grid.nz)};
     last_ = {unwrapped(high.x, grid.nx), unwrapped(high.y, grid.ny), unwrapped(high.z, grid.nz)};
     layers_ = image(last_.z, grid.nz) - image(first_.z, grid.nz) + 1;

@@ -5,6 +5,15 @@
 
 namespace nbtwin {
 
+/// How well floats hold positions in a box; see resolution.hpp.
+struct Resolution {
+  bool box_is_wide;   ///< Without that, floats hold every position well, and the rest is unused.
+  Int3 origin_steps;  ///< The origin is a whole number of so many parts of each box vector.
+  float contact2;     ///< Two atoms count as at least this far apart, squared.
+  float most_coarseness;
+  bool operator==(const Resolution&) const = default;
+};
+
 /// What follows from the box, worked out on the host whenever it changes.
 struct Frame {
   Lattice lattice;
@@ -13,6 +22,8 @@ struct Frame {
   float outer_radius;    ///< Of a list made in this box; less than the least width.
   float inner_radius;
   float rounding;  ///< A length that covers the rounding of positions in this box.
+  Int3 slices;     ///< Along each box vector; see occupancy.hpp.
+  Resolution resolution;
   InfluenceParameters influence;
   double self_energy;
   double dispersion_energy;

@@ -8,26 +8,42 @@
 // at every step, and is made where the atoms are, so the host never has to wait for it.
 namespace nbtwin {
 
-/// Displacements since a list was made, less the box's own strain. The sums are of integers, so
+/// Each atom has a weight: how much energy its missed pairs would lack. This is their mean.
+inline constexpr int mean_weight = 16;
+
+/// Displacements u since a list was made, less the box's own strain. The sums are of integers, so
 /// their order does not matter.
 struct Movement {
-  std::uint64_t sum2, sum4;
-  std::uint32_t largest2;  ///< The bits of a float.
+  std::uint64_t sum2, sum4;  ///< Of weight times u^2, and times u^4.
+  std::uint32_t largest2;    ///< The bits of a float.
   std::uint32_t unused;
 
   static constexpr float quanta_per_cutoff2 = 1 << 18;
 
-  NBTWIN_INLINE void add(float moved2, float inverse_cutoff2) {
+  NBTWIN_INLINE void add(float moved2, std::uint32_t weight, float inverse_cutoff2) {
     const auto quanta = static_cast<std::uint32_t>(
         ceilf(lesser(moved2 * inverse_cutoff2, 1.0F) * quanta_per_cutoff2));
-    sum2 += quanta;
-    sum4 += std::uint64_t{quanta} * quanta;
+    const std::uint64_t weighted = std::uint64_t{weight} * quanta;
+    sum2 += weighted;
+    sum4 += weighted * quanta;
     largest2 = greater(largest2, same_bits<std::uint32_t>(moved2));
   }
   NBTWIN_INLINE void merge(const Movement& other) {
     sum2 += other.sum2;
     sum4 += other.sum4;
     largest2 = greater(largest2, other.largest2);
+  }
+};
+
+/// What `load` measures.
+struct Motion {
+  Movement since_search, since_prune;
+  std::uint32_t longest_step2;  ///< Since the step before; the bits of a float.
+
+  NBTWIN_INLINE void merge(const Motion& other) {
+    since_search.merge(other.since_search);
+    since_prune.merge(other.since_prune);
+    longest_step2 = greater(longest_step2, other.longest_step2);
   }
 };
 
@@ -68,6 +84,13 @@ struct ListPolicy {
   Allowance outer, inner;
 };
 
+/// The density that an even system needs to have so many entries for each cluster, if clusters were
+/// points. Missed pairs are in proportion to it, in a gas as in a liquid.
+template <class Real>
+NBTWIN_INLINE Real listed_density(Real entries, Real radius) {
+  return entries / (Real(2 * elementary::pi / 3) * radius * radius * radius);
+}
+
 /// A lower bound on the factor by which the change of box has scaled any distance.
 NBTWIN_INLINE float least_stretch(const Triangular<float>& was, const Triangular<float>& box) {
   const Float3 b = box.apply(Float3{was.bx, was.by, 0});
@@ -75,7 +98,8 @@ NBTWIN_INLINE float least_stretch(const Triangular<float>& was, const Triangular
   return lesser(was.ax * box.ax, lesser(b.y, c.z)) - sqrtf(norm2(Float3{b.x, c.x, c.y}));
 }
 
-NBTWIN_INLINE bool still_good(const ListOrigin& origin, const Movement& moved,
+/// `density` is a `listed_density`, around the atoms by their weights.
+NBTWIN_INLINE bool still_good(const ListOrigin& origin, const Movement& moved, float longest_step2,
                               const Allowance& allowance, float cutoff, float density,
                               const Frame& frame) {
   if (origin.radius == 0) return false;
@@ -85,13 +109,19 @@ NBTWIN_INLINE bool still_good(const ListOrigin& origin, const Movement& moved,
   if (!(room > 0)) return false;
   if (4 * largest2 <= room * room) return true;  // No pair can have come in.
 
+  // The estimate is for thermal motion, which carries pairs a short way past the cut-off. It says
+  // nothing about an atom that jumps, or that has come deep inside.
+  const float jump = 0.1F * cutoff;
+  const float deepest = lesser(room + 0.25F * cutoff, 0.5F * cutoff);
+  if (!(longest_step2 <= jump * jump) || largest2 > deepest * deepest) return false;
+
   // <u^4> / <u^2> is 5 sigma^2 for a Gaussian, and in a mixture follows the fastest atoms.
   const float variance = static_cast<float>(moved.sum4) / static_cast<float>(moved.sum2) *
                          (cutoff * cutoff / (5 * Movement::quanta_per_cutoff2));
-  const bool jumped = largest2 > 64 * variance;  // 8 sigma is no thermal motion
+  const bool has_outlier = largest2 > 64 * variance;  // 8 sigma is no thermal motion
   const float bearable = allowance.spread_at(origin.age, density * cutoff * cutoff * cutoff) *
                          lesser(room, allowance.buffer);
-  return !jumped && 2 * variance <= bearable * bearable;
+  return !has_outlier && 2 * variance <= bearable * bearable;
 }
 
 enum class Renewal : std::int32_t { none, prune, search };

@@ -39,6 +39,16 @@ NBTWIN_INLINE Double3 read_position(const Positions& from, std::int32_t atom) {
                                               : read_vector<double>(from, atom);
 }
 
+/// The caller's positions, as the search takes them; see resolution.hpp.
+struct ShiftedPositions {
+  Positions given;
+  Double3 origin;
+
+  NBTWIN_INLINE Double3 operator()(std::int32_t atom) const {
+    return read_position(given, atom) - origin;
+  }
+};
+
 template <class T, class U>
 NBTWIN_INLINE void write_vector(const Forces& to, std::int32_t atom, const Vector3<U>& v,
                                 bool add) {

@@ -16,6 +16,8 @@ enum class Flaw : std::int32_t {
   atom_value,  ///< A potential, field or energy is out of range.
   unlisted,    ///< Extras met clusters without a list.
   outgrown,    ///< Atoms without a box have left the one that a captured graph has for them.
+  site,        ///< The atoms of a virtual site give it no direction.
+  resolution,  ///< Floats do not hold the positions well enough.
 };
 
 /// What has gone wrong since the host last looked.
@@ -33,7 +35,7 @@ struct Faults {
 /// What the stages carry from step to step, beside the arrays.
 struct State {
   // Gathered by `load`, cleared when the step ends.
-  Movement since_search{}, since_prune{};
+  Motion motion{};
   std::int32_t bad_position = nobody;
 
   // Decided by `load`.
@@ -44,20 +46,34 @@ struct State {
   CellGrid grid{1, 1, 1};
   std::int32_t cluster_count = 0;
   float density = 1;  ///< Of atoms, around a typical atom.
+  Double3 origin{};   ///< In fractions of a wide box; see resolution.hpp.
 
   // Made by `list`: the chunks that the lists need, which may be more than there are.
   std::uint64_t list_chunks = 0;
+  std::uint64_t weighted_entries = 0;  ///< Each atom's weight times its cluster's entries.
 
+  /// A power of two by which the charges have room to grow. The mesh counts them finer by as much.
+  float grid_gain = 1;
+
+  Triangular<float> last_inverse_box{};
   ListOrigin outer{}, inner{};
   std::int64_t steps = 0, searches = 0, prunes = 0;
 };
 
 NBTWIN_INLINE bool list_is_good(const State& state, const ListPolicy& policy, const Frame& frame,
-                                bool outer) {
+                                int atoms, bool outer) {
   const ListOrigin origin = outer ? state.outer : state.inner;
-  const Movement moved = outer ? state.since_search : state.since_prune;
-  return still_good(origin, moved, outer ? policy.outer : policy.inner, policy.cutoff,
-                    state.density, frame);
+  const Movement moved = outer ? state.motion.since_search : state.motion.since_prune;
+  const float entries = static_cast<float>(state.weighted_entries) /
+                        (mean_weight * static_cast<float>(greater(atoms, 1)));
+  return still_good(origin, moved, same_bits<float>(state.motion.longest_step2),
+                    outer ? policy.outer : policy.inner, policy.cutoff,
+                    listed_density(greater(entries, 1.0F), state.outer.radius), frame);
+}
+
+NBTWIN_INLINE ShiftedPositions shifted(const Positions& positions, const State& state,
+                                       const Frame& frame) {
+  return {positions, frame.resolution.box_is_wide ? frame.box.apply(state.origin) : Double3{}};
 }
 
 NBTWIN_INLINE Renewal renewal_for(bool step_is_void, bool outer_is_good, bool inner_is_good) {
@@ -68,7 +84,8 @@ NBTWIN_INLINE Renewal renewal_for(bool step_is_void, bool outer_is_good, bool in
 
 NBTWIN_INLINE void end_step(State& state, const Frame& frame) {
   if (state.renewal == Renewal::search) {
-    state.outer = {frame.lattice.inverse, frame.outer_radius, 0};
+    // What the search found wrong, the next step must find again.
+    state.outer = {frame.lattice.inverse, state.step_is_void != 0 ? 0 : frame.outer_radius, 0};
     ++state.searches;
   }
   if (state.renewal != Renewal::none) {
@@ -78,7 +95,9 @@ NBTWIN_INLINE void end_step(State& state, const Frame& frame) {
   state.outer.age = clamped(state.outer.age + frame.aging, 1, +oldest_age);
   state.inner.age = clamped(state.inner.age + frame.aging, 1, +oldest_age);
   ++state.steps;
-  state.since_search = state.since_prune = Movement{};
+  // A void step renews nothing, so a jump in it counts for the next one.
+  state.motion = {{}, {}, state.step_is_void != 0 ? state.motion.longest_step2 : 0};
+  state.last_inverse_box = frame.lattice.inverse;
   state.bad_position = nobody;
 }
 

@@ -31,6 +31,18 @@ NBTWIN_INLINE std::int32_t to_grid_charge(float scaled) {
 }
 inline constexpr std::int32_t grid_count_limit = 1 << 30;
 
+/// Changing charges may be far below their limit. The grid then counts them finer, by up to so many
+/// powers of two.
+inline constexpr int most_gain_bits = 40;
+
+/// How often a charge could be doubled within the limit.
+NBTWIN_INLINE int gain_bits(float charge, double limit) {
+  if (charge == 0) return most_gain_bits;
+  int exponent = 0;
+  frexp(limit / fabsf(charge), &exponent);
+  return clamped(exponent - 1, 0, +most_gain_bits);
+}
+
 /// Whoever adds to the grid shows the new sum here, and `marks` gets its top bit if that is past
 /// the limit. No term is past the limit, so a sum is seen there before it can wrap. The final sums
 /// alone would not tell: one may have wrapped all the way back into the range.

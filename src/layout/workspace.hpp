@@ -25,7 +25,8 @@ struct alignas(16) ScaledTerm {
 struct TopologyView {
   std::int32_t atom_count, type_count, excluded_count, scaled_count;
   const float* charge;
-  const std::int32_t* type;  ///< Type 0 has no LJ.
+  const std::int32_t* type;     ///< Type 0 has no LJ.
+  const std::uint32_t* weight;  ///< See `mean_weight`; 0 for an atom that interacts with none.
   const LjCoefficients<float>* lj_table;
   const std::int32_t* partner_start;  ///< Each atom's excluded partners, as ranges of `partner`.
   const std::int32_t* partner;
@@ -73,11 +74,13 @@ struct Workspace {
   std::int32_t slot_capacity;
   State* state;
   Faults* faults;
-  Float4* shifts;  ///< Of each periodic image.
+  Float4* shifts;          ///< Of each periodic image.
+  const float* grid_gain;  ///< The state's; null where it is always 1.
 
   // For each slot.
   Float4* xq;
   std::int32_t* type;
+  std::uint32_t* weight;
   Anchor* anchor;
   Float4* prune_anchor;       ///< Fractional coordinates at the last prune, and the charge.
   Float4* force;              ///< Fast mode. `reduce` leaves it zero for the next step.
@@ -86,6 +89,7 @@ struct Workspace {
   std::int32_t* slot_of;  ///< For each atom.
   std::int32_t* column_start;
   std::int32_t* cell_start;
+  SliceTable slice_count, slice_start;
 
   // For each cluster.
   Bounds* bounds;
@@ -100,6 +104,10 @@ struct Workspace {
     return make_entry(slot_capacity, central_image_index);
   }
 };
+
+NBTWIN_INLINE float gain_of(const float* grid_gain) {
+  return grid_gain != nullptr ? *grid_gain : 1;
+}
 
 /// The i-atoms of `cluster` that an entry's atom skips, a bit for each.
 NBTWIN_INLINE std::uint32_t entry_mask(const Workspace& w, int cluster, Entry entry) {
@@ -119,23 +127,30 @@ NBTWIN_INLINE std::uint32_t entry_mask(const Workspace& w, int cluster, Entry en
 }
 
 /// The `load` stage for one slot. Returns whether its position is valid.
-NBTWIN_INLINE bool load_slot(const Workspace& w, const Frame& frame, const Positions& positions,
-                             float inverse_cutoff2, int slot, Movement& since_search,
-                             Movement& since_prune) {
+NBTWIN_INLINE bool load_slot(const Workspace& w, const Frame& frame,
+                             const ShiftedPositions& positions,
+                             const Triangular<float>& last_inverse_box, float inverse_cutoff2,
+                             int slot, Motion& motion) {
   const Anchor anchor = w.anchor[slot];
   const Float4 pruned = w.prune_anchor[slot];
+  const Float4 last = w.xq[slot];
+  const std::uint32_t weight = w.weight[slot];
   if (anchor.atom == no_atom) return true;
-  const Placed placed = place(frame, read_position(positions, anchor.atom), anchor.s);
+  const Placed placed = place(frame, positions(anchor.atom), anchor.s);
   w.xq[slot] = {placed.x.x, placed.x.y, placed.x.z, pruned.w};
-  since_search.add(placed.moved2, inverse_cutoff2);
-  since_prune.add(norm2(placed.x - frame.lattice.box.apply(pruned.xyz())), inverse_cutoff2);
+  const auto from = [&](const Float3& s) { return norm2(placed.x - frame.lattice.box.apply(s)); };
+  motion.since_search.add(placed.moved2, weight, inverse_cutoff2);
+  motion.since_prune.add(from(pruned.xyz()), weight, inverse_cutoff2);
+  motion.longest_step2 = greater(
+      motion.longest_step2, same_bits<std::uint32_t>(from(last_inverse_box.apply(last.xyz()))));
   return placed.valid;
 }
 
-NBTWIN_INLINE int cell_of(const Workspace& w, const CellGrid& grid, std::int32_t atom,
-                          const Float3& s) {
+NBTWIN_INLINE int cell_of(const Workspace& w, const CellGrid& grid, const Frame& frame,
+                          std::int32_t atom, const Float3& s) {
   const CellGrid side = grid.of_side(w.topology.sides());
-  return side.cell(s) + (w.topology.on_second_side(atom) ? side.cells() : 0);
+  return side.cell(grid.is_squeezed ? squeezed(w.slice_start, frame.slices, s) : s) +
+         (w.topology.on_second_side(atom) ? side.cells() : 0);
 }
 
 /// What `sort` writes for one slot.
@@ -144,6 +159,7 @@ NBTWIN_INLINE void fill_slot(const Workspace& w, int slot, std::int32_t atom, co
   w.xq[slot] = empty ? Float4{far_away, far_away, far_away, 0}
                      : Float4{at.x.x, at.x.y, at.x.z, w.topology.charge[atom]};
   w.type[slot] = empty ? 0 : w.topology.type[atom];
+  w.weight[slot] = empty ? 0 : w.topology.weight[atom];
   w.anchor[slot] = {empty ? Float3{0, 0, 0} : at.s, atom};
   if (!empty) w.slot_of[atom] = slot;
 }
@@ -163,7 +179,8 @@ NBTWIN_INLINE Neighbourhood neighbourhood_of(const Workspace& w, const CellGrid&
     if (anchor.atom != no_atom) include(around, anchor.s);
   }
   const CellGrid side = grid.of_side(w.topology.sides());
-  Neighbourhood found(side, w.topology.sides() == 2 ? side.columns() : 0, frame, around);
+  Neighbourhood found(side, w.topology.sides() == 2 ? side.columns() : 0, frame, w.slice_start,
+                      around);
   // NOLINTNEXTLINE(*-widening-*)
   if (w.topology.on_second_side(w.anchor[cluster * cluster_size].atom)) found.clear();
   return found;

@@ -116,7 +116,8 @@ void Border::make_part(const Surroundings& around, const Roster& roster,
       system.pairs.push_back(pair);
     }
   }
-  const std::shared_ptr<Topology> topology = roster.as_part({system, around.plan.settings});
+  const std::shared_ptr<Topology> topology =
+      roster.as_part({system, around.plan.settings}, around.plan.settings);
   topology->second_side = static_cast<std::int32_t>(own_.size());
   // The mesh and the self term of each atom are with its owner's other part.
   topology->largest_charge = topology->squared_charge = 0;

@@ -44,6 +44,7 @@ Domain::Domain(MPI_Comm communicator, const Settings& settings) : group_(communi
     settings_.debug = with_environment(settings_.debug);
     refuse_undistributed(settings_);
     validate(System{}, settings_);
+    planner_.emplace(settings_, 1, true);
   });
   require_same(group_, settings_.coulomb, "Coulomb");
   require_same(group_, settings_.lj, "LJ");
@@ -78,12 +79,13 @@ bool Domain::compute(const Step& step, bool renews) {
 bool Domain::run(const Step& step, bool renews) {
   Step taken;
   group_.attempt([&] { taken = accept(step); });
-  const Box& box = step.box;
+  const Box& box = taken.box;
   const auto bits = static_cast<std::int64_t>(verify::Checksum().add(box.vectors).value());
   std::array<std::int64_t, 4> any{step.wants_totals() ? 1 : 0, step.uses(Memory::device) ? 1 : 0,
                                   bits, ~bits};
   group_.agree(any);
   if (any[2] != ~any[3]) refuse("the ranks differ in their boxes");
+  follow(box);
   Totals totals;
   Totals* const wanted = any[0] != 0 ? &totals : nullptr;
   std::array<std::int64_t, 1> most{};
@@ -120,10 +122,19 @@ bool Domain::run(const Step& step, bool renews) {
   return true;
 }
 
-Step Domain::accept(const Step& step) {
+Step Domain::accept(Step step) {
   if (!roster_) refuse("the engine has no atoms; call set_atoms first");
   refuse_undistributed(step.box, step.outputs);
+  const bool was_triangular = is_triangular(step.box);
+  step.box = reduced(step.box);
+  if (!was_triangular) refuse("the distributed engine needs a along x and b in the xy plane");
   validate(step.box, settings_.coulomb.cutoff);
+  // Places are 32-bit fractions of the box.
+  constexpr double longest_vector = 4000;
+  if (const double length = std::ranges::max(lengths_of(step.box)); length > longest_vector) {
+    refuse("a box vector is {:.9g} nm long; the distributed engine resolves positions up to {} nm",
+           length, longest_vector);
+  }
   check_vectors(step.positions, places_.size(), "positions");
   const Forces& forces = step.outputs.forces;
   if (forces.data != nullptr || forces.count != 0) check_vectors(forces, places_.size(), "forces");
@@ -151,6 +162,19 @@ void Domain::drop_layout() {
     statistics_.engine.prunes += executor.read(&executor.workspace().state->prunes);
   });
   layout_.reset();
+}
+
+void Domain::follow(const Box& box) {
+  // All ranks have the same box and settings, so all choose alike, or throw alike.
+  if (box == followed_box_) return;
+  planner_->prepare(box, {}, {});
+  followed_box_ = box;
+  selection_.info.force_error = planner_->force_error();
+  if (planner_->coulomb() == settings_.coulomb) return;
+  settings_.coulomb = planner_->coulomb();
+  drop_layout();
+  plan_.reset();
+  slab_.reset();
 }
 
 void Domain::renew(const Box& box) {

@@ -3,6 +3,7 @@
 #include <chrono>
 
 #include "engine/mirror.hpp"
+#include "engine/planner.hpp"
 #include "mpi/layout.hpp"
 #include "nbtwin/mpi.hpp"
 
@@ -34,9 +35,11 @@ class Domain {
   using Clock = std::chrono::steady_clock;
 
   bool run(const Step& step, bool renews);
-  /// Checks the step, and returns it with every buffer in host memory.
-  Step accept(const Step& step);
+  /// Checks the step, and returns it with every buffer in host memory and its box reduced.
+  Step accept(Step step);
   void locate(const Positions& positions, const Box& box);
+  /// Drops all that was made for a PME grid which the box has outgrown.
+  void follow(const Box& box);
   void renew(const Box& box);
   void drop_layout();
   void compute_forces(const Box& box, const Frame& frame, bool prunes, Totals* totals);
@@ -46,6 +49,8 @@ class Domain {
   Group group_;
   Settings settings_;
   Selection selection_;
+  std::optional<Planner> planner_;
+  Box followed_box_;
   std::unique_ptr<Mirror> bridge_;
   std::unique_ptr<Roster> roster_;
   std::shared_ptr<const Plan> plan_;  ///< Of `Roster::whole`.

@@ -69,6 +69,7 @@ Part::Part(const Surroundings& around, std::shared_ptr<const Topology> topology,
   origin_ = {origin[0], origin[1], origin[2]};
 
   plan->mesh = has_mesh ? make_mesh_plan(*topology, pme) : MeshPlan{};
+  plan->keeps_origin = has_mesh;
   plan->topology = std::move(topology);
   const auto atoms = static_cast<double>(places.size());
   const double entries = std::min(expected_entries(around.reach, density), atoms);
@@ -123,6 +124,8 @@ void Part::run_to(Stage last, Totals* totals) {
       if (!within(forces_[atom], INFINITY)) overlapping.push_back(ids_[atom]);
     }
     if (error.kind() != ErrorKind::input || overlapping.empty()) throw;
+    Executor& executor = pipeline_->executor();
+    if (executor.read(&executor.workspace().state->step_is_void) != 0) throw;
     refuse("the force on atom {} is not finite: interacting atoms overlap",
            fmt::join(overlapping, " and atom "));
   }

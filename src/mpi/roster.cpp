@@ -4,6 +4,7 @@
 #include <numeric>
 #include <tuple>
 
+#include "engine/list_plan.hpp"
 #include "engine/validation.hpp"
 #include "mpi/id_map.hpp"
 #include "mpi/refusals.hpp"
@@ -180,19 +181,15 @@ DispersionTail tail_of(const LjPair& mean, double atoms, const LjSettings& lj) {
   return tail;
 }
 
-void set_lj_means(Topology& whole, const System& system, const std::vector<std::int64_t>& counts,
-                  double atoms, const LjSettings& lj) {
+/// `counts` is from `count_types`, with the pairs.
+void set_dispersion(Topology& whole, const System& system, const std::vector<std::int64_t>& counts,
+                    double atoms, const LjSettings& lj) {
   const auto types = static_cast<std::size_t>(system.type_count);
-  const bool with_pairs = counts.size() > types;
   LjPair sum;
   double total = 0;
   for (std::size_t s = 0; s < types; ++s) {
     for (std::size_t t = 0; t < types; ++t) {
       const LjPair& entry = system.lj_table[s * types + t];
-      const double share = static_cast<double>(counts[s] * counts[t]) / (atoms * atoms);
-      whole.mean_abs_lj.c6 += share * std::abs(entry.c6);
-      whole.mean_abs_lj.c12 += share * std::abs(entry.c12);
-      if (!with_pairs) continue;
       const auto pairs = static_cast<double>(counts[s] * (counts[t] - (s == t ? 1 : 0)) -
                                              counts[types + s * types + t]);
       sum = {sum.c6 + pairs * entry.c6, sum.c12 + pairs * entry.c12};
@@ -230,7 +227,9 @@ Roster::Roster(Group& group, std::span<const std::int32_t> given_ids, const Syst
   std::array largest{std::bit_cast<std::int64_t>(own->largest_charge)};
   group.agree(largest);
   group.sum(counts);
-  std::array sums{own->net_charge, own->mean_abs_charge * own->atom_count()};
+  const auto [qq, c6, c12] = own->mean_strength;
+  const double own_atoms = own->atom_count();
+  std::array sums{own->net_charge, qq * own_atoms, c6 * own_atoms, c12 * own_atoms};
   group.sum(sums);
 
   group.together([&] {
@@ -238,19 +237,19 @@ Roster::Roster(Group& group, std::span<const std::int32_t> given_ids, const Syst
     const double atoms = std::max(static_cast<double>(total_atoms), 1.0);
     Topology all(System{}, settings);
     all.net_charge = sums[0];
-    all.mean_abs_charge = sums[1] / atoms;
+    all.mean_strength = {sums[1] / atoms, sums[2] / atoms, sums[3] / atoms};
     all.largest_charge = std::bit_cast<double>(largest[0]);
-    set_lj_means(all, system, counts, atoms, settings.lj);
+    if (corrected) set_dispersion(all, system, counts, atoms, settings.lj);
     whole = std::make_shared<const Topology>(std::move(all));
-    home = as_part(std::move(*own));
+    home = as_part(std::move(*own), settings);
   });
 }
 
-std::shared_ptr<Topology> Roster::as_part(Topology part) const {
+std::shared_ptr<Topology> Roster::as_part(Topology part, const Settings& settings) const {
   part.net_charge = 0;
   part.dispersion = {};
-  part.mean_abs_charge = whole->mean_abs_charge;
-  part.mean_abs_lj = whole->mean_abs_lj;
+  part.mean_strength = whole->mean_strength;
+  part.weight = list_weights(part, settings);
   return std::make_shared<Topology>(std::move(part));
 }
 

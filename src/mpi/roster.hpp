@@ -34,7 +34,7 @@ struct Roster {
   }
   /// For a part of the system: it leaves the terms that depend on the volume to `whole`, and
   /// keeps its lists by the same rule as all other parts.
-  [[nodiscard]] std::shared_ptr<Topology> as_part(Topology part) const;
+  [[nodiscard]] std::shared_ptr<Topology> as_part(Topology part, const Settings& settings) const;
 
   std::vector<std::int32_t> ids;
   System system;  ///< With the exclusions and pairs that stay inside the rank, by place.

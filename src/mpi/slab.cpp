@@ -66,7 +66,7 @@ void Slab::forward(const AddCharge& add_charge) {
     for (int x = first; x < end; ++x) {
       if (grid_overflowed(add_charge(x, plane.mesh.charge))) overflowed = true;
       if (plane.library_fft) {
-        plane.library_fft->forward();
+        plane.library_fft->forward(plane.mesh.from_grid_charge);
       } else {
         kernels_->planes_forward(plane.mesh, parts_[share], 0, 1, nullptr);
       }

@@ -60,6 +60,33 @@ NBTWIN_INLINE Double3 site_offset(const SiteRule& rule, const Arms& d) {
   }
 }
 
+/// Whether the atoms coincide or lie in a line, so that rounding would decide the site's direction.
+NBTWIN_INLINE bool lacks_direction(const SiteRule& rule, const Arms& d) {
+  // A direction must be longer than this share of the arms that it is made of. Positions that
+  // were floats are known to about a tenth of that.
+  constexpr double least_share = 1e-4;
+  constexpr double shortest_arm = 1e-6;
+  const auto [kind, a, b, c] = rule;
+  const double arms2 = greater(norm2(d.j), greater(norm2(d.k), norm2(d.l)));
+  const auto is_lost = [&](const Double3& v, double scale2) {
+    return arms2 < shortest_arm * shortest_arm || norm2(v) < least_share * least_share * scale2;
+  };
+  switch (kind) {
+    case SiteKind::two_fd:
+      return is_lost(d.j, arms2);
+    case SiteKind::three_fd:
+      return is_lost(d.j + a * (d.k - d.j), arms2);
+    case SiteKind::three_fad:
+      return is_lost(d.j, arms2) || is_lost(across(d.j, d.k), arms2);
+    case SiteKind::four_fd:
+      return is_lost(d.j + a * (d.k - d.j) + b * (d.l - d.j), arms2);
+    case SiteKind::four_fdn:
+      return is_lost(cross(a * d.k - d.j, b * d.l - d.j), arms2 * arms2);
+    default:
+      return false;
+  }
+}
+
 /// The forces on the atoms at the ends of the arms. The first atom takes the rest.
 NBTWIN_INLINE Arms site_shares(const SiteRule& rule, const Arms& d, const Double3& f) {
   const auto [kind, a, b, c] = rule;

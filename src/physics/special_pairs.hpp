@@ -1,49 +1,12 @@
 #pragma once
 
 #include "physics/elementary.hpp"
+#include "physics/images.hpp"
 #include "physics/pair.hpp"
 
 // Excluded pairs and 1-4 pairs. Both come from the topology, not from the pair list, and act
 // between nearest images at any distance.
 namespace nbtwin {
-
-struct Lattice {
-  Triangular<float> box, inverse;
-  float unique2;  ///< A separation shorter than this is the nearest image: (least width / 2)^2.
-  bool operator==(const Lattice&) const = default;
-};
-
-/// The image with fractional coordinates in [-1/2, 1/2].
-template <class Real>
-NBTWIN_INLINE Vector3<Real> central_image(const Lattice& lattice, const Vector3<Real>& d) {
-  const Vector3<Real> s = lattice.inverse.apply(d);
-  return d - lattice.box.apply(
-                 Vector3<Real>{nearest_integer(s.x), nearest_integer(s.y), nearest_integer(s.z)});
-}
-
-inline constexpr int image_count = 27;
-inline constexpr int central_image_index = 13;
-
-NBTWIN_INLINE constexpr int image_index(int a, int b, int c) {
-  return central_image_index + a + 3 * b + 9 * c;
-}
-NBTWIN_INLINE Float3 image_shift(const Triangular<float>& box, int index) {
-  return box.apply(Int3{index % 3 - 1, index / 3 % 3 - 1, index / 9 - 1}.as<float>());
-}
-
-NBTWIN_COLD Float3 nearest_of_images(Triangular<float> box, Float3 central) {
-  Float3 best = central;
-  for (int index = 0; index < image_count; ++index) {
-    const Float3 d = central + image_shift(box, index);
-    if (norm2(d) < norm2(best)) best = d;
-  }
-  return best;
-}
-
-NBTWIN_INLINE Float3 nearest_image(const Lattice& lattice, const Float3& d) {
-  const Float3 central = central_image(lattice, d);
-  return norm2(central) < lattice.unique2 ? central : nearest_of_images(lattice.box, central);
-}
 
 struct ExclusionParameters {
   float cutoff2;

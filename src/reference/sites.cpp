@@ -3,6 +3,8 @@
 #include <fmt/format.h>
 
 #include <Eigen/Geometry>
+#include <algorithm>
+#include <cmath>
 #include <span>
 
 #include "nbtwin/error.hpp"
@@ -45,9 +47,11 @@ Arms arms_of(const VirtualSite& entry, const Vector& origin, const std::vector<V
 
 /// What an entry adds to the place of its site, from the same atom.
 Moving offset(const VirtualSite& entry, const Arms& arms) {
-  const auto unit = [&](const Moving& v) -> Moving {
+  // `power` is that of the arms in v. Where it is far shorter than they, rounding has made it.
+  const double longest = std::max({arms[1].at.norm(), arms[2].at.norm(), arms[3].at.norm()});
+  const auto unit = [&](const Moving& v, int power = 1) -> Moving {
     const double length = v.at.norm();
-    if (length == 0) {
+    if (longest < 1e-6 || length < 1e-4 * std::pow(longest, power)) {
       throw Error(ErrorKind::input,
                   fmt::format("the atoms that construct the virtual site at atom {} coincide or "
                               "lie in a line, and so give it no direction",
@@ -70,13 +74,13 @@ Moving offset(const VirtualSite& entry, const Arms& arms) {
     case SiteKind::three_fd:
       return b * unit(j + a * (k - j));
     case SiteKind::three_fad:
-      return a * unit(j) + b * unit(cross(cross(j, k), j));
+      return a * unit(j) + b * unit(cross(cross(unit(j), k), unit(j)));
     case SiteKind::three_out:
       return a * j + b * k + c * cross(j, k);
     case SiteKind::four_fd:
       return c * unit(j + a * (k - j) + b * (l - j));
     case SiteKind::four_fdn:
-      return c * unit(cross(a * k - j, b * l - j));
+      return c * unit(cross(a * k - j, b * l - j), 2);
     case SiteKind::weighted:
       return a * i;
   }

@@ -8,6 +8,7 @@
 #include <cstring>
 #include <fstream>
 
+#include "engine/validation.hpp"
 #include "io/output_file.hpp"
 #include "nbtwin/error.hpp"
 #include "verify/checksum.hpp"
@@ -229,6 +230,8 @@ Capture read_capture(const std::filesystem::path& path) {
   if (stored != sum || capture.moments.empty() || capture.moments[0].renewal != Renewal::search) {
     reader.fail("the capture is damaged");
   }
+  // The program that wrote it may have run with such settings, which changed nothing.
+  capture.settings = without_ineffective(capture.settings);
   return capture;
 }
 

@@ -76,9 +76,10 @@ std::optional<Divergence> Comparison::note(Stage stage, const Verdict& verdict) 
   return Divergence{steps_ - 1, stage, *verdict.difference};
 }
 
-std::optional<Divergence> Comparison::step(const std::vector<Vec3>& positions, const Box& box,
+std::optional<Divergence> Comparison::step(const std::vector<Vec3>& positions, const Box& given_box,
                                            const StepOptions& options) {
   const FloatEnvironment modes;
+  const Box box = reduced(given_box);
   auto [first, second] = pipelines_;
   validate(box, plan().settings);
   if (positions.size() != results_[0].forces.size()) {

@@ -51,7 +51,8 @@ class Comparison {
   Comparison(Pipeline& first, Pipeline& second);
 
   /// After a divergence the step is unfinished, and no other may follow.
-  [[nodiscard]] std::optional<Divergence> step(const std::vector<Vec3>& positions, const Box& box,
+  [[nodiscard]] std::optional<Divergence> step(const std::vector<Vec3>& positions,
+                                               const Box& given_box,
                                                const StepOptions& options = {});
 
   /// Of the first backend, in the last step.

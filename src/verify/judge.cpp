@@ -26,8 +26,9 @@ double error_of_mesh(const Plan& plan, const Box& box, double beta, double squar
   if (squared_sources == 0) return 0;
   const PmeSettings& pme = plan.settings.coulomb.pme;
   const int atoms = plan.topology->atom_count();
+  const double force = squared_sources / atoms / (liquid_distance * liquid_distance);
   const double mean_square =
-      PmeErrorModel(squared_sources, atoms, box).mesh(beta, pme.order, pme.grid);
+      force * force * PmeErrorModel(atoms, box).mesh(beta, pme.order, pme.grid);
   return 6 * std::sqrt(mean_square * atoms / squared_sources);
 }
 
@@ -71,8 +72,8 @@ Judge::Judge(const Plan& plan, const Box& box, const std::vector<Vec3>& position
 double Judge::least_size(Rounding rounding) const {
   if (rounding != Rounding::force && rounding != Rounding::energy) return 0;
   const Topology& t = *plan_.topology;
-  const double energy = t.mean_abs_charge * t.mean_abs_charge / spacing_ +
-                        6 * t.mean_abs_lj.c6 / std::pow(spacing_, 6);
+  const double energy =
+      t.mean_abs_charge * t.mean_abs_charge / spacing_ + 6 * t.mean_abs_c6 / std::pow(spacing_, 6);
   return rounding == Rounding::force ? energy / spacing_ : energy * std::sqrt(t.atom_count());
 }
 

@@ -14,6 +14,7 @@ void ListState::for_each_array(Self& self, const Workspace& w, const ListStorage
   use(self.prune_anchor_, w.prune_anchor, slots);
   use(self.anchor_, w.anchor, slots);
   use(self.type_, w.type, slots);
+  use(self.weight_, w.weight, slots);
   use(self.slot_of_, w.slot_of, self.atoms_);
   use(self.column_start_, w.column_start, limits.columns + 1);
   use(self.cell_start_, w.cell_start, limits.cells);
@@ -70,7 +71,7 @@ History ListState::history(const Box& box) const {
     for (const std::int32_t slot : slot_of_) {
       const Float3 s =
           renewal == Renewal::search ? anchor_.at(slot).s : prune_anchor_.at(slot).xyz();
-      const auto [x, y, z] = lattice.apply(s.as<double>());
+      const auto [x, y, z] = lattice.apply(s.as<double>() + state_.origin);
       positions.push_back({x, y, z});
     }
     history.add({std::move(positions), box, renewal});

@@ -39,6 +39,7 @@ class ListState {
   std::vector<Float4> xq_, prune_anchor_;
   std::vector<Anchor> anchor_;
   std::vector<std::int32_t> type_, slot_of_, column_start_, cell_start_;
+  std::vector<std::uint32_t> weight_;
   std::vector<Bounds> bounds_;
   std::vector<ListHeader> outer_headers_, inner_headers_;
   std::vector<Entry> outer_, inner_;

@@ -122,27 +122,29 @@ class Reader {
 
   [[nodiscard]] Field decision() const {
     std::vector<double> values;
-    for (const Movement& moved : {state_.since_search, state_.since_prune}) {
+    for (const Movement& moved : {state_.motion.since_search, state_.motion.since_prune}) {
       values.insert(values.end(), {static_cast<double>(moved.sum2), static_cast<double>(moved.sum4),
                                    same_bits<float>(moved.largest2)});
     }
+    values.push_back(same_bits<float>(state_.motion.longest_step2));
     values.push_back(static_cast<int>(state_.renewal));
     return named("list decision", values,
                  {"outer sum u^2", "outer sum u^4", "outer largest u^2", "inner sum u^2",
-                  "inner sum u^4", "inner largest u^2", "renewal"});
+                  "inner sum u^4", "inner largest u^2", "longest step^2", "renewal"});
   }
 
   std::vector<Field> sorted() {
     const CellGrid& grid = state_.grid;
     const auto types = executor_.read(w_.type, slots_);
+    const auto weights = executor_.read(w_.weight, slots_);
     const auto slot_of = executor_.read(w_.slot_of, w_.topology.atom_count);
     const auto bounds = executor_.read(w_.bounds, slots_ / cluster_size);
     const auto cells = executor_.read(
         w_.cell_start, std::clamp(grid.cells(), 0, SortLimits::of(w_.topology.atom_count).cells));
     return {named("cell grid",
                   {1.0 * grid.nx, 1.0 * grid.ny, 1.0 * grid.nz, 1.0 * state_.cluster_count,
-                   state_.density},
-                  {"nx", "ny", "nz", "clusters", "density"}),
+                   state_.density, state_.origin.x, state_.origin.y, state_.origin.z},
+                  {"nx", "ny", "nz", "clusters", "density", "origin x", "origin y", "origin z"}),
             {"slot",
              {slot_of.begin(), slot_of.end()},
              [](std::size_t atom) { return atom_place(static_cast<std::int32_t>(atom), ""); }},
@@ -153,6 +155,7 @@ class Reader {
                      }),
             points("position and charge", w_.xq),
             per_slot("LJ type", {""}, [&](std::size_t slot, int /*k*/) { return types[slot]; }),
+            per_slot("weight", {""}, [&](std::size_t slot, int /*k*/) { return weights[slot]; }),
             per_slot("cluster bounds", {"low x", "low y", "low z", "high x", "high y", "high z"},
                      [&](std::size_t slot, int k) {
                        const Bounds& b = bounds[slot / cluster_size];

@@ -53,7 +53,7 @@ std::optional<std::string> Watch::check(Pipeline& pipeline, Processor& processor
   pipeline.synchronize(step.stream);
   moment.renewal = executor.read(&executor.workspace().state->renewal);
 
-  if (!twin_) {
+  if (!twin_ || twin_->shared_plan() != pipeline.shared_plan()) {
     // On the CPU, the narrowest SIMD level is the other backend.
     Settings where;
     where.threads = pipeline.plan().settings.threads;

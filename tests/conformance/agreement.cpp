@@ -22,6 +22,7 @@ Fluid random_fluid(CoulombMethod method, int number) {
                  .modifier = all_modifiers[number % 4],
                  .switch_from = random.uniform(0.3, 0.95) * lj_cutoff,
                  .dispersion_correction = static_cast<DispersionCorrection>(number % 5)};
+  settings = applicable(settings);
 
   const Vec3 edges = cutoff * random.vector(2.05, 3.2);
   Box box = Box::rectangular(edges[0], edges[1], edges[2]);

@@ -173,7 +173,7 @@ class TwoAtoms : public TargetTest {
                                         << static_cast<int>(modifier));
         settings.coulomb.cutoff = rc;
         settings.lj = {.cutoff = lj_rc, .modifier = modifier, .switch_from = 0.7 * lj_rc};
-        expect_formula(two_atoms(settings),
+        expect_formula(two_atoms(applicable(settings)),
                        {0.4 * lj_rc, 0.69 * lj_rc, 0.85 * lj_rc, 0.9999 * lj_rc, 1.0001 * lj_rc,
                         0.9999 * rc, 1.0001 * rc});
       }
@@ -194,7 +194,6 @@ TEST_P(TwoAtoms, PlainCutoff) {
 TEST_P(TwoAtoms, ReactionField) {
   Settings settings = settings_with(CoulombMethod::reaction_field);
   expect_formulas(settings);
-  settings.coulomb.potential_shift = false;  // It shifts all the same.
   settings.coulomb.epsilon_r = 2;
   for (const double outside : {1.0, 2.0, 78.0}) {
     SCOPED_TRACE(outside);

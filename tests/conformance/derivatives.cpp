@@ -17,7 +17,7 @@ Scene smooth_scene(CoulombMethod method, LjModifier modifier) {
     settings.lj.dispersion_correction = DispersionCorrection::all_energy_and_pressure;
   }
   Scene scene = make_fluid({.box = {{{{1.7, 0, 0}, {0.4, 1.6, 0}, {-0.5, 0.3, 1.65}}}},
-                            .settings = settings,
+                            .settings = applicable(settings),
                             .atoms = 24,
                             .net_charge = 2});
   move_off_cutoffs(scene, 0.005);

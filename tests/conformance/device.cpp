@@ -5,7 +5,7 @@
 #include <memory>
 #include <stdexcept>
 
-#include "conformance/suite.hpp"
+#include "conformance/accuracy.hpp"
 #include "support/device_memory.hpp"
 #include "support/flight.hpp"
 
@@ -53,9 +53,15 @@ class Caller {
     engine.compute(positions(), box_, outputs(), {stream()});
   }
 
+  void set_box(const Box& box) { box_ = box; }
+
   /// The first step, and then the capture of one.
   void capture() {
     step();
+    capture_again();
+  }
+
+  void capture_again() {
     check(cudaStreamBeginCapture(stream(), cudaStreamCaptureModeGlobal));
     step();
     cudaGraph_t graph = nullptr;
@@ -222,6 +228,39 @@ TEST_P(Device, AGraphRenewsItsListsAsTheAtomsMove) {
     EXPECT_GT(statistics.prunes, statistics.searches);
     EXPECT_LT(statistics.prunes, steps);
   }
+}
+
+TEST_P(Device, AGraphKeepsItsGridWhenTheEngineChoosesAnother) {
+  const Scene scene = fluid_with(CoulombMethod::pme);
+  Scene larger = grown(scene, 1.5);
+  move_off_cutoffs(larger);
+  Float4Caller caller(make_engine(scene), scene);
+  caller.capture();
+  for (int round = 0; round < 2; ++round) {
+    caller.set_box(larger.box);
+    caller.upload(larger);
+    caller.step();
+    EXPECT_TRUE(is_right(caller.download(), larger));
+    EXPECT_TRUE(is_right(caller.replay(scene), scene));
+  }
+  EXPECT_NO_THROW(caller.synchronize());
+}
+
+TEST_P(Device, ACaptureInAnotherBoxGetsThatBoxsGrid) {
+  const Scene scene = fluid_with(CoulombMethod::pme);
+  Float4Caller caller(make_engine(scene), scene);
+  caller.capture();
+  std::vector<std::size_t> bytes;
+  for (const double factor : {1.5, 1.0, 1.5}) {
+    Scene now = grown(scene, factor);
+    move_off_cutoffs(now);
+    caller.set_box(now.box);
+    caller.capture_again();
+    EXPECT_TRUE(is_right(caller.replay(now), now)) << factor;
+    bytes.push_back(caller.engine.statistics().device_bytes);
+  }
+  EXPECT_EQ(bytes.back(), bytes.front()) << "a grid that comes back is not allocated again";
+  EXPECT_NO_THROW(caller.synchronize());
 }
 
 TEST_P(Device, AGraphInExactModeGivesTheBitsOfTheCpu) {

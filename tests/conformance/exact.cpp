@@ -79,7 +79,7 @@ TEST_P(Exact, EveryMethodWithEveryModifier) {
       settings.coulomb.pme.grid = {20, 20, 24};
       settings.lj.modifier = modifier;
       settings.lj.switch_from = 0.7;
-      expect_same_and_right_in_flight({.settings = settings, .atoms = 150});
+      expect_same_and_right_in_flight({.settings = applicable(settings), .atoms = 150});
     }
   }
 }

@@ -116,7 +116,6 @@ TEST_P(EveryBackend, AChangingBoxGivesWhatAFreshEngineGives) {
     Scene scene = make_fluid(fluid);
     Engine engine = make_engine(scene);
     EXPECT_TRUE(gives(engine, scene, run(scene)));
-    scene.settings = engine.settings();  // with its grid
     for (const Box& box : {Box::rectangular(2.599, 2.6, 2.601), Box::rectangular(2.3, 2.4, 2.2),
                            Box{{{{2.3, 0, 0}, {0.002, 2.4, 0}, {0, 0, 2.2}}}}, triclinic_box,
                            Box::rectangular(5, 2.5, 7), Box::rectangular(2.6, 2.6, 2.6)}) {
@@ -152,8 +151,7 @@ TEST_P(FastBackend, AHugeEmptyBoxCostsNothing) {
   scene.add_atom({1, 1, 1}, 1, 1);
   scene.add_atom({1.5, 1, 1}, -1, 1);
   scene.add_atom({7e4, 3e4, 9e4}, 1, 1);
-  // A float resolves 0.008 nm of this box, and the force goes as r^-2.
-  EXPECT_TRUE(agree(run(scene), oracle(scene), scene, 2 * 0.008 / 0.5));
+  EXPECT_TRUE(agree(run(scene), oracle(scene), scene, 1e-4));
 }
 
 TEST_P(FastBackend, AVeryLongBox) {

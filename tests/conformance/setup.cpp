@@ -102,25 +102,41 @@ TEST(Validation, NamesTheSetting) {
 TEST(Validation, IgnoresWhatIsHarmlessOrUnused) {
   EXPECT_NO_THROW(validate_after([](System& system, Settings& settings) {
     system.exclusions.push_back({3, 3});
-    settings.coulomb = {.method = CoulombMethod::cutoff, .epsilon_rf = -1, .pme = {.order = 12}};
-    settings.lj.switch_from = 5;
+    settings.coulomb = {.method = CoulombMethod::cutoff, .pme = {.order = 12}};
   }));
+}
+
+TEST(Validation, RefusesASettingThatTheMethodWouldDrop) {
+  const auto refuses_coulomb = [](const CoulombSettings& coulomb, const std::string& name) {
+    return refuses_settings([&](Settings& s) { s.coulomb = coulomb; }, name);
+  };
+  constexpr CoulombMethod reaction_field = CoulombMethod::reaction_field;
+  EXPECT_TRUE(refuses_coulomb({.method = reaction_field, .pme = {.slab = true}}, "slab"));
+  EXPECT_TRUE(refuses_coulomb({.method = CoulombMethod::cutoff, .pme = {.epsilon_surface = 1}},
+                              "epsilon_surface"));
+  EXPECT_TRUE(refuses_coulomb({.epsilon_rf = 78}, "epsilon_rf"));
+  EXPECT_TRUE(
+      refuses_coulomb({.method = reaction_field, .potential_shift = false}, "potential_shift"));
+  EXPECT_TRUE(refuses_settings([](Settings& s) { s.lj.switch_from = 0.8; }, "switch_from"));
+  EXPECT_TRUE(refuses_settings([](Settings& s) { s.force_error = 1e-4; }, "force_error"));
 }
 
 TEST(Validation, Boxes) {
   const auto refuses_box = [](const Box& box, std::initializer_list<std::string> words) {
-    return refuses([&] { validate(box, 1.2); }, words);
+    return refuses([&] { validate(reduced(box), 1.2); }, words);
   };
   EXPECT_NO_THROW(validate(Box::rectangular(2.4, 2.4, 2.4), 1.2));
-  EXPECT_NO_THROW(validate({{{{3, 0, 0}, {4, 3, 0}, {0, 0, 3}}}}, 1.2));
+  EXPECT_EQ(reduced({{{{3, 0, 0}, {10, 3, 0}, {0, 0, 3}}}}),
+            (Box{{{{3, 0, 0}, {1, 3, 0}, {0, 0, 3}}}}));
+  const Box dodecahedron{{{{4, 0, 0}, {0, 4, 0}, {2.001, 2.001, 2.8}}}};
+  EXPECT_EQ(reduced(dodecahedron), dodecahedron);
   EXPECT_TRUE(refuses_box({}, {"no box"}));
   EXPECT_TRUE(refuses_box(Box::rectangular(3, 0, 3), {"vector b", "positive"}));
   EXPECT_TRUE(refuses_box(Box::rectangular(3, 3, infinity), {"vector c", "finite"}));
-  EXPECT_TRUE(
-      refuses_box({{{{3, 0.1, 0}, {0, 3, 0}, {0, 0, 3}}}}, {"y component of box vector a"}));
+  EXPECT_TRUE(refuses_box({{{{3, 0.1, 0}, {0, 3, 0}, {0, 0, 3}}}}, {"rotate the system"}));
   EXPECT_TRUE(refuses_box(Box::rectangular(3, 3, 2.39), {"1.2 nm", "2.39 nm"}));
   EXPECT_TRUE(refuses_box({{{{5, 0, 0}, {3.8, 1.6, 0}, {0, 0, 5}}}}, {"1.2 nm", "2 nm"}));  // b - a
-  EXPECT_TRUE(refuses_box({{{{3, 0, 0}, {9, 3, 0}, {0, 0, 3}}}}, {"reduce the box"}));
+  EXPECT_TRUE(refuses_box({{{{30, 0, 0}, {9, 1, 0}, {0, 0, 3}}}}, {"too flat"}));
 }
 
 // The sizes are those that grompp 2022 and 2026.3 print.
@@ -142,9 +158,11 @@ TEST(PmeGrid, IsGromppsChoice) {
         << cells;
   }
   using Grid = std::array<int, 3>;
-  EXPECT_EQ(choose_pme_grid({.order = 6}, Box::rectangular(0.5, 3.6, 5)), (Grid{10, 32, 42}));
-  EXPECT_EQ(choose_pme_grid({.grid = {0, 0, 17}}, {{{{4, 0, 0}, {2, 4, 0}, {0, 0, 4}}}}),
-            (Grid{36, 40, 17}));
+  EXPECT_EQ(choose_pme_grid({.order = 6, .spacing = 0.12}, Box::rectangular(0.5, 3.6, 5)),
+            (Grid{10, 32, 42}));
+  EXPECT_EQ(
+      choose_pme_grid({.grid = {0, 0, 17}, .spacing = 0.12}, {{{{4, 0, 0}, {2, 4, 0}, {0, 0, 4}}}}),
+      (Grid{36, 40, 17}));
 }
 
 TEST(PmeGrid, StopsAtItsLimits) {

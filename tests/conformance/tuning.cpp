@@ -1,35 +1,10 @@
 // Tuned PME settings keep their accuracy, measured against the reference backend's Ewald sum.
-#include "conformance/suite.hpp"
+#include <utility>
+
+#include "conformance/accuracy.hpp"
 
 namespace nbtwin::test {
 namespace {
-
-std::vector<Vec3> converged_forces(const Scene& scene) {
-  Settings settings{.coulomb = scene.settings.coulomb,
-                    .lj = scene.settings.lj,
-                    .backend = BackendKind::reference};
-  settings.coulomb.pme.tolerance = 1e-9;
-  Engine engine(scene.system, settings);
-  return compute_forces(engine, scene);
-}
-
-/// The RMS error over the RMS force.
-double force_error(Engine& engine, const Scene& scene, const std::vector<Vec3>& converged) {
-  const std::vector<Vec3> forces = compute_forces(engine, scene);
-  double errors = 0;
-  double sizes = 0;
-  for (std::size_t i = 0; i < forces.size(); ++i) {
-    errors += dot(forces[i] - converged[i], forces[i] - converged[i]);
-    sizes += dot(converged[i], converged[i]);
-  }
-  return std::sqrt(errors / sizes);
-}
-
-Scene tuned(Scene scene, double force_error = 0) {
-  scene.settings.tune = true;
-  scene.settings.force_error = force_error;
-  return scene;
-}
 
 class Tuning : public TargetTest {};
 
@@ -111,6 +86,71 @@ TEST_P(Tuning, APerfectLatticeKeepsItsAccuracyOnceItMoves) {
               force_error(given, warm, converged) + tolerance(warm))
         << points << " points";
   }
+}
+
+TEST_P(Tuning, OutlivesClashesInTheFirstFrame) {
+  const Scene scene = tuned(make_fluid({.types = 2, .longest_chain = 1}), 1e-4);
+  const std::vector<Vec3> converged = converged_forces(scene);
+  for (const int clashes : {1, 200}) {
+    Scene first = scene;
+    for (std::size_t n = 0; std::cmp_less(n, clashes); ++n) {
+      first.positions[2 * n + 1] = first.positions[2 * n] + Vec3{0.08, 0, 0};
+    }
+    Engine engine = make_engine(first);
+    (void)compute_forces(engine, first);
+    EXPECT_LE(force_error(engine, scene, converged), 1e-4) << clashes;
+  }
+}
+
+TEST_P(Tuning, OutlivesChargesThatAreSwitchedOn) {
+  Scene scene = tuned(make_fluid({}), 1e-4);
+  scene.system.charge_limit = 1;
+  const std::vector<Vec3> converged = converged_forces(scene);
+  for (const double share : {0.0, 1e-3, 0.2}) {
+    Scene first = scene;
+    for (double& charge : first.system.charges) charge *= share;
+    Engine engine = make_engine(first);
+    for (int step = 0; step < 5; ++step) (void)compute_forces(engine, first);
+    engine.set_charges(scene.system.charges);
+    EXPECT_LE(force_error(engine, scene, converged), 1e-4) << share;
+  }
+}
+
+TEST_P(Tuning, OutlivesChargesThatLambdaSwitchesOn) {
+  Scene scene = tuned(make_fluid({.atoms = 200, .longest_chain = 1}), 1e-4);
+  for (int atom = 0; atom < scene.atoms(); ++atom) {
+    double& charge = scene.system.charges[atom];
+    scene.system.perturbed_atoms.push_back({atom, scene.system.types[atom], charge});
+    charge *= 1e-2;
+  }
+  Engine engine = make_engine(scene);
+  for (int step = 0; step < 5; ++step) (void)compute_forces(engine, scene);
+  scene.settings.free_energy.lambdas = {1, 1};
+  engine.set_lambdas({1, 1});
+  EXPECT_LE(force_error(engine, scene, converged_forces(scene)), 1e-4);
+}
+
+TEST_P(Tuning, KeepsItsTargetAsTheBoxGrowsAndTheForcesFall) {
+  const Scene scene = tuned(make_fluid({.atoms = 200, .longest_chain = 1}), 2e-4);
+  Engine engine = make_engine(scene);
+  for (const double factor : {1.0, 1.05, 1.6, 1.0}) {
+    const Scene now = grown(scene, factor);
+    const double error = force_error(engine, now, converged_forces(now));
+    // The estimate of a review is within a fifth of the truth, and the tuner leaves a tenth spare.
+    EXPECT_LE(error, 2.2e-4) << factor;
+    EXPECT_LE(engine.info().force_error, 2e-4) << factor;
+    EXPECT_NEAR(std::log(engine.info().force_error / error), 0, std::log(2)) << factor;
+  }
+}
+
+TEST_P(Tuning, GivesUpALongerCutOffWhenTheBoxShrinks) {
+  Scene scene = make_fluid({.box = Box::rectangular(6, 6, 6), .atoms = 30, .longest_chain = 1});
+  scene = tuned(scene, 1e-3);
+  Engine engine = make_engine(scene);
+  (void)compute_forces(engine, scene);
+  ASSERT_GT(engine.settings().coulomb.cutoff, 1.05) << "a gas is quicker with a coarse grid";
+  const Scene small = grown(scene, 0.35);
+  EXPECT_LE(force_error(engine, small, converged_forces(small)), 1e-3);
 }
 
 TEST_P(Tuning, AnUnreachableTargetIsAnError) {

@@ -18,8 +18,8 @@ Scene fluid(CoulombMethod method, LjModifier modifier, std::uint64_t seed,
   settings.coulomb.epsilon_rf = 40;
   settings.coulomb.pme = {.tolerance = 1e-4, .order = 6, .grid = {40, 40, 40}};
   settings.lj = {0.9, modifier, 0.7, DispersionCorrection::all_energy_and_pressure};
-  Scene scene =
-      make_fluid({.box = box, .settings = settings, .atoms = 300, .net_charge = 1, .seed = seed});
+  Scene scene = make_fluid(
+      {.box = box, .settings = applicable(settings), .atoms = 300, .net_charge = 1, .seed = seed});
   for (std::size_t k = 0; k < scene.system.pairs.size(); ++k) {
     scene.system.pairs[k].charge_scale = k % 3 == 0 ? 0 : 0.8;
   }

@@ -70,6 +70,7 @@ Scene mixed(Scene scene, unsigned extras, std::uint64_t seed) {
     coulomb.pme.slab = has(with_slab);
     coulomb.pme.epsilon_surface = has(with_surface) ? 4 : 0;
   }
+  scene.settings = applicable(scene.settings);
   for (ScaledPair& pair : system.pairs) pair.charge_scale = 0.5 * random.integer(0, 1);
   if (has(with_groups)) {
     system.group_count = 3;
@@ -92,6 +93,7 @@ Scene random_scene(std::uint64_t seed, bool far_exclusions) {
   settings.lj.cutoff *= std::min(random.uniform(0.8, 1.2), 1.0);
   settings.lj.modifier = static_cast<LjModifier>(random.integer(0, 3));
   settings.lj.switch_from = 0.7 * settings.lj.cutoff;
+  settings = applicable(settings);
   const Vec3 edges = cutoff * random.vector(2.02, 2.8);
   Box box = Box::rectangular(edges[0], edges[1], edges[2]);
   const double skew = 0.5 * std::min(random.integer(0, 3), 1);

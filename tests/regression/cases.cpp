@@ -185,6 +185,18 @@ TEST(Variants, TheDropletOutgrowsItsListStorageInMidRun) {
   }
 }
 
+TEST(Variants, TheSortSqueezesABoxAndMovesItsOrigin) {
+  const Case& which = regression::find_case("no-box");
+  const Trajectory trajectory(which.recipe);
+  regression::StagedRun run(trajectory,
+                            regression::placed(which.settings, {.backend = BackendKind::cpu}));
+  for (const Stage stage : {Stage::load, Stage::sort}) run.run(0, stage);
+  Executor& executor = run.pipeline().executor();
+  const State state = executor.read(executor.workspace().state);
+  EXPECT_TRUE(state.grid.is_squeezed);
+  EXPECT_NE(state.origin, Double3{});
+}
+
 TEST(Variants, EveryJobAndEveryKindOfSiteHasACase) {
   // Only a caller's captured graph takes this one.
   std::set<std::size_t> jobs{extras::AnyJob{extras::CheckExtent{}}.job.index()};

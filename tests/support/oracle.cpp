@@ -4,6 +4,7 @@
 #include <complex>
 #include <numbers>
 
+#include "engine/box.hpp"
 #include "engine/pme_grid.hpp"
 #include "reference/pairs.hpp"
 #include "reference/tail.hpp"
@@ -95,12 +96,13 @@ Vector frequencies(const Size& index, const Size& size) {
   return m;
 }
 
-void add_mesh(const Scene& scene, Sums& sums) {
+void add_mesh(Scene scene, Sums& sums) {
+  scene.box = reduced(scene.box);  // The grid lies along these vectors.
   const reference::Electrostatics electrostatics(scene.settings.coulomb);
   const double beta = electrostatics.beta();
   if (beta == 0) return;
   const int order = scene.settings.coulomb.pme.order;
-  const Size size = choose_pme_grid(scene.settings.coulomb.pme, scene.box);
+  const Size size = GridFollower(scene.settings).grid_for(scene.box);
   const Matrix reciprocal = reference::cell_matrix(scene.box).inverse().transpose();
   const double strength = electrostatics.strength() / scene.box.volume();
   const std::vector<double>& q = scene.system.charges;

@@ -4,6 +4,7 @@
 #include <numeric>
 #include <stdexcept>
 
+#include "engine/validation.hpp"
 #include "support/geometry.hpp"
 
 namespace nbtwin::test {
@@ -74,6 +75,8 @@ Settings settings_with(CoulombMethod method, double cutoff) {
   settings.coulomb.cutoff = settings.lj.cutoff = cutoff;
   return settings;
 }
+
+Settings applicable(const Settings& settings) { return without_ineffective(settings); }
 
 Scene empty_scene(const Box& box, const Settings& settings) {
   Scene scene{.settings = settings, .box = box};

@@ -64,6 +64,9 @@ struct Scene {
 /// Default settings but for the method, and one cut-off for Coulomb and LJ.
 [[nodiscard]] Settings settings_with(CoulombMethod method, double cutoff = 1.0);
 
+/// For tests that go through the methods: without the settings that this one would refuse.
+[[nodiscard]] Settings applicable(const Settings& settings);
+
 /// No atoms yet; type 0 has LJ and type 1 has none.
 [[nodiscard]] Scene empty_scene(const Box& box, const Settings& settings);
 

@@ -63,6 +63,9 @@ class FaultyProcessor final : public Processor {
         });
       }
     }
+    void replan(std::shared_ptr<const Plan> plan, Stream stream) override {
+      twin_->replan(std::move(plan), stream);
+    }
     std::vector<double> time(const Step& step, const Frame& frame,
                              std::span<const Stages> parts) override {
       return twin_->time(step, frame, parts);

@@ -115,7 +115,7 @@ class Result(Generic[Array]):
 
 @dataclass(frozen=True, slots=True)
 class EngineInfo:
-    """Where an engine runs."""
+    """Where an engine runs, and how accurately."""
 
     backend: Literal["cuda", "cpu", "reference"]
     device: str
@@ -124,6 +124,12 @@ class EngineInfo:
     """One line on why the CPU runs in place of a GPU; else empty."""
     cuda_device: int
     """The card's CUDA number; -1 on the CPU."""
+    force_error: float
+    """The estimated RMS force error of Coulomb PME in the last step's box; 0 without it.
+
+    It is a share of the RMS force if the engine was tuned, and else of the force on such charges
+    in a liquid.
+    """
 
 
 @dataclass(frozen=True, slots=True)

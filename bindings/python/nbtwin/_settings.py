@@ -19,9 +19,9 @@ class PmeSettings(Record):
     order: int = 4
     """Of the B-splines: 4, 5 or 6."""
     grid: tuple[int, int, int] = (0, 0, 0)
-    """Points along a, b and c. A 0 is chosen from `spacing`."""
-    spacing: float = 0.12
-    """The widest grid spacing, in the box of the first step."""
+    """Points along a, b and c. A 0 is chosen from `spacing`, and follows the box."""
+    spacing: float = 0.0
+    """The widest grid spacing, in nm. With 0 it follows from the cut-off and the tolerance."""
     gromacs_background_virial: bool = False
     """Reproduce GROMACS's virial for a net charge, `slab` and `epsilon_surface`."""
     slab: bool = False
@@ -37,7 +37,7 @@ class CoulombSettings(Record):
     method: Literal["cutoff", "reaction_field", "pme"] = "pme"
     cutoff: float = 1.0
     potential_shift: bool = True
-    """Zero potential at the cut-off. Reaction field always has it."""
+    """Zero potential at the cut-off. Reaction field needs it."""
     epsilon_r: float = 1.0
     """0 means infinity: no electrostatics."""
     epsilon_rf: float = 0.0

@@ -1,0 +1,101 @@
+#pragma once
+
+#include "cuda/search/scan.cuh"
+#include "layout/resolution.hpp"
+
+// The parts of `sort` that only uneven systems and wide boxes need; see layout/occupancy.hpp and
+// layout/resolution.hpp. The whole grid counts the atoms into slices, and then one block takes each
+// axis. They are not inlined, so that they cost the usual search no registers.
+namespace nbtwin::cuda {
+
+__device__ __noinline__ inline void count_slices(const SearchArguments& a, Double3 origin) {
+  const SliceTable counts = a.w.slice_count;
+  for (int k = thread_in_grid(); k < SliceTable::size; k += threads_in_grid()) counts.data[k] = 0;
+  sync_grid();
+  const ShiftedPositions positions{a.positions, origin};
+  for (int atom = thread_in_grid(); atom < a.w.topology.atom_count; atom += threads_in_grid()) {
+    const Float3 s = wrap(a.frame, positions(atom)).s;
+#pragma unroll
+    for (int axis = 0; axis < 3; ++axis) {
+      count_together(counts.along(axis), bin_of(s[axis], a.frame.slices[axis]));
+    }
+  }
+  sync_grid();
+}
+
+/// Sets the state's origin, in a wide box.
+__device__ __noinline__ inline void choose_origin(const SearchArguments& a) {
+  __shared__ unsigned long long least;
+  count_slices(a, {});
+  for (int axis = blockIdx.x; axis < 3; axis += gridDim.x) {
+    const int slices = a.frame.slices[axis];
+    const std::int32_t* count = a.w.slice_count.along(axis);
+    std::int32_t* before = a.w.slice_start.along(axis);
+    if (threadIdx.x == 0) least = UINT64_MAX;
+    scan_in_block(before, slices,
+                  [&](int slice) { return slice_weight(count[slice], a.w.topology.atom_count); });
+    std::uint64_t own = UINT64_MAX;
+    for (int slice = threadIdx.x; slice < slices; slice += search_threads) {
+      own = lesser(own, origin_key(slice, slices, before[slice], before[slices]));
+    }
+    atomicMin(&least, own);
+    __syncthreads();
+    Double3& origin = a.w.state->origin;
+    if (threadIdx.x == 0) {
+      (axis == 0 ? origin.x : (axis == 1 ? origin.y : origin.z)) =
+          origin_from(least, a.frame, axis);
+    }
+  }
+  sync_grid();
+}
+
+/// Fills `slice_start`, and returns the share of each box vector that is left.
+__device__ __noinline__ inline Double3 squeeze(const SearchArguments& a) {
+  __shared__ std::uint64_t squares;
+  count_slices(a, shifted(a.positions, *a.w.state, a.frame).origin);
+  for (int axis = blockIdx.x; axis < 3; axis += gridDim.x) {
+    const int slices = a.frame.slices[axis];
+    std::int32_t* count = a.w.slice_count.along(axis);
+    if (threadIdx.x == 0) squares = 0;
+    __syncthreads();
+    std::uint64_t own = 0;
+    for (int slice = threadIdx.x; slice < slices; slice += search_threads) {
+      own += std::int64_t{count[slice]} * count[slice];
+    }
+    own = warp_sum(own);
+    if (lane() == 0) atomic_add(&squares, own);
+    __syncthreads();
+    const int full = full_slice(squares, a.w.topology.atom_count);
+    scan_in_block(a.w.slice_start.along(axis), slices,
+                  [&](int slice) { return min(count[slice], full); });
+    if (threadIdx.x == 0) count[slices] = full;  // For the other blocks.
+  }
+  sync_grid();
+  const auto share = [&](int axis) {
+    const int slices = a.frame.slices[axis];
+    return static_cast<double>(a.w.slice_start.along(axis)[slices]) /
+           a.w.slice_count.along(axis)[slices] / slices;
+  };
+  return {share(0), share(1), share(2)};
+}
+
+/// For sorted atoms, in a wide box.
+__device__ __noinline__ inline void check_resolution(const SearchArguments& a) {
+  Coarseness& all = *a.scratch.coarseness;
+  if (thread_in_grid() == 0) all = {};
+  sync_grid();
+  Coarseness own;
+  const int slots = a.w.state->cluster_count * cluster_size;
+  for (int slot = thread_in_grid(); slot < slots; slot += threads_in_grid()) {
+    own.add(a.w, a.frame, slot);
+  }
+  own = {warp_sum(own.sum), warp_sum(own.atoms)};
+  if (lane() == 0 && own.atoms != 0) {
+    atomic_add(&all.sum, own.sum);
+    atomic_add(&all.atoms, own.atoms);
+  }
+  sync_grid();
+  if (thread_in_grid() == 0) all.void_step_if_too_coarse(a.w, a.frame);
+}
+
+}  // namespace nbtwin::cuda
