@@ -3,8 +3,8 @@ nbtwin_add_test(conformance_tests
           lists.cpp setup.cpp suite.cpp tuning.cpp twin.cpp
   LIBRARIES nbtwin_test_support)
 if(NBTWIN_WITH_CUDA)
-  target_sources(conformance_tests PRIVATE device.cpp)
-  target_link_libraries(conformance_tests PRIVATE CUDA::cudart_static)
+  target_sources(conformance_tests PRIVATE device.cpp threads.cpp)
+  target_link_libraries(conformance_tests PRIVATE CUDA::cudart_static ${CMAKE_DL_LIBS})
 endif()
 
 nbtwin_add_test(allocation_tests SOURCES allocation.cpp LIBRARIES nbtwin_test_support)
