@@ -59,6 +59,7 @@ class CudaProcessor final : public Processor {
  public:
   explicit CudaProcessor(int device) : card_(describe_card(device)) {
     const CardScope scope(device);
+    context_ = CardContext::current(device);
     if (!card_.cooperative_launch || !card_.mapped_memory || resident_search_blocks() == 0) {
       check(cudaErrorNotSupported, "to offer cooperative launches and mapped host memory");
     }
@@ -66,7 +67,7 @@ class CudaProcessor final : public Processor {
 
   [[nodiscard]] std::string description() const override { return card_.name; }
   [[nodiscard]] std::unique_ptr<Executor> load(std::shared_ptr<const Plan> plan) override {
-    const CardScope scope(card_.cuda);
+    const CardScope scope(context_);
     return make_executor(plan, card_.cuda);
   }
   void transfer(void* to, const void* from, std::size_t bytes, Stream given) override {
@@ -81,6 +82,7 @@ class CudaProcessor final : public Processor {
 
  private:
   doctor::Card card_;
+  CardContext context_{};
 };
 
 class Module final : public CudaModule {

@@ -11,7 +11,7 @@ namespace nbtwin::cuda {
 
 class Workshop final : public extras::Workshop {
  public:
-  Workshop(int device, StreamOrder& order) : device_(device), order_(order) {}
+  Workshop(const CardContext& device, StreamOrder& order) : device_(device), order_(order) {}
 
   [[nodiscard]] int threads() const override { return 0; }
 
@@ -63,7 +63,7 @@ class Workshop final : public extras::Workshop {
     return stream;
   }
 
-  int device_;
+  CardContext device_;
   StreamOrder& order_;
   std::vector<std::shared_ptr<Block>> blocks_;
 };

@@ -37,7 +37,8 @@ std::size_t list_bytes(std::uint64_t chunks) { return (chunks + 3) * chunk_size 
 
 class CudaExecutor final : public Executor {
  public:
-  CudaExecutor(std::shared_ptr<const Plan> plan, int device) : device_(device), arena_(own_.get()) {
+  CudaExecutor(std::shared_ptr<const Plan> plan, int device)
+      : device_(CardContext::current(device)), arena_(own_.get()) {
     c_.plan = std::move(plan);
     c_.w = make_workspace(*c_.plan, arena_);
     c_.mesh = make_mesh(*c_.plan, arena_);
@@ -60,9 +61,11 @@ class CudaExecutor final : public Executor {
   }
 
   void run(const Step& step, const Frame& frame, Stages stages) override {
+    auto* stream = static_cast<cudaStream_t>(step.stream.handle);
+    const bool on_device = step.positions.memory == Memory::device;
+    device_.require_own(stream, on_device ? step.positions.data : nullptr);
     const CardScope scope(device_);
     const Range range("nbtwin step");
-    auto* stream = static_cast<cudaStream_t>(step.stream.handle);
     const Substitution substitution(c_.w, step);
     if (is_capturing(stream)) {
       if (step.uses(Memory::host) || !started_) throw not_capturable();
@@ -251,7 +254,7 @@ class CudaExecutor final : public Executor {
     capacity_ = chunks;
   }
 
-  int device_;
+  CardContext device_;
   std::optional<CardScope> closing_;  ///< Outlives the members below.
   OwnedStream own_ = make_stream(false);
   OwnedStream urgent_ = make_stream(true);

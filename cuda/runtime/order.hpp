@@ -7,8 +7,10 @@ namespace nbtwin::cuda {
 /// Keeps an executor's work in order when the caller changes streams. Not for captured work.
 class StreamOrder {
  public:
+  /// Equal handles need not be one stream: `cudaStreamPerThread` is another on each thread, and a
+  /// new stream may get the handle of a destroyed one. So it always waits.
   void enter(cudaStream_t stream) {
-    if (stream != last_) check(cudaStreamWaitEvent(stream, done_.get()), "to order the steps");
+    check(cudaStreamWaitEvent(stream, done_.get()), "to order the steps");
     last_ = stream;
   }
   void leave() { check(cudaEventRecord(done_.get(), last_), "in a step"); }
