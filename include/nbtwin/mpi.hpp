@@ -26,6 +26,10 @@ struct Statistics {
 
 /// The constructor, the destructor, `set_atoms` and `compute` are collective. If one of them fails
 /// on any rank, it throws the same `Error` on all, and writes no output.
+///
+/// Start MPI with `MPI_THREAD_FUNNELED` or more; under `MPI_THREAD_SINGLE` a rank has one thread.
+/// Below `MPI_THREAD_SERIALIZED`, only the thread that started MPI may make the collective calls.
+/// Another thread gets an `Error`, which the other ranks do not hear of.
 class NBTWIN_API Engine {
  public:
   /// `coulomb`, `lj` and `list` must be the same on all ranks; the backend, device and threads may

@@ -2,7 +2,11 @@
  * libnbtwin.
  *
  * `create`, `destroy`, `set_atoms` and `compute` are collective. If one of them fails on any rank,
- * it returns the same status on all, with the same message. */
+ * it returns the same status on all, with the same message.
+ *
+ * Start MPI with MPI_THREAD_FUNNELED or more; under MPI_THREAD_SINGLE a rank has one thread. Below
+ * MPI_THREAD_SERIALIZED, only the thread that started MPI may make the collective calls. Another
+ * thread gets an input error, which the other ranks do not hear of. */
 #ifndef NBTWIN_NBTWIN_MPI_H
 #define NBTWIN_NBTWIN_MPI_H
 

@@ -35,6 +35,7 @@ void nbtwin_mpi_destroy(nbtwin_mpi_engine* engine) { delete engine; }
 int nbtwin_mpi_set_atoms(nbtwin_mpi_engine* engine, const int32_t* ids,
                          const nbtwin_system* system) {
   return status_of([&] {
+    mpi::require_mpi_on_this_thread();
     System own;
     present(engine, "engine").group().together([&] {
       own = to_system(read(system, "system"));
@@ -47,6 +48,7 @@ int nbtwin_mpi_set_atoms(nbtwin_mpi_engine* engine, const int32_t* ids,
 
 int nbtwin_mpi_compute(nbtwin_mpi_engine* engine, const nbtwin_step* step) {
   return status_of([&] {
+    mpi::require_mpi_on_this_thread();
     Call own;
     present(engine, "engine").group().together([&] {
       own = to_call(read(step, "step"), engine->atoms);

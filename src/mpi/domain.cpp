@@ -44,6 +44,7 @@ Domain::Domain(MPI_Comm communicator, const Settings& settings) : group_(communi
     settings_.debug = with_environment(settings_.debug);
     refuse_undistributed(settings_);
     validate(System{}, settings_);
+    fit_threads_to_mpi(settings_);
   });
   require_same(group_, settings_.coulomb, "Coulomb");
   require_same(group_, settings_.lj, "LJ");
@@ -53,6 +54,7 @@ Domain::Domain(MPI_Comm communicator, const Settings& settings) : group_(communi
 }
 
 void Domain::set_atoms(std::span<const std::int32_t> ids, const System& system) {
+  require_mpi_on_this_thread();
   const FloatEnvironment modes;
   phase_start_ = Clock::now();
   drop_layout();
@@ -65,6 +67,7 @@ void Domain::set_atoms(std::span<const std::int32_t> ids, const System& system) 
 }
 
 bool Domain::compute(const Step& step, bool renews) {
+  require_mpi_on_this_thread();
   const FloatEnvironment modes;
   phase_start_ = Clock::now();
   try {

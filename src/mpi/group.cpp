@@ -21,6 +21,28 @@ bool is_running() {
   return started != 0 && ended == 0;
 }
 
+bool allows_other_threads() {
+  int level = MPI_THREAD_SINGLE;
+  MPI_Query_thread(&level);
+  return level >= MPI_THREAD_FUNNELED;
+}
+
+void require_mpi_on_this_thread() {
+  if (!is_running()) {
+    throw Error(ErrorKind::input, "MPI is not running; call MPI_Init_thread first");
+  }
+  // Any thread may ask these two, at any level.
+  int level = MPI_THREAD_SINGLE;
+  int is_main = 0;
+  MPI_Query_thread(&level);
+  MPI_Is_thread_main(&is_main);
+  if (is_main != 0 || level >= MPI_THREAD_SERIALIZED) return;
+  throw Error(
+      ErrorKind::input,
+      "only the thread that started MPI may call the distributed engine; for other threads, "
+      "ask MPI_Init_thread for MPI_THREAD_SERIALIZED");
+}
+
 void Messages::post(bool sends, int rank, void* data, std::size_t bytes) {
   constexpr std::size_t longest = std::size_t{1} << 30U;  // MPI counts in an int.
   for (std::size_t done = 0; done < bytes; done += longest) {
@@ -54,7 +76,7 @@ void Messages::wait() {
 std::int64_t Messages::take_sent_bytes() { return std::exchange(sent_bytes_, 0); }
 
 Group::Group(MPI_Comm communicator) {
-  if (!is_running()) throw Error(ErrorKind::input, "MPI is not running; call MPI_Init first");
+  require_mpi_on_this_thread();
   if (communicator == MPI_COMM_NULL) throw Error(ErrorKind::input, "the communicator is null");
   int joins_two_groups = 0;
   MPI_Comm_test_inter(communicator, &joins_two_groups);

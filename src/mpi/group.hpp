@@ -134,4 +134,11 @@ class Group {
 /// Whether MPI may be called: after `MPI_Init` and before `MPI_Finalize`.
 [[nodiscard]] bool is_running();
 
+/// Whether MPI's thread level lets the process have threads beside the one that calls MPI.
+[[nodiscard]] bool allows_other_threads();
+
+/// Throws if this thread may not call MPI. The error is this rank's alone, since sharing it would
+/// take a call of MPI.
+void require_mpi_on_this_thread();
+
 }  // namespace nbtwin::mpi

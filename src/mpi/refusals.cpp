@@ -1,5 +1,7 @@
 #include "mpi/refusals.hpp"
 
+#include "mpi/group.hpp"
+
 namespace nbtwin::mpi {
 namespace {
 
@@ -36,6 +38,17 @@ void refuse_undistributed(const Box& box, const Outputs& outputs) {
   lacks(outputs.group_energies != nullptr, "energy groups");
   lacks(outputs.dv_dlambda != nullptr || outputs.other_energies != nullptr,
         "free-energy perturbation");
+}
+
+void fit_threads_to_mpi(Settings& settings) {
+  if (allows_other_threads()) return;
+  if (settings.threads > 1) {
+    refuse(
+        "threads is {}, but MPI was started for one thread; start it by MPI_Init_thread with "
+        "MPI_THREAD_FUNNELED",
+        settings.threads);
+  }
+  settings.threads = 1;
 }
 
 }  // namespace nbtwin::mpi

@@ -10,4 +10,7 @@ void refuse_undistributed(const Settings& settings);
 void refuse_undistributed(const System& system);
 void refuse_undistributed(const Box& box, const Outputs& outputs);
 
+/// Under `MPI_THREAD_SINGLE`, makes one thread the default and refuses more.
+void fit_threads_to_mpi(Settings& settings);
+
 }  // namespace nbtwin::mpi

@@ -1,5 +1,5 @@
 # It reaches the distributed engine through the shared library, as a host does.
-add_executable(mpi_test engine_test.cpp errors_test.cpp)
+add_executable(mpi_test engine_test.cpp errors_test.cpp threads_test.cpp)
 set_target_properties(mpi_test PROPERTIES NBTWIN_PLAIN ON)
 target_compile_options(mpi_test PRIVATE $<$<CONFIG:Release>:-O0>)
 target_link_libraries(mpi_test PRIVATE nbtwin_test_support nbtwin_mpi)
@@ -23,6 +23,10 @@ set(launch ${MPIEXEC_EXECUTABLE} ${MPIEXEC_NUMPROC_FLAG})
 foreach(ranks 2 4)
   nbtwin_add_mpi_test(engine_on_${ranks}_ranks
     ${launch} ${ranks} $<TARGET_FILE:mpi_test> --gtest_brief=1 --gtest_filter=-OnGpus.*)
+endforeach()
+foreach(level single serialized)
+  nbtwin_add_mpi_test(thread_level_${level}
+    ${launch} 2 $<TARGET_FILE:mpi_test> --${level} --gtest_brief=1 --gtest_filter=ThreadLevel.*)
 endforeach()
 nbtwin_add_mpi_test(engine_on_gpus ${launch} 2 $<TARGET_FILE:mpi_test> --gtest_filter=OnGpus.*)
 set_property(TEST mpi.engine_on_gpus PROPERTY SKIP_REGULAR_EXPRESSION "\\[  SKIPPED \\]")

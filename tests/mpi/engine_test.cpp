@@ -206,7 +206,8 @@ TEST_F(OnGpus, AloneAndMixedWithCpus) {
 }  // namespace nbtwin::test
 
 int main(int argc, char** argv) {
-  MPI_Init(&argc, &argv);
+  int provided = 0;
+  MPI_Init_thread(&argc, &argv, nbtwin::test::asked_thread_level(argc, argv), &provided);
   testing::InitGoogleTest(&argc, argv);
   const int status = RUN_ALL_TESTS();
   MPI_Finalize();

@@ -24,6 +24,15 @@ inline int rank_count() {
   return size;
 }
 
+/// The thread level that the test program starts MPI with, from its arguments.
+inline int asked_thread_level(int argc, char** argv) {
+  for (const std::string_view argument : std::span(argv, argc)) {
+    if (argument == "--single") return MPI_THREAD_SINGLE;
+    if (argument == "--serialized") return MPI_THREAD_SERIALIZED;
+  }
+  return MPI_THREAD_FUNNELED;
+}
+
 /// One rank's share of a scene. Ids are sparse, and run against the order of the atoms.
 struct Held {
   Held(const Scene& scene, const std::function<int(int atom)>& owner_of) {
