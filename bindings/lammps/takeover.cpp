@@ -3,6 +3,7 @@
 #include <fmt/format.h>
 
 #include <algorithm>
+#include <array>
 #include <cstdlib>
 
 namespace nbtwin::lammps {
@@ -26,6 +27,10 @@ constexpr const char* plain_computes =
 constexpr const char* neighbour_computes =
     "adf aggregate/atom centro/atom cluster/atom cna/atom coord/atom hexorder/atom "
     "orientorder/atom rdf";
+// These fixes neither read nor change the forces or the virial until all forces are complete.
+constexpr const char* fixes_in_any_order = "cmap momentum nve nve/limit nvt property/atom temp/*";
+// What `run every` may do without changing the force field or the bonds.
+constexpr const char* plain_commands = "NULL displace_atoms print variable velocity write_dump";
 
 bool is_among(const std::string& name, const char* list) {
   return std::ranges::any_of(split(list), [&](std::string_view entry) {
@@ -38,6 +43,28 @@ bool is_among(const std::string& name, const char* list) {
 std::string value_of(const Words& words, const char* keyword) {
   const auto found = std::find(words.rbegin(), words.rend(), keyword);
   return found == words.rend() || found == words.rbegin() ? "" : *(found - 1);
+}
+
+/// Whether `compute pe` or `compute pressure` tells apart the terms that nbtwin gives as one fix.
+bool splits_terms(const Words& compute) {
+  const auto names = [&](const char* terms) {
+    const std::size_t first = std::min<std::size_t>(compute[3] == "pe" ? 4 : 5, compute.size());
+    return std::any_of(compute.begin() + static_cast<std::ptrdiff_t>(first), compute.end(),
+                       [&](const std::string& word) { return is_among(word, terms); });
+  };
+  return is_among(compute[3], "pe pressure") && !names("virial") && names("pair* kspace fix") &&
+         !(names("pair") && names("kspace") && names("fix"));
+}
+
+/// The names of the commands after `every N`.
+Words commands_of(const Words& run) {
+  Words names;
+  const auto every = std::ranges::find(run, "every") - run.begin();
+  for (auto k = every + 2; k < std::ssize(run); ++k) {
+    if (const Words command = split(unquoted(run[k])); !command.empty())
+      names.push_back(command[0]);
+  }
+  return names;
 }
 
 }  // namespace
@@ -63,6 +90,7 @@ void Takeover::note(const Words& words) {
   const std::string& name = words[0];
   if (name == "clear") notes_ = {};
   if (name == "fix" || name == "compute") notes_.styles[{name, words[1]}] = words[3];
+  if (name == "compute" && splits_terms(words)) notes_.styles[{name, words[1]}] += " by term";
   if (name == "kspace_style") notes_.kspace.clear();
   if (name.starts_with("kspace_")) notes_.kspace.push_back(words);
   if (name == "run_style") notes_.is_verlet = words[1] == "verlet";
@@ -96,6 +124,7 @@ void Takeover::call_back(void* self, std::int64_t step, int atoms, int* ids, dou
   void* handle = takeover.lammps_.handle();
   for (int atom = 0; atom < atoms; ++atom) std::fill_n(forces[atom], 3, 0.0);
   lammps_fix_external_set_energy_global(handle, fix_id, 0);
+  lammps_fix_external_set_virial_global(handle, fix_id, std::array<double, 6>{}.data());
   for (const int term : {1, 2}) lammps_fix_external_set_vector(handle, fix_id, term, 0);
 }
 
@@ -116,9 +145,18 @@ void Takeover::check_run(const Words& words) const {
   require(!notes_.excludes, "of neigh_modify exclude");
   require(lammps_.setting("molecule_flag") == 0 || lammps_.text("atom_style") != "template",
           "the atom style is template");
-  for (const std::string& word : words) {
-    require(!is_among(unquoted(word), "pair_* kspace_* special_bonds* dielectric* fix* compute*"),
-            "it has the command " + unquoted(word));
+  for (const std::string& command : commands_of(words)) {
+    require(is_among(command, plain_commands), "it has the command " + command);
+  }
+  require(!notes_.are_incomplete, "an earlier run every may have changed styles or fixes");
+  // `replicate` makes nbtwin's fix the last.
+  std::array<char, 256> id{};
+  for (int k = 0; lammps_id_name(lammps_.handle(), "fix", k, id.data(), id.size()) != 0 &&
+                  id.data() != std::string_view(fix_id);
+       ++k) {
+    const auto earlier = notes_.styles.find({"fix", id.data()});
+    require(earlier == notes_.styles.end() || is_among(earlier->second, fixes_in_any_order),
+            std::string("fix ") + id.data() + " was defined before replicate");
   }
 }
 
@@ -162,6 +200,10 @@ void Takeover::run(Words words) {
     provider_ = std::make_unique<Provider>(lammps_, ForceField(lammps_, accuracy(), where_));
   } catch (const Obstacle& obstacle) {
     lammps_.say(std::string("LAMMPS computes this run itself, because ") + obstacle.what());
+    notes_.are_incomplete |= std::ranges::any_of(commands_of(words), [](const std::string& name) {
+      return is_among(name,
+                      "$* if include jump fix compute kspace_* pair_modify neigh_modify run_style");
+    });
     return lammps_.command(join(words));
   }
 

@@ -25,6 +25,7 @@ class Takeover {
     std::map<std::string, std::string> reneighbouring{
         {"every", "1"}, {"delay", "0"}, {"check", "yes"}};
     bool pairs_are_off = false, excludes = false, is_verlet = true;
+    bool are_incomplete = false;  ///< `run every` has passed LAMMPS commands that are not noted.
   };
 
   void note(const Words& words);

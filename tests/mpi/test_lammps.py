@@ -62,6 +62,56 @@ special_bonds lj 0 0.3 0.5 coul 0.1 0 0.8333
     ),
 }
 
+CRYSTAL = """
+units real
+atom_style full
+lattice sc 3.2
+region box block 0 6 0 6 0 6
+create_box 2 box bond/types 1 extra/bond/per/atom 6 extra/special/per/atom 80
+create_atoms 1 box
+mass * 30
+variable odd atom (round(x/3.2)+round(y/3.2)+round(z/3.2))%2
+group odd variable odd
+group two id 1 2
+set group odd type 2
+set type 1 charge 1
+set type 2 charge -1
+displace_atoms all random 0.2 0.2 0.2 7 units box
+pair_style lj/cut/coul/long 8.0
+pair_coeff 1 1 0.1 2.6
+pair_coeff 2 2 0.1 4.4
+pair_modify table 0
+bond_style zero
+bond_coeff *
+kspace_style pppm 1e-6
+thermo_style custom step pe press temp
+"""
+BY_TERM = "compute c all {}\nthermo_style custom step c_c\nrun 0"
+BOND = "create_bonds single/bond 1 1 2"
+# What follows CRYSTAL, and who computes each run: n for nbtwin, L for LAMMPS.
+SEQUENCES = [
+    ("run 0\ncompute s all stress/atom NULL\nrun 0", "nL"),
+    ("compute s all pe/atom\nrun 0\nuncompute s\nrun 0", "Ln"),
+    ("velocity all create 300 1\nfix 1 all npt temp 300 300 100 iso 1 1 500\nrun 10\n"
+     "compute s all pe/atom\nrun 10", "nL"),
+    ("dump d all custom 1 frame x y z id\nrun 0\nundump d\nrerun frame dump x y z", "n"),
+    (BY_TERM.format("pe pair kspace"), "L"),
+    (BY_TERM.format("pe fix"), "L"),
+    (BY_TERM.format("pe pair kspace fix"), "n"),
+    (BY_TERM.format("pe bond"), "n"),
+    (BY_TERM.format("pressure NULL kspace"), "L"),
+    (BY_TERM.format("pressure thermo_temp ke pair"), "L"),
+    (BY_TERM.format("pressure NULL virial pair"), "n"),
+    ("fix hold odd setforce 0 0 0\nfix move all nve\nreplicate 1 1 2\nrun 10", "L"),
+    ("fix move all nve\nreplicate 1 1 2\nfix hold odd setforce 0 0 0\nrun 10", "n"),
+    ("fix 1 all nph iso 1 1 500 ptemp 300\nreplicate 1 1 2\nrun 10", "L"),
+    (f'run 2 every 1 "{BOND}"\nrun 0', "Ln"),
+    (f'{BOND}\nrun 2 every 1 "delete_bonds two multi remove special"', "L"),
+    ('run 2 every 1 "set atom 1 charge 0.5"', "L"),
+    ('run 1 every 1 "neigh_modify exclude group two two"\nrun 0', "LL"),
+    ("""fix move all nve\nrun 4 every 2 "print 'half'" """, "n"),
+]  # fmt: skip
+
 
 def table(log, first):
     """The rows of numbers under the last thermo header that starts with `first`."""
@@ -157,6 +207,18 @@ print "unreached"
         self.assertGreater(energies[2], energies[1] + 100)
         self.assertAlmostEqual(energies[2], energies[3], delta=0.3)
         self.assertNotIn("unreached", done.stdout)
+
+    def test_sequences_of_commands_end_as_in_lammps(self):
+        script = "clear\n".join(f"{CRYSTAL}{commands}\nprint END\n" for commands, _ in SEQUENCES)
+        theirs = self.log(THEIRS, 1, script).split("\nEND\n")[:-1]
+        ours = self.log(OURS, 1, script).split("\nEND\n")[:-1]
+        for (commands, who), our_log, their_log in zip(SEQUENCES, ours, theirs, strict=True):
+            with self.subTest(commands):
+                said = re.findall(r"^nbtwin: (computed|LAMMPS)", our_log, re.MULTILINE)
+                self.assertEqual("".join("L" if each == "LAMMPS" else "n" for each in said), who)
+                found, wanted = table(our_log, "Step")[-1], table(their_log, "Step")[-1]
+                for a, b in zip(found, wanted, strict=True):
+                    self.assertAlmostEqual(a, b, delta=1e-3 * abs(b), msg=f"{found}, not {wanted}")
 
     def test_errors_end_all_ranks(self):
         overlap = "set atom 1 x 5 y 5 z 5\nset atom 400 x 5 y 5 z 5\nrun 1\n"
