@@ -6,9 +6,11 @@
 #include <openmm/serialization/SerializationNode.h>
 #include <openmm/serialization/SerializationProxy.h>
 
+#include <cstring>
 #include <filesystem>
 #include <memory>
 #include <mutex>
+#include <new>
 
 #include "reading.hpp"
 
@@ -37,7 +39,6 @@ template struct KernelAccess<CustomNonbondedForceImpl, &CustomNonbondedForceImpl
 /// Hence it has no room for members.
 class Replacement final : public NonbondedForce {
  public:
-  explicit Replacement(NonbondedForce&& force) : NonbondedForce(std::move(force)) {}
   ~Replacement() override {
     const std::scoped_lock lock(store().mutex);
     store().options.erase(this);
@@ -72,11 +73,7 @@ class Replacement final : public NonbondedForce {
 /// The same for a CustomNonbondedForce whose LJ the `Replacement` can compute.
 class LjReplacement final : public CustomNonbondedForce {
  public:
-  /// OpenMM's copy constructor leaves out the name and the force group.
-  explicit LjReplacement(const CustomNonbondedForce& force) : CustomNonbondedForce(force) {
-    setName(force.getName());
-    setForceGroup(force.getForceGroup());
-  }
+  LjReplacement() : CustomNonbondedForce("") {}
 
  private:
   [[nodiscard]] OpenMM::ForceImpl* createImpl() const override;
@@ -85,12 +82,15 @@ class LjReplacement final : public CustomNonbondedForce {
 static_assert(sizeof(Replacement) == sizeof(NonbondedForce));
 static_assert(sizeof(LjReplacement) == sizeof(CustomNonbondedForce));
 
+/// Changes the force's class and nothing else, by giving it the subclass's table of virtual
+/// functions, to which the Itanium C++ ABI puts a pointer first in the object. Making the force
+/// anew would free its tabulated functions, which the caller may hold, and lose its record of
+/// changed particles, which existing Contexts rely on.
 template <class Subclass, class Force>
 Subclass& replace_in_place(Force& force) {
-  if (auto* done = dynamic_cast<Subclass*>(&force)) return *done;
-  Subclass contents(std::move(force));
-  std::destroy_at(&force);
-  return *new (&force) Subclass(static_cast<Force&&>(contents));
+  const Subclass pattern;
+  std::memcpy(static_cast<void*>(&force), static_cast<const void*>(&pattern), sizeof(void*));
+  return *std::launder(static_cast<Subclass*>(&force));
 }
 
 /// Asked anew for each Context, by both forces, since the caller may have changed either.
@@ -191,9 +191,13 @@ class LjReplacementImpl final : public CustomNonbondedForceImpl {
   }
 };
 
-OpenMM::ForceImpl* Replacement::createImpl() const { return new ReplacementImpl(*this); }
+// OpenMM's own `createImpl` counts the Context and starts the record of changed particles, which
+// its kernels in other Contexts rely on.
+OpenMM::ForceImpl* Replacement::createImpl() const {
+  delete NonbondedForce::createImpl();
+  return new ReplacementImpl(*this);
+}
 
-// OpenMM's own `createImpl` starts the record of changed particles, which its kernels rely on.
 OpenMM::ForceImpl* LjReplacement::createImpl() const {
   delete CustomNonbondedForce::createImpl();
   return new LjReplacementImpl(*this);
@@ -219,9 +223,8 @@ class Proxy final : public OpenMM::SerializationProxy {
     if (node.getIntProperty("version") != 1) {
       refuse("this " + getTypeName() + " was written by a later release");
     }
-    const std::unique_ptr<Force> plain(
-        static_cast<Force*>(getProxy(typeid(Force)).deserialize(node.getChildNode("Parameters"))));
-    auto force = std::make_unique<Subclass>(std::move(*plain));
+    void* plain = getProxy(typeid(Force)).deserialize(node.getChildNode("Parameters"));
+    std::unique_ptr<Subclass> force(&replace_in_place<Subclass>(*static_cast<Force*>(plain)));
     if constexpr (std::is_same_v<Subclass, Replacement>) {
       force->set_options({node.getBoolProperty("tune"), node.getDoubleProperty("driftTolerance")});
     }
@@ -263,8 +266,6 @@ void register_proxies() {
       new Proxy<LjReplacement, CustomNonbondedForce>("NbtwinCustomNonbondedForce"));
 }
 
-Kernel& kernel_in(OpenMM::Context& context) {
-  return kernel_in(Replacement(NonbondedForce()).inside_of(context));
-}
+Kernel& kernel_in(OpenMM::Context& context) { return kernel_in(Replacement().inside_of(context)); }
 
 }  // namespace nbtwin::openmm

@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <cmath>
 #include <limits>
+#include <numeric>
 #include <ranges>
 
 #include "reading.hpp"
@@ -29,6 +30,11 @@ bool has_lj(const Parameters& particle) {
          std::ranges::any_of(particle.offsets, [](const auto& by) { return by.scale[2] != 0; });
 }
 
+double squared_charge(const System& system) {
+  return std::inner_product(system.charges.begin(), system.charges.end(), system.charges.begin(),
+                            0.0);
+}
+
 }  // namespace
 
 Kernel::Kernel(const Setup& setup)
@@ -44,11 +50,15 @@ void Kernel::initialize(const OpenMM::System& system, const OpenMM::NonbondedFor
   guarded([&] { start_engine(system_); });
 }
 
+/// A variable step has no size yet, and OpenMM's inner Contexts have integrators that never step.
+double Kernel::time_step() const {
+  return std::min(std::abs(context().getIntegrator().getStepSize()), 0.005);
+}
+
 void Kernel::start_engine(const System& system) {
   Settings settings = method_.settings;
   settings.tune = false;
-  // A variable step has no size yet, and OpenMM's inner Contexts have integrators that never step.
-  settings.list.time_step = std::min(std::abs(context().getIntegrator().getStepSize()), 0.005);
+  settings.list.time_step = time_step();
   if (settings.list.time_step == 0) settings.list.drift_tolerance = 0;
   engine_ = std::make_unique<Engine>(system, settings);
 }
@@ -67,9 +77,27 @@ void Kernel::follow_globals(Stream stream) {
   }
   ++steps_;
   if (!is_stale_) return;
-  change_system(make_system(model_, globals_), stream);
+  System system = make_system(model_, globals_);
+  // What is accurate for the charges that were there need not be so for those switched on since.
+  if (tuned_ && squared_charge(system) > 1.5 * tuned_->squared_charge) {
+    method_.settings.coulomb = tuned_->given;
+    method_.settings.tune = true;
+    tuned_.reset();
+    start_engine(system);
+    system_ = std::move(system);
+  } else {
+    change_system(std::move(system), stream);
+  }
   take_terms();
   is_stale_ = false;
+}
+
+/// The engine allows each step its share of the drift, so shorter steps would exceed the tolerance.
+void Kernel::follow_time_step() {
+  if (method_.settings.list.drift_tolerance == 0) return;
+  const double now = time_step();
+  const double assumed = engine_->settings().list.time_step;
+  if (now > 0 && (assumed == 0 || now < 0.9 * assumed)) start_engine(system_);
 }
 
 /// An engine whose charges may change takes longer steps, so it is for those that change often.
@@ -105,6 +133,7 @@ void Kernel::tune(Positions positions, Stream stream) {
     if (error.kind() != ErrorKind::input) throw;
     return;  // The step itself reports it, and the next one tunes.
   }
+  tuned_ = {method_.settings.coulomb, squared_charge(system_)};
   method_.settings.coulomb = probe.settings().coulomb;
   method_.settings.tune = false;
   start_engine(system_);
@@ -147,6 +176,7 @@ double Kernel::energy_of(Positions positions, Outputs outputs, Stream stream) {
 double Kernel::run(const Request& request, Positions positions, const Forces& forces,
                    Stream stream) {
   follow_globals(stream);
+  follow_time_step();
   if (method_.settings.tune) tune(positions, stream);
   const bool has_mesh = method_.settings.coulomb.method == CoulombMethod::pme;
   Outputs outputs{.forces = request.forces ? forces : Forces{}};

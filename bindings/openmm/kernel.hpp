@@ -63,6 +63,14 @@ class Kernel : public OpenMM::CalcNonbondedForceKernel {
   [[nodiscard]] Box box() const;
 
  private:
+  /// The force's own settings, and the sum of the squared charges that the tuner has seen.
+  struct Tuned {
+    CoulombSettings given;
+    double squared_charge;
+  };
+
+  [[nodiscard]] double time_step() const;
+  void follow_time_step();
   void follow_globals(Stream stream);
   void change_system(System system, Stream stream);
   void tune(Positions positions, Stream stream);
@@ -77,6 +85,7 @@ class Kernel : public OpenMM::CalcNonbondedForceKernel {
   bool is_stale_ = true;
   std::int64_t steps_ = 0;
   std::optional<std::int64_t> changed_at_;
+  std::optional<Tuned> tuned_;
   System system_;
   double self_energy_ = 0;
   std::unique_ptr<Engine> engine_;

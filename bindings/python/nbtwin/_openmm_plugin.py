@@ -12,7 +12,7 @@ _Give = ctypes.CFUNCTYPE(None, ctypes.c_char_p, ctypes.c_void_p)
 _TEXTS = {"error", "left out"}
 
 
-def _load() -> ctypes.CDLL:
+def _load() -> ctypes.PyDLL:
     try:
         from openmm import version
     except ImportError as error:
@@ -31,7 +31,8 @@ def _load() -> ctypes.CDLL:
             "again by `pip install --no-build-isolation`"
         )
     try:
-        library = ctypes.CDLL(str(file))
+        # It keeps the GIL, so no other thread changes a System, or ends the process, meanwhile.
+        library = ctypes.PyDLL(str(file))
     except OSError as error:
         raise ImportError(f"nbtwin.openmm does not fit this build of OpenMM: {error}") from error
     library.nbtwin_openmm_start.restype = None
