@@ -3,13 +3,14 @@
 
 #include "buffers.hpp"
 #include "module.hpp"
+#include "shutdown.hpp"
 #include "values.hpp"
 
 namespace nbtwin::python {
 namespace {
 
 Engine make_engine(const System& system, const Settings& settings) {
-  const nb::gil_scoped_release released;
+  const GilRelease released;
   return {system, settings};
 }
 
@@ -86,7 +87,7 @@ class SharedEngine {
   /// The GIL goes first: a thread that waited for its turn with it would stop all others.
   template <class Work>
   std::invoke_result_t<Work> in_turn(const Work& work) {
-    const nb::gil_scoped_release released;
+    const GilRelease released;
     const std::scoped_lock lock(mutex_);
     return work();
   }
@@ -133,19 +134,19 @@ void bind_engine(nb::module_& module) {
           [](SharedEngine* self, nb::handle system, nb::handle settings) {
             new (self) SharedEngine(read_system(system), read_settings(settings));
           },
-          arg("system"), arg("settings").none())
+          arg("system"), arg("settings").none(), exit_guard)
       .def("compute", &SharedEngine::compute, arg("positions"), arg("box"), arg("outputs"),
-           arg("terms").none(), arg("add_forces"), arg("stream"))
+           arg("terms").none(), arg("add_forces"), arg("stream"), exit_guard)
       .def("time_stages", &SharedEngine::time_stages, arg("positions"), arg("box"), arg("outputs"),
-           arg("repeats").none())
-      .def("set_charges", &SharedEngine::set_charges, arg("charges"), arg("stream"))
-      .def("set_lambdas", &SharedEngine::set_lambdas, arg("lambdas").none())
+           arg("repeats").none(), exit_guard)
+      .def("set_charges", &SharedEngine::set_charges, arg("charges"), arg("stream"), exit_guard)
+      .def("set_lambdas", &SharedEngine::set_lambdas, arg("lambdas").none(), exit_guard)
       .def("construct_sites", &SharedEngine::construct_sites, arg("positions"), arg("box"),
-           arg("stream"))
-      .def("synchronize", &SharedEngine::synchronize, arg("stream"))
-      .def("info", &SharedEngine::info)
-      .def("settings", &SharedEngine::settings)
-      .def("statistics", &SharedEngine::statistics);
+           arg("stream"), exit_guard)
+      .def("synchronize", &SharedEngine::synchronize, arg("stream"), exit_guard)
+      .def("info", &SharedEngine::info, exit_guard)
+      .def("settings", &SharedEngine::settings, exit_guard)
+      .def("statistics", &SharedEngine::statistics, exit_guard);
 }
 
 }  // namespace nbtwin::python

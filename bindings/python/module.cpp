@@ -3,12 +3,14 @@
 #include <bit>
 
 #include "buffers.hpp"
+#include "shutdown.hpp"
 #include "values.hpp"
 
 namespace nbtwin::python {
 namespace {
 
 void translate(const std::exception_ptr& thrown, void* errors) {
+  const InsideModule inside;
   try {
     std::rethrow_exception(thrown);
   } catch (const Error& error) {
@@ -58,11 +60,14 @@ NB_MODULE(_core, module) {
   nb::set_leak_warnings(false);
   nb::register_exception_translator(translate,
                                     nb::module_::import_("nbtwin._errors").release().ptr());
-  module.def("version", [] { return to_python(std::string(nbtwin::version())); });
-  module.def("available_simd", simd_levels);
-  module.def("default_settings", [] { return python_settings({}); });
-  module.def("combine_lj", combine, nb::arg("rule").none(), nb::arg("types"));
-  module.def("copy_at", copy_at, nb::arg("kind"), nb::arg("address"));
+  module.def(
+      "version", [] { return to_python(std::string(nbtwin::version())); }, exit_guard);
+  module.def("available_simd", simd_levels, exit_guard);
+  module.def(
+      "default_settings", [] { return python_settings({}); }, exit_guard);
+  module.def("combine_lj", combine, nb::arg("rule").none(), nb::arg("types"), exit_guard);
+  module.def("copy_at", copy_at, nb::arg("kind"), nb::arg("address"), exit_guard);
+  watch_for_shutdown();
   bind_engine(module);
   bind_gromacs(module);
 }
