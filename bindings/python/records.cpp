@@ -37,6 +37,9 @@ void from_python(nb::handle value, bool& flag, const Place& place) {
 }
 
 void from_python(nb::handle value, double& number, const Place& place) {
+  if (!PyFloat_Check(value.ptr()) && nb::getattr(value, "requires_grad", nb::none()).is(Py_True)) {
+    refuse(place.text() + " requires a gradient, which would be lost; detach it");
+  }
   number = PyFloat_AsDouble(value.ptr());
   if (PyErr_Occurred() != nullptr) refuse(value, place, "a number");
 }

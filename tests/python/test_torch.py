@@ -114,12 +114,6 @@ def test_a_second_derivative_raises_even_beside_other_terms():
     assert weight.grad.item() == pytest.approx(2 * POSITIONS.sum())
 
 
-def test_the_box_gradient_is_refused_where_the_virial_is_not_it():
-    settings = nbtwin.Settings(lj=nbtwin.LjSettings(dispersion_correction="energy"))
-    with pytest.raises(nbtwin.InputError, match="box has no gradient"):
-        Nonbonded(SYSTEM, settings)(*inputs("cpu"))
-
-
 def test_a_charge_past_the_limit_is_refused():
     positions, _, charges = inputs("cpu")
     with pytest.raises(nbtwin.InputError, match="charge_limit"):

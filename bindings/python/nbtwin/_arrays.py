@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 
 from ._errors import InputError
-from ._numbers import real_array
+from ._numbers import real_array, refuse_gradient
 
 # DLPack's numbers.
 _CUDA_MEMORY = (2, 13)
@@ -85,10 +85,21 @@ class Library:
 NUMPY = Library()
 
 
+def _refuse_trace(torch: Any) -> None:
+    """That of `torch.jit.trace`, or of `make_fx` and what builds on it."""
+    proxies = sys.modules.get("torch.fx.experimental.proxy_tensor")
+    if torch.jit.is_tracing() or (proxies and proxies.get_innermost_proxy_mode()):
+        raise NotImplementedError(
+            "a trace cannot record nbtwin's step, and would lose its result or its gradient; "
+            "use torch.compile, or call nbtwin outside the trace"
+        )
+
+
 class Torch(Library):
     def __init__(self, torch: Any, device: Any) -> None:
         if device.type not in ("cpu", "cuda"):
             raise InputError(f"a tensor is on {device}; nbtwin takes those on cpu and cuda")
+        _refuse_trace(torch)
         self._torch = torch
         self._device = device
         self.card = device.index if device.type == "cuda" else None
@@ -106,6 +117,7 @@ class Torch(Library):
         torch = self._torch
         if value.is_complex() or value.dtype == torch.bool or value.layout != torch.strided:
             raise InputError(f"{name} must be a dense tensor of real numbers")
+        refuse_gradient(value, name)
         tensor = value.detach().resolve_neg()
         if tensor.dtype not in (torch.float32, torch.float64):
             tensor = tensor.to(torch.float32 if tensor.is_floating_point() else torch.float64)

@@ -1,5 +1,6 @@
 """The caller's numbers as NumPy arrays, or an error that names the argument."""
 
+import sys
 from typing import Any
 
 import numpy as np
@@ -12,12 +13,34 @@ Integers = NDArray[np.int32]
 Shape = tuple[int | None, ...]
 
 
+def refuse_gradient(tensor: Any, name: str) -> None:
+    """For a PyTorch tensor whose numbers are about to be read past autograd."""
+    torch = sys.modules["torch"]
+    if (tensor.requires_grad and torch.is_grad_enabled()) or torch.autograd.forward_ad.unpack_dual(
+        tensor
+    ).tangent is not None:
+        raise InputError(
+            f"{name} requires a gradient, which would be lost; detach it, or use nbtwin.torch"
+        )
+
+
+def _tensors_read(value: Any, name: str) -> Any:
+    """A list or tuple, with arrays in place of the PyTorch tensors in it."""
+    if isinstance(value, list | tuple):
+        return [
+            each if isinstance(each, float | int) else _tensors_read(each, name) for each in value
+        ]
+    return real_array(value, name) if isinstance(value, sys.modules["torch"].Tensor) else value
+
+
 def real_array(value: Any, name: str) -> NDArray[Any]:
     """Copies nothing that is in host memory already."""
-    if hasattr(value, "detach"):  # PyTorch
-        if value.requires_grad:
-            raise InputError(f"{name} requires a gradient, which would be lost; detach it")
-        value = value.cpu()
+    torch = sys.modules.get("torch")
+    if torch and isinstance(value, torch.Tensor):
+        refuse_gradient(value, name)
+        value = value.detach().cpu()
+    elif torch and isinstance(value, list | tuple):
+        value = _tensors_read(value, name)
     elif hasattr(value, "__cuda_array_interface__") and hasattr(value, "get"):  # CuPy
         value = value.get()
     elif hasattr(value, "value_in_unit") or np.ma.is_masked(value):
