@@ -10,7 +10,7 @@ from numpy.typing import NDArray
 
 from ._errors import InputError
 from ._numbers import Floats
-from ._settings import Settings
+from ._settings import PmeSettings, Settings
 from ._system import System
 
 Whole = NDArray[np.int64]
@@ -20,6 +20,8 @@ _SLACK = 0.1
 # A slab meets its images through exp(-2 pi gap / period), which this gap makes 1e-7.
 _GAP_PER_PERIOD = 2.6
 _MOST_TILED_ATOMS = 20_000_000
+# The net charge that rounding can explain, as a share of the sum of the charges' sizes.
+_ROUNDING = 2e-3
 
 
 def _upright(vectors: Floats) -> tuple[Floats, Floats]:
@@ -48,6 +50,25 @@ def _holds(triangle: Floats, cutoff: float) -> bool:
     return bool((periods > 2.0001 * cutoff).all() and (0.89 * _widths(triangle) > cutoff).all())
 
 
+def _require_neutral(charges: Floats) -> None:
+    """Half an ion is no rounding, however large the slab."""
+    net = charges.sum()
+    if abs(net) > min(_ROUNDING * abs(charges).sum(), 0.5):
+        raise InputError(f"a slab with a net charge, here {net:.6g} e, has no finite energy")
+
+
+def _neutral(system: System) -> System:
+    """Takes the net charge that rounding has left off the atoms, in proportion to their charges."""
+    in_state_b = system.charges.copy()
+    for each in system.perturbed_atoms:
+        in_state_b[each.atom : each.atom + 1] = each.charge
+    _require_neutral(system.charges)
+    _require_neutral(in_state_b)
+    sizes = abs(system.charges)
+    excess = system.charges.sum() * sizes / (sizes.sum() or 1)
+    return replace(system, charges=system.charges - excess, charge_limit=0.0)
+
+
 @dataclass
 class Placement:
     positions: Floats
@@ -61,9 +82,14 @@ class Tiling:
     """Copies of a cell that fill a box, and vacuum along the directions that are not periodic."""
 
     def __init__(
-        self, system: System, settings: Settings, lattice: Floats, positions: Floats
+        self,
+        system: System,
+        settings: Settings,
+        lattice: Floats,
+        pbc: NDArray[np.bool_],
+        positions: Floats,
     ) -> None:
-        """`lattice` has a row for each periodic direction."""
+        """`lattice` has a row for each direction that `pbc` calls periodic."""
         self._rank = rank = len(lattice)
         self._cutoff = settings.coulomb.cutoff
         if np.linalg.matrix_rank(np.vstack([lattice, np.zeros(3)])) < rank:
@@ -85,7 +111,9 @@ class Tiling:
         turned = positions @ rotation
         self._room = (1 + _SLACK) * self._extent(turned) + _SLACK * self._cutoff
         self._gap = 2.001 * self._cutoff
-        self.settings = self._adapt(system, settings)
+        self.settings = self._adapt(system, self._carry_grid(settings, lattice, pbc))
+        if rank == 2 and self.settings.coulomb.method == "pme":
+            system = _neutral(system)
 
         ends = [(pair.i, pair.j) for pair in system.pairs] if self.copies > 1 else []
         self._links = np.concatenate([system.exclusions, np.reshape(ends, (-1, 2))]).astype(
@@ -141,6 +169,22 @@ class Tiling:
         extent: Floats = np.ptp(turned[:, self._rank :], axis=0)
         return extent
 
+    def _carry_grid(self, settings: Settings, lattice: Floats, pbc: NDArray[np.bool_]) -> Settings:
+        """A given grid is of the caller's cell. The engine's box gets one that is as fine."""
+        pme = settings.coulomb.pme
+        grid = np.array(pme.grid)
+        if not grid.any():
+            return settings
+        if self._rank == 3 and abs(self._basis).sum() == 3:  # The same vectors, in any order.
+            a, b, c = (abs(self._basis) @ grid * self._repeats).tolist()
+            pme = replace(pme, grid=(a, b, c))
+        else:
+            points = grid[pbc]
+            given = np.linalg.norm(lattice, axis=1)[points > 0] / points[points > 0]
+            spacing = float(given.min()) if given.size else pme.spacing
+            pme = replace(pme, grid=(0, 0, 0), spacing=spacing)
+        return replace(settings, coulomb=replace(settings.coulomb, pme=pme))
+
     def _adapt(self, system: System, settings: Settings) -> Settings:
         """Keeps PME's meaning: Coulomb's law between all atoms and their periodic images."""
         coulomb, lj = settings.coulomb, settings.lj
@@ -156,15 +200,17 @@ class Tiling:
         if self._rank == 0 or not charges.any():
             reach = 0 if self._rank else float(np.linalg.norm(self._room))
             plain = replace(
-                coulomb, method="cutoff", cutoff=max(coulomb.cutoff, reach), potential_shift=False
+                coulomb,
+                method="cutoff",
+                cutoff=max(coulomb.cutoff, reach),
+                potential_shift=False,
+                pme=PmeSettings(),
             )
-            return replace(settings, coulomb=plain)
+            return replace(settings, coulomb=plain, tune=False, force_error=0.0)
         if self._rank == 1:
             raise InputError(
                 "PME has no form for one periodic direction; set pbc=True, with vacuum around"
             )
-        if abs(net := system.charges.sum()) > 1e-4:
-            raise InputError(f"a slab with a net charge, here {net:.6g} e, has no finite energy")
         period = float(np.linalg.norm(self._cell, axis=1).max())
         self._gap = max(self._gap, _GAP_PER_PERIOD * period)
         pme = replace(coulomb.pme, slab=True, epsilon_surface=0.0)

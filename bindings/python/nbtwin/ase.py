@@ -1,5 +1,6 @@
 """A calculator for the Atomic Simulation Environment."""
 
+import math
 from collections.abc import Mapping, Sequence
 from copy import deepcopy
 from dataclasses import replace
@@ -15,7 +16,8 @@ from ._cells import Tiling
 from ._engine import Engine
 from ._errors import InputError
 from ._numbers import Floats, floats
-from ._settings import CoulombSettings, PmeSettings, Settings
+from ._settings import PmeSettings, Settings
+from ._strain import for_strain, strain_derivative
 from ._system import System, combine_lj
 
 __all__ = ["NbtwinCalculator"]
@@ -30,6 +32,28 @@ def _of_element(table: Mapping[Any, Any], symbol: str, name: str) -> Any:
     return table[symbol]
 
 
+def _with_fine_mesh(settings: Settings) -> Settings:
+    """Relaxations end at forces far below those of dynamics, so PME's defaults are made finer."""
+    coulomb, lj, default = settings.coulomb, settings.lj, PmeSettings()
+    pme = coulomb.pme
+    if coulomb.method != "pme" and lj.method != "pme":
+        return settings
+    tolerance = 1e-6 if pme.tolerance == default.tolerance else pme.tolerance
+    order = 6 if pme.order == default.order else pme.order
+    # The mesh's error goes by beta times the spacing, and beta by sqrt(-log(tolerance)) / cut-off.
+    cutoff = lj.cutoff if lj.method == "pme" else coulomb.cutoff
+    spacing = (0.08 if order == 6 else 0.055) * cutoff
+    if coulomb.method == "pme":
+        spacing *= math.sqrt(math.log(1e-6) / math.log(min(tolerance, 1e-6)))
+    has_spacing = pme.spacing != default.spacing
+    if any(pme.grid) or (has_spacing and pme.spacing > spacing):
+        return settings  # On the caller's coarse mesh, a smaller tolerance could add to the error.
+    fine = replace(
+        pme, tolerance=tolerance, order=order, spacing=pme.spacing if has_spacing else spacing
+    )
+    return replace(settings, coulomb=replace(coulomb, pme=fine))
+
+
 class NbtwinCalculator(Calculator):
     """Coulomb and Lennard-Jones energy, forces and stress, in eV and Angstrom.
 
@@ -37,7 +61,8 @@ class NbtwinCalculator(Calculator):
     charges. `lj` gives (sigma, epsilon) for each element, which `rule` combines, and for any pairs
     of elements, as in ("Na", "Cl"), that differ from the rule. In place of those, a `system` brings
     exclusions and 1-4 pairs too. `system` and `settings` are in nbtwin's units; `cutoff`, in
-    Angstrom, replaces both cut-offs of the settings.
+    Angstrom, replaces both cut-offs of the settings. What they leave at PME's defaults is made
+    finer, unless they fix the grid or ask for a coarser spacing.
     """
 
     implemented_properties: ClassVar = ["energy", "free_energy", "energies", "forces", "stress"]
@@ -61,12 +86,11 @@ class NbtwinCalculator(Calculator):
             )
         self._charges, self._lj, self._rule = deepcopy(charges), deepcopy(lj), rule
         self._system = None if system is None else deepcopy(replace(system))
-        # Relaxations end at forces far below those of dynamics, so the mesh is finer.
-        fine = CoulombSettings(pme=PmeSettings(tolerance=1e-6, order=6, spacing=0.08))
-        self._settings = Settings(coulomb=fine) if settings is None else deepcopy(settings)
+        settings = Settings() if settings is None else deepcopy(settings)
         if cutoff is not None:
-            self._settings.coulomb.cutoff = self._settings.lj.cutoff = cutoff / _NM
-        Engine(System([]), replace(self._settings, backend="reference"))  # Checks the settings.
+            settings.coulomb.cutoff = settings.lj.cutoff = cutoff / _NM
+        Engine(System([]), replace(settings, backend="reference"))  # Checks the settings.
+        self._settings = for_strain(_with_fine_mesh(settings))
         self._running: tuple[System, Tiling, Engine] | None = None
 
     def set(self, **changes: Any) -> dict[str, Any]:
@@ -96,7 +120,7 @@ class NbtwinCalculator(Calculator):
             placed = self._running[1].place(lattice, positions)
         if self._running is None or placed is None:
             self._running = None  # Frees its memory first.
-            tiling = Tiling(system, self._settings, lattice, positions)
+            tiling = Tiling(system, self._settings, lattice, atoms.pbc, positions)
             self._running = system, tiling, Engine(tiling.system, tiling.settings)
             placed = tiling.place(lattice, positions)
             if placed is None:
@@ -112,9 +136,9 @@ class NbtwinCalculator(Calculator):
         if by_atom:
             self.results["energies"] = tiling.mean(result.atom_energies) * _KJ_PER_MOL
         if atoms.cell.rank == 3:
-            scale = 2 * _KJ_PER_MOL / (tiling.copies * atoms.get_volume())
+            scale = _KJ_PER_MOL / (tiling.copies * atoms.get_volume())
             self.results["stress"] = full_3x3_to_voigt_6_stress(
-                back.T @ result.virial @ back * scale
+                back.T @ strain_derivative(result, tiling.settings) @ back * scale
             )
 
     def __getstate__(self) -> dict[str, Any]:
