@@ -42,14 +42,13 @@ struct CardContext {
   static CardContext current(int device) { return {device, driver_library().current_context()}; }
 
   /// Refuses a stream of another context. A default stream stands for this context's, unless
-  /// `positions`, in device memory or null, show that the caller means that of its current one.
-  void require_own(cudaStream_t stream, const void* positions) const {
+  /// `positions`, in device memory or null, show that it is that of the context `callers`.
+  void require_own(cudaStream_t stream, CUcontext callers, const void* positions) const {
     const DriverLibrary& driver = driver_library();
     CUcontext owner = nullptr;
     if (stream != nullptr && stream != cudaStreamLegacy && stream != cudaStreamPerThread) {
       if (driver.stream_context(stream, &owner) != CUDA_SUCCESS || owner == context) return;
     } else {
-      CUcontext callers = driver.current_context();
       if (callers == nullptr || callers == context || positions == nullptr) return;
       driver.pointer_attribute(static_cast<void*>(&owner), CU_POINTER_ATTRIBUTE_CONTEXT,
                                reinterpret_cast<CUdeviceptr>(positions));
@@ -86,6 +85,9 @@ class CardScope {
   }
   CardScope(const CardScope&) = delete;
   CardScope& operator=(const CardScope&) = delete;
+
+  /// The context that the thread had, or null.
+  [[nodiscard]] CUcontext previous() const { return previous_; }
 
  private:
   CUcontext previous_;

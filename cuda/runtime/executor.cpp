@@ -61,17 +61,17 @@ class CudaExecutor final : public Executor {
   }
 
   void run(const Step& step, const Frame& frame, Stages stages) override {
-    auto* stream = static_cast<cudaStream_t>(step.stream.handle);
-    const bool on_device = step.positions.memory == Memory::device;
-    device_.require_own(stream, on_device ? step.positions.data : nullptr);
     const CardScope scope(device_);
     const Range range("nbtwin step");
+    auto* stream = static_cast<cudaStream_t>(step.stream.handle);
     const Substitution substitution(c_.w, step);
     if (is_capturing(stream)) {
       if (step.uses(Memory::host) || !started_) throw not_capturable();
       return enqueue(staging_.begin(*c_.plan, step, frame, false, stream), stages, stream);
     }
 
+    const bool on_device = step.positions.memory == Memory::device;
+    device_.require_own(stream, scope.previous(), on_device ? step.positions.data : nullptr);
     order_.enter(stream);
     const Job job = staging_.begin(*c_.plan, step, frame, stages.has(Stage::load), stream);
     if (started_ && stages == Stages{} && !c_.plan->settings.exact) {
