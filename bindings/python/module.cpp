@@ -67,6 +67,12 @@ NB_MODULE(_core, module) {
       "default_settings", [] { return python_settings({}); }, exit_guard);
   module.def("combine_lj", combine, nb::arg("rule").none(), nb::arg("types"), exit_guard);
   module.def("copy_at", copy_at, nb::arg("kind"), nb::arg("address"), exit_guard);
+  module.def(
+      "call_guarded",
+      [](nb::handle function, const nb::tuple& arguments, const nb::dict& keywords) {
+        return function(*arguments, **keywords);
+      },
+      nb::arg("function"), nb::arg("arguments"), nb::arg("keywords"), exit_guard);
   watch_for_shutdown();
   bind_engine(module);
   bind_gromacs(module);

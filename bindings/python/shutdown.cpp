@@ -18,14 +18,27 @@ constexpr auto longest_wait = 5s;
 
 std::atomic<int> threads_inside = 0;
 std::atomic<bool> is_closed = false;
+std::atomic<bool> has_stopped_waiting = false;
 bool exit_has_begun = false;
 thread_local int depth = 0;  ///< Python code that the module calls may call the module again.
 thread_local bool runs_the_exit = false;
 
-bool is_shut_out() { return is_closed && !runs_the_exit; }
-
 [[noreturn]] void sleep_until_the_end() {
   while (true) pause();
+}
+
+/// For a thread that holds the GIL and is in no call.
+void sleep_if_shut_out() {
+  if (!is_closed || runs_the_exit) return;
+  PyEval_SaveThread();
+  sleep_until_the_end();
+}
+
+void wait_for_calls(std::chrono::milliseconds longest) {
+  const auto deadline = std::chrono::steady_clock::now() + longest;
+  while (threads_inside > 0 && std::chrono::steady_clock::now() < deadline) {
+    std::this_thread::sleep_for(1ms);
+  }
 }
 
 void close_module(void* /*unused*/) noexcept {
@@ -33,32 +46,27 @@ void close_module(void* /*unused*/) noexcept {
   runs_the_exit = true;
   is_closed = true;
   const nb::gil_scoped_release released;
-  const auto deadline = std::chrono::steady_clock::now() + longest_wait;
-  while (threads_inside > 0 && std::chrono::steady_clock::now() < deadline) {
-    std::this_thread::sleep_for(1ms);
-  }
+  wait_for_calls(longest_wait);
+  has_stopped_waiting = true;
+  wait_for_calls(200ms);  // For a thread that has ended its work at just that moment.
 }
 
 }  // namespace
 
 InsideModule::InsideModule() {
   if (depth++ > 0) return;
-  if (is_shut_out()) {
-    PyEval_SaveThread();
-    sleep_until_the_end();
-  }
+  sleep_if_shut_out();
   ++threads_inside;
 }
 
 InsideModule::~InsideModule() {
-  if (--depth == 0) --threads_inside;
+  if (--depth > 0) return;
+  --threads_inside;
+  sleep_if_shut_out();
 }
 
 GilRelease::~GilRelease() {
-  if (is_shut_out()) {
-    --threads_inside;
-    sleep_until_the_end();
-  }
+  if (has_stopped_waiting && !runs_the_exit) sleep_until_the_end();
   PyEval_RestoreThread(state_);
 }
 

@@ -3,8 +3,8 @@
 // Before 3.14, CPython ends a thread that asks for the GIL during finalization by unwinding its
 // stack, which aborts the process in C++ code. And a thread that is still computing would meet
 // libraries that are being torn down. So just before finalization, the main thread waits for the
-// calls that are under way, and every other thread that enters the module, or comes back from its
-// work, sleeps until the process ends.
+// calls that are under way, and every other thread that begins or ends a call sleeps until
+// the process ends.
 #pragma once
 
 #include <nanobind/nanobind.h>

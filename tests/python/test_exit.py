@@ -60,6 +60,16 @@ def test_the_status_is_the_programs_own(call):
     assert run(START + FOR_EVER.format(call=call)) == (7, "")
 
 
+def test_the_torch_module_may_run_on_a_daemon_thread():
+    pytest.importorskip("torch")
+    start = """
+import torch, nbtwin.torch
+module, positions = nbtwin.torch.Nonbonded(system), torch.tensor(x)
+"""
+    call = "module(positions, [3] * 3); engine.compute(positions, [3] * 3)"
+    assert run(START + start + FOR_EVER.format(call=call)) == (7, "")
+
+
 def test_an_exit_handler_may_still_join_a_thread_that_computes():
     handler = """
 import atexit

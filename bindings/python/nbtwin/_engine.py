@@ -13,6 +13,7 @@ from ._errors import InputError
 from ._numbers import box_matrix
 from ._results import Energies, EngineInfo, EngineStatistics, GroupEnergies, Result
 from ._settings import Lambdas, Settings, Simd
+from ._shutdown import exit_guard
 from ._system import System
 
 Terms = Literal["all", "short_range", "mesh"]
@@ -52,6 +53,7 @@ class Engine:
             "other_energies": (len(settings.free_energy.other_states),),
         }
 
+    @exit_guard
     def compute(
         self,
         positions: Any,
@@ -105,6 +107,7 @@ class Engine:
                 arrays[name] = library.finish(array)
         return Result(arrays)
 
+    @exit_guard
     def set_charges(self, charges: Any) -> None:
         """New charges for the following steps, for a system with a `charge_limit`.
 
@@ -120,6 +123,7 @@ class Engine:
         """The state of the following steps."""
         self._core.set_lambdas(lambdas)
 
+    @exit_guard
     def construct_sites(self, positions: Any, box: Any) -> None:
         """Writes the positions of `System.sites` into the array, each next to its first atom."""
         call = Call(self._card, positions)
@@ -132,6 +136,7 @@ class Engine:
         leader = self._leader
         self._core.synchronize((leader and leader.stream()) or 0)
 
+    @exit_guard
     def time_stages(
         self, positions: Any, box: Any, *, energies: bool = False, repeats: int = 20
     ) -> dict[str, float]:

@@ -12,6 +12,7 @@ from ._engine import Engine
 from ._errors import InputError
 from ._numbers import real_array
 from ._settings import Settings
+from ._shutdown import exit_guard
 from ._strain import for_strain, strain_derivative
 from ._system import System
 
@@ -123,6 +124,7 @@ class Nonbonded(torch.nn.Module):
             return torch.compiler.disable(self._energy)(positions, box, charges)
         return self._energy(positions, box, charges)
 
+    @exit_guard
     def _energy(self, positions: torch.Tensor, box: Any, charges: Any) -> torch.Tensor:
         if not isinstance(positions, torch.Tensor):
             raise InputError(f"positions must be a tensor, not {type(positions).__name__}")
