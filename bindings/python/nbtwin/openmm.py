@@ -1,6 +1,7 @@
 """nbtwin inside OpenMM 8.6, and OpenMM's systems for nbtwin."""
 
 import ctypes
+import math
 import warnings
 from collections.abc import Iterator
 from dataclasses import dataclass
@@ -12,7 +13,7 @@ from ._numbers import Floats
 from ._openmm_plugin import call
 from ._results import EngineInfo, EngineStatistics
 from ._settings import Settings
-from ._system import System
+from ._system import System, VirtualSite
 
 # isort: split
 import openmm  # After the plugin, which explains a missing or unfit OpenMM.
@@ -77,11 +78,13 @@ def convert(system: openmm.System) -> Conversion:
     given = call("convert", system)
     (own,), (settings,) = given["system"], given["settings"]
     (force,) = _nonbonded_forces(system)
+    own.sites = _sites(system)
     box = None
     if force.usesPeriodicBoundaryConditions():
         vectors = system.getDefaultPeriodicBoxVectors()
         box = np.array([vector.value_in_unit(openmm.unit.nanometer) for vector in vectors])
-    return Conversion(own, settings, box, tuple(_notes(system, force, settings, given["left out"])))
+    notes = _notes(system, force, own, settings, given["left out"])
+    return Conversion(own, settings, box, tuple(notes))
 
 
 def _require(value: object, wanted: type, name: str) -> None:
@@ -93,17 +96,42 @@ def _nonbonded_forces(system: openmm.System) -> list[openmm.NonbondedForce]:
     return [force for force in system.getForces() if isinstance(force, openmm.NonbondedForce)]
 
 
+def _site(index: int, site: openmm.VirtualSite) -> VirtualSite | None:
+    """None if nbtwin has no such kind."""
+    atoms = [site.getParticle(k) for k in range(site.getNumParticles())]
+    if isinstance(site, openmm.OutOfPlaneSite):
+        weights = [site.getWeight12(), site.getWeight13(), site.getWeightCross()]
+        return VirtualSite(index, "three_out", atoms, weights)
+    if isinstance(site, openmm.TwoParticleAverageSite | openmm.ThreeParticleAverageSite):
+        weights = [site.getWeight(k) for k in range(len(atoms))]
+        if math.isclose(sum(weights), 1, rel_tol=1e-7):
+            return VirtualSite(index, "two" if len(atoms) == 2 else "three", atoms, weights[1:])
+    return None
+
+
+def _sites(system: openmm.System) -> list[VirtualSite]:
+    """All of them or none, since one may be made from another."""
+    indices = filter(system.isVirtualSite, range(system.getNumParticles()))
+    sites = [_site(index, system.getVirtualSite(index)) for index in indices]
+    known = [site for site in sites if site is not None]
+    return known if len(known) == len(sites) else []
+
+
 def _has_own_lj_grid(force: openmm.NonbondedForce) -> bool:
     grid, lj_grid = force.getPMEParameters()[1:], force.getLJPMEParameters()[1:]
     return force.getNonbondedMethod() == force.LJPME and (0 in grid or grid != lj_grid)
 
 
 def _notes(
-    system: openmm.System, force: openmm.NonbondedForce, settings: Settings, left_out: list[str]
+    system: openmm.System,
+    force: openmm.NonbondedForce,
+    own: System,
+    settings: Settings,
+    left_out: list[str],
 ) -> Iterator[str]:
     if left_out:
         yield f"these forces are left out: {', '.join(left_out)}"
-    if any(map(system.isVirtualSite, range(system.getNumParticles()))):
+    if not own.sites and any(map(system.isVirtualSite, range(system.getNumParticles()))):
         yield "virtual sites count as atoms: their forces are not passed on"
     if settings.lj.dispersion_correction != "none":
         yield "the dispersion correction averages over pairs that are not excluded, not over all"

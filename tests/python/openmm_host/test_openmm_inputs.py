@@ -220,3 +220,28 @@ def test_conversion_names_what_differs():
     assert all(topic in note for topic, note in zip(topics, converted.notes, strict=True))
     converted = convert(chains(openmm.NonbondedForce.NoCutoff)[0])
     assert (converted.box, converted.notes) == (None, ())
+
+
+@pytest.mark.parametrize(
+    "make_site",
+    [
+        lambda: openmm.TwoParticleAverageSite(1, 2, -0.4, 1.4),
+        lambda: openmm.ThreeParticleAverageSite(0, 1, 2, 0.3, -0.6, 1.3),
+        lambda: openmm.OutOfPlaneSite(2, 1, 0, -0.5, 0.1, 4),
+    ],
+)
+def test_conversion_passes_the_forces_of_virtual_sites_on(make_site):
+    system, force, positions = chains()
+    force.setPMEParameters(3, 28, 28, 28)
+    system.setParticleMass(3, 0)
+    system.setVirtualSite(3, make_site())
+    reference = REFERENCE.context(system, positions)
+    reference.computeVirtualSites()
+    converted = convert(system)
+    forces = nbtwin.Engine(converted.system, converted.settings).compute(positions, CUBE).forces
+    assert force_error(forces[:3], results(reference)[1][:3]) < TOLERANCE
+    assert not forces[3].any() and not any("sites" in note for note in converted.notes)
+
+    system.setVirtualSite(7, openmm.TwoParticleAverageSite(4, 5, 0.5, 0.6))
+    converted = convert(system)
+    assert not converted.system.sites and any("sites" in note for note in converted.notes)
