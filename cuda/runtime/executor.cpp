@@ -38,8 +38,8 @@ std::size_t list_bytes(std::uint64_t chunks) { return (chunks + 3) * chunk_size 
 
 class CudaExecutor final : public Executor {
  public:
-  CudaExecutor(std::shared_ptr<const Plan> plan, int device) : device_(device), arena_(own_.get()) {
-    c_.w = make_workspace(*plan, arena_);
+  CudaExecutor(std::shared_ptr<const Plan> plan, int device)
+      : device_(CardContext::current(device)), arena_(own_.get()) {
     c_.scratch = make_scratch(c_.w, arena_, staging_.attention());
     adopt(std::move(plan));
     grow_lists(first_capacity(*c_.plan));
@@ -76,6 +76,8 @@ class CudaExecutor final : public Executor {
       return enqueue(staging_.begin(*c_.plan, step, frame, false, stream), stages, stream);
     }
 
+    const bool on_device = step.positions.memory == Memory::device;
+    device_.require_own(stream, scope.previous(), on_device ? step.positions.data : nullptr);
     order_.enter(stream);
     const Job job = staging_.begin(*c_.plan, step, frame, stages.has(Stage::load), stream);
     if (started_ && stages == Stages{} && !c_.plan->settings.exact) {
@@ -270,7 +272,7 @@ class CudaExecutor final : public Executor {
     capacity_ = chunks;
   }
 
-  int device_;
+  CardContext device_;
   std::optional<CardScope> closing_;  ///< Outlives the members below.
   OwnedStream own_ = make_stream(false);
   OwnedStream urgent_ = make_stream(true);
