@@ -15,7 +15,6 @@ dependencies:
   - fmt
   - cli11
   - nlohmann_json
-  - chemfiles-lib
   - gtest
   - gmock
   - benchmark

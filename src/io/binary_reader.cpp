@@ -55,10 +55,10 @@ void BinaryReader::read(char* bytes, std::size_t n) {
 }
 
 std::uint64_t BinaryReader::bits(int bytes) {
-  std::array<char, 8> raw{};
-  read(raw.data(), bytes);
+  std::array<char, 8> digits{};
+  read(digits.data(), bytes);
   std::uint64_t value = 0;
-  for (int k = 0; k < bytes; ++k) value = value << 8 | static_cast<unsigned char>(raw[k]);
+  for (int k = 0; k < bytes; ++k) value = value << 8 | static_cast<unsigned char>(digits[k]);
   return value;
 }
 
@@ -90,6 +90,12 @@ double BinaryReader::as_typed(double value) const {
 std::string BinaryReader::string() {
   if (padded_) skip_ints(1);  // The size of the writer's buffer.
   const std::uint64_t length = bits(padded_ ? 4 : 8);
+  std::string text = raw(length);
+  if (padded_) skip(static_cast<std::int64_t>(-length % 4));
+  return text;
+}
+
+std::string BinaryReader::raw(std::uint64_t length) {
   if (size_ && std::cmp_greater(length, *size_ - offset_)) truncated();
   // It grows only as its bytes arrive. Some hold whole files, so there is no limit.
   std::string text;
@@ -98,7 +104,6 @@ std::string BinaryReader::string() {
     text.resize(text.size() + more);
     read(text.data() + text.size() - more, more);
   }
-  if (padded_) skip(static_cast<std::int64_t>(-length % 4));
   return text;
 }
 

@@ -41,6 +41,8 @@ class BinaryReader {
   /// A double that was a number of the file's precision before, treated as by `decimal`.
   double widened_decimal();
   std::string string();
+  /// The next `length` as they are.
+  std::string raw(std::uint64_t length);
   /// A number of items that follow. It is checked against what is left of the file.
   std::int32_t count();
   /// A number in [0, size), of `what`.

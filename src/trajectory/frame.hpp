@@ -1,6 +1,7 @@
 #pragma once
 
 #include <cstdint>
+#include <optional>
 #include <vector>
 
 #include "nbtwin/system.hpp"
@@ -12,6 +13,7 @@ struct Frame {
   double time = 0;  ///< ps.
   Box box;
   std::vector<Vec3> positions;
+  std::optional<double> lambda{};  ///< That of `fep-lambdas`; an .xtc file has none.
 };
 
 }  // namespace nbtwin::trajectory

@@ -3,11 +3,12 @@
 #include <fmt/format.h>
 
 #include <algorithm>
-#include <limits>
+#include <optional>
 #include <utility>
 
 #include "nbtwin/error.hpp"
 #include "trajectory/trr.hpp"
+#include "trajectory/xtc_decoder.hpp"
 
 namespace nbtwin::trajectory {
 namespace {
@@ -20,6 +21,7 @@ constexpr std::int32_t xtc_magic = 1995;
 struct Body {
   bool has_positions = true;
   std::int64_t bytes = 0;
+  std::optional<XtcPacking> packing{};  ///< Without one, the positions are plain numbers.
 };
 
 void check_atoms(BinaryReader& in, const Frame& frame) {
@@ -42,24 +44,10 @@ Body read_xtc_header(BinaryReader& in, Frame& frame) {
   frame.time = in.decimal();
   read_box(in, frame);
   check_atoms(in, frame);
-  constexpr std::int64_t most_unpacked = 9;
   const std::int64_t atoms = std::ssize(frame.positions);
-  if (atoms <= most_unpacked) return {.bytes = 12 * atoms};
-
-  // The decoder trusts these.
-  const float precision = in.float32();
-  const std::array<std::int64_t, 3> least{in.int32(), in.int32(), in.int32()};
-  bool fits = precision > 0;
-  for (const std::int64_t low : least) {
-    const std::int64_t range = in.int32() - low;
-    fits &= range >= 0 && range < std::numeric_limits<std::int32_t>::max();
-  }
-  const std::int32_t small_bits = in.int32();
-  const std::int64_t bytes = in.count();
-  if (!fits || small_bits < 9 || small_bits > 72 || bytes == 0) {
-    in.damaged("the packing of the positions is not valid");
-  }
-  return {.bytes = (bytes + 3) / 4 * 4};
+  if (atoms <= most_unpacked_xtc_atoms) return {.bytes = 12 * atoms};
+  const XtcPacking packing = read_xtc_packing(in);
+  return {.bytes = packing.padded_bytes(), .packing = packing};
 }
 
 Body read_trr_header(BinaryReader& in, Frame& frame) {
@@ -83,11 +71,17 @@ Body read_trr_header(BinaryReader& in, Frame& frame) {
   }
   in.set_real_bytes(static_cast<int>(real));
   frame.time = in.decimal();
-  in.skip_reals(1);  // Lambda.
+  frame.lambda = in.decimal();
   frame.box = {};
   if (box != 0) read_box(in, frame);
   in.skip(virial + pressure);
   return {x != 0, x + v + f};
+}
+
+Error with_whole_frames(const Error& error, std::int64_t frames) {
+  if (frames == 0) return error;
+  return {ErrorKind::input,
+          fmt::format("{}; --frames {} takes the frames before", error.what(), frames)};
 }
 
 }  // namespace
@@ -103,8 +97,6 @@ Reader::Reader(const std::filesystem::path& path, std::size_t atoms, bool needs_
   frame_.positions.resize(atoms);
   count_frames(path, needs_box, most);
   if (frame_count_ == 0) in_.where().fail("no frame has positions");
-  if (is_xtc_) decoder_.emplace(path);
-  in_.enter("a frame that was whole before");
 }
 
 void Reader::count_frames(const std::filesystem::path& path, bool needs_box, std::int64_t most) {
@@ -116,9 +108,7 @@ void Reader::count_frames(const std::filesystem::path& path, bool needs_box, std
       in.skip(body.bytes);
       if (!body.has_positions) continue;
     } catch (const Error& error) {
-      if (frame_count_ == 0) throw;
-      throw Error(ErrorKind::input, fmt::format("{}; --frames {} takes the frames before",
-                                                error.what(), frame_count_));
+      throw with_whole_frames(error, frame_count_);
     }
     ++frame_count_;
     if (needs_box && frame_.box == Box{})
@@ -127,20 +117,26 @@ void Reader::count_frames(const std::filesystem::path& path, bool needs_box, std
 }
 
 Frame& Reader::next() {
-  if (decoder_) {
-    in_.skip(read_xtc_header(in_, frame_).bytes);
-    decoder_->read(frame_.positions);
-    return frame_;
+  in_.enter(fmt::format("frame {}", frames_read_ + 1));
+  try {
+    read_frame();
+  } catch (const Error& error) {
+    throw with_whole_frames(error, frames_read_);
   }
-  Body body = read_trr_header(in_, frame_);
+  ++frames_read_;
+  return frame_;
+}
+
+void Reader::read_frame() {
+  Body body = is_xtc_ ? read_xtc_header(in_, frame_) : read_trr_header(in_, frame_);
   while (!body.has_positions) {
     in_.skip(body.bytes);
     body = read_trr_header(in_, frame_);
   }
+  if (body.packing) return unpack_xtc(in_, *body.packing, frame_.positions);
   const std::int64_t end = in_.offset() + body.bytes;
   for (Vec3& position : frame_.positions) position = {in_.real(), in_.real(), in_.real()};
   in_.skip(end - in_.offset());
-  return frame_;
 }
 
 }  // namespace nbtwin::trajectory

@@ -2,11 +2,9 @@
 
 #include <cstdint>
 #include <filesystem>
-#include <optional>
 
 #include "io/binary_reader.hpp"
 #include "trajectory/frame.hpp"
-#include "trajectory/xtc_decoder.hpp"
 
 namespace nbtwin::trajectory {
 
@@ -24,11 +22,12 @@ class Reader {
 
  private:
   void count_frames(const std::filesystem::path& path, bool needs_box, std::int64_t most);
+  void read_frame();
 
   gromacs::BinaryReader in_;
-  std::optional<XtcDecoder> decoder_;
   bool is_xtc_ = false;
   std::int64_t frame_count_ = 0;
+  std::int64_t frames_read_ = 0;
   Frame frame_;
 };
 

@@ -44,7 +44,7 @@ void write_trr(std::ostream& out, const Frame& frame, const std::vector<Vec3>& f
   ints({0, 0, 9 * real_bytes, 0, 0, 0, 0, array_bytes, 0, array_bytes});
   ints({std::ssize(forces), frame.step, 0});
   real(frame.time);
-  real(0);  // Lambda.
+  real(frame.lambda.value_or(0));
   vectors(frame.box.vectors);
   vectors(frame.positions);
   vectors(forces);
