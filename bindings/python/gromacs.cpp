@@ -35,6 +35,8 @@ NBTWIN_RECORD(gromacs::Dynamics, "nbtwin.gromacs", "Dynamics") {
   NBTWIN_FIELD(nstcomm);
   NBTWIN_FIELD(nstcalcenergy);
   NBTWIN_FIELD(verlet_buffer_tolerance);
+  NBTWIN_FIELD(tinit);
+  NBTWIN_FIELD(init_step);
   NBTWIN_FIELD(other_options);
   NBTWIN_FIELD(problems);
 }

@@ -40,8 +40,8 @@ struct Settle {
   double d_hh = 0;
 };
 
-/// What the .mdp says about dynamics, with GROMACS's defaults. None of it changes a force, so none
-/// of it makes `load` fail. Choices are spelt in lower case with hyphens, as in "v-rescale".
+/// What the .mdp says about dynamics, with GROMACS's defaults. A bad value that changes no force
+/// does not make `load` fail. Choices are spelt in lower case with hyphens, as in "v-rescale".
 struct Dynamics {
   std::string integrator = "md";
   double dt = 0.001;
@@ -63,11 +63,31 @@ struct Dynamics {
   std::int64_t nstcomm = 100;
   std::int64_t nstcalcenergy = 100;
   double verlet_buffer_tolerance = 0.005;
+  double tinit = 0;            ///< The time of step 0.
+  std::int64_t init_step = 0;  ///< The number of the first step.
 
   /// Options in use that add other forces or steer the motion, such as "pull" or "freezegrps".
   std::vector<std::string> other_options;
   /// "file:line: cause" for each value above that could not be read and so kept its default.
   std::vector<std::string> problems;
+};
+
+/// The lambdas at one step of a run.
+struct LambdaState {
+  Lambdas nonbonded;
+  double mass = 0;
+  double fep = 0;  ///< That of `fep-lambdas`, which a frame of a .trr file carries.
+};
+
+/// How `delta-lambda` moves the lambdas from step to step. Without free energy they are all 0.
+struct NBTWIN_API LambdaSchedule {
+  /// With `states`, 0 stands for the first and 1 for the last. Without any, it is every lambda.
+  double start = 0;
+  double per_step = 0;
+  std::vector<LambdaState> states;
+
+  /// As in mdrun, they stop at 0, and at the last of the states.
+  [[nodiscard]] LambdaState at(std::int64_t step) const;
 };
 
 struct Files {
@@ -81,8 +101,10 @@ struct Files {
 };
 
 struct Input {
-  System system;      ///< Its types are those in use, numbered as they first appear.
-  Settings settings;  ///< The .mdp sets `coulomb`, `lj` and `free_energy`.
+  System system;  ///< Its types are those in use, numbered as they first appear.
+  /// The .mdp sets `coulomb`, `lj` and `free_energy`. A PME grid is fixed, as grompp fixes it, and
+  /// the lambdas are those of `init-step`.
+  Settings settings;
   Frame frame;
   Dynamics dynamics;
   std::vector<double> masses;               ///< One for each particle, in g/mol.
@@ -97,6 +119,8 @@ struct Input {
   /// "file:line: cause" if the sites cannot be constructed; `site_constructions` is empty then.
   std::string site_problem;
   std::vector<std::string> group_names;  ///< One for each of the system's groups.
+  LambdaSchedule lambda_schedule;
+  std::vector<std::filesystem::path> files;  ///< All that were named or included.
 };
 
 /// Reads the three files as grompp does.

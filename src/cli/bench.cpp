@@ -4,7 +4,9 @@
 #include <memory>
 
 #include "cli/options.hpp"
+#include "cli/outputs.hpp"
 #include "cli/run_report.hpp"
+#include "io/atom_numbers.hpp"
 
 namespace nbtwin::cli {
 namespace {
@@ -42,8 +44,10 @@ void bench(const BenchOptions& options, gromacs::Input& input, Motion motion,
   }
 
   const int repeats = static_cast<int>(std::clamp(2e5 / timing.us_per_step(), 3.0, 51.0));
-  const std::vector<StageTime> stages = engine.time_stages(integrator.positions(), input.frame.box,
-                                                           integrator.outputs(false), repeats);
+  const std::vector<StageTime> stages = gromacs::call_engine([&] {
+    return simulation->engine.time_stages(simulation->integrator.positions(), input.frame.box,
+                                          simulation->integrator.outputs(false), repeats);
+  });
   if (options.common.json) {
     report["motion"] = motion_name;
     report["step_us"] = timing.us_per_step();
@@ -60,6 +64,7 @@ void bench(const BenchOptions& options, gromacs::Input& input, Motion motion,
 
 ExitStatus run_bench(const BenchOptions& options) {
   gromacs::Input input = load_input(options.common);
+  check_outputs({}, input.files);
   if (options.motion != "auto") {
     bench(options, input, options.motion == "md" ? Motion::md : Motion::tethers, "");
   } else if (const auto obstacle = dynamics::obstacle_to_md(input)) {

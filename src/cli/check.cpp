@@ -8,6 +8,7 @@
 
 #include "cli/junit.hpp"
 #include "cli/options.hpp"
+#include "cli/outputs.hpp"
 #include "cli/report.hpp"
 #include "io/output_file.hpp"
 #include "regression/pins.hpp"
@@ -25,7 +26,7 @@ constexpr std::string_view junit_suite = "nbtwin check";
 
 struct CheckOptions : BackendOptions {
   std::vector<std::string> cases;
-  std::string junit;
+  std::optional<std::string> junit;
   bool list = false;
 };
 
@@ -101,8 +102,9 @@ ExitStatus run_check(const CheckOptions& options) {
     list_cases(options.json);
     return ExitStatus::success;
   }
+  check_outputs({{"--junit", options.junit, ".xml"}}, {});
   std::optional<OutputFile> junit;
-  if (!options.junit.empty()) junit.emplace(options.junit);
+  if (options.junit) junit.emplace(*options.junit);
   std::vector<JunitCase> results;
   const auto write_results = [&] {
     if (!junit) return;

@@ -5,8 +5,10 @@
 
 #include "cli/comparison_report.hpp"
 #include "cli/frames.hpp"
+#include "cli/outputs.hpp"
 #include "cli/report.hpp"
 #include "dynamics/integrator.hpp"
+#include "io/atom_numbers.hpp"
 #include "io/output_file.hpp"
 
 namespace nbtwin::cli {
@@ -18,7 +20,7 @@ struct CompareOptions {
   std::vector<std::string> backends{"cuda", "cpu"};
   std::int64_t steps = 200;
   bool atom_values = false;
-  std::string capture;
+  std::optional<std::string> capture;
 };
 
 void print_notes(const gromacs::Input& input) {
@@ -33,6 +35,9 @@ class Course {
     if (options.rerun.trajectory) {
       frames_ = std::make_unique<Frames>(options.rerun, input);
       steps_ = frames_->count();
+      if (input.lambda_schedule.per_step != 0) {
+        input.notes.emplace_back("both backends keep the lambdas of init-step for every frame");
+      }
       print_notes(input);
       frame_ = frames_->next();
       return;
@@ -64,8 +69,10 @@ class Course {
         frame_.positions = integrator_->snapshot().positions;
       }
       const auto compare = [&] {
-        divergence = comparison.step(frame_.positions, frame_.box,
-                                     {.totals = step % 2 == 0, .atom_values = atom_values_});
+        divergence = gromacs::call_engine([&] {
+          return comparison.step(frame_.positions, frame_.box,
+                                 {.totals = step % 2 == 0, .atom_values = atom_values_});
+        });
       };
       frames ? frames->blame(compare) : compare();
     }
@@ -84,27 +91,29 @@ class Course {
 ExitStatus run_compare(const CompareOptions& options) {
   const std::array targets{parse_target(options.backends[0], options.common.simd),
                            parse_target(options.backends[1], options.common.simd)};
-  if (!options.capture.empty()) {
-    refuse_to_overwrite_input(options.common, options.rerun, options.capture);
-    const OutputFile trial(options.capture);
-  }
   gromacs::Input input = load_input(options.common);
+  if (options.rerun.trajectory) input.files.emplace_back(*options.rerun.trajectory);
+  check_outputs({{"--capture", options.capture, ".capture"}}, input.files);
+  if (options.capture) const OutputFile trial(*options.capture);
   if (options.atom_values && dynamics::is_perturbed(input.system)) {
     throw Error(
         ErrorKind::input,
         "--atom-values: a perturbed system has no potentials, fields or energies for each atom");
   }
   Course course(options, input);
-  verify::Comparison comparison(input.system, input.settings, targets, course.frame().positions,
-                                course.frame().box);
+  verify::Comparison comparison = gromacs::call_engine([&] {
+    return verify::Comparison(input.system, input.settings, targets, course.frame().positions,
+                              course.frame().box);
+  });
 
   ComparisonReport report{options.backends, comparison, course.motion(), input.notes};
+  report.is_from_files = true;
   const Settings& chosen = report.engine().settings();
   const auto capture = [&](const std::string& finding) {
     try {
       report.capture = verify::write_capture(
           {finding, input.system, chosen, comparison.history().moments(), options.atom_values},
-          options.capture);
+          options.capture.value_or(""));
     } catch (const Error& error) {
       print_message(error.what());  // The finding matters more.
     }

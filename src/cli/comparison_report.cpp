@@ -5,6 +5,7 @@
 #include "cli/report.hpp"
 #include "engine/debugging.hpp"
 #include "engine/selection.hpp"
+#include "io/atom_numbers.hpp"
 #include "verify/checksum.hpp"
 
 namespace nbtwin::cli {
@@ -63,8 +64,11 @@ void print_table(const ComparisonReport& outcome) {
     return print_row("Divergence", "none");
   }
   const auto& [step, stage, d] = *outcome.divergence;
-  print_row("Divergence",
-            fmt::format("step {}, stage {}: {}, {}", step, name(stage), d.quantity, d.place.text));
+  const std::string place =
+      outcome.is_from_files ? gromacs::with_file_numbers(d.place.text) : d.place.text;
+  const bool names_index = !outcome.is_from_files && d.place.atom != no_atom;
+  print_row("Divergence", fmt::format("step {}, stage {}: {}, {}{}", step, name(stage), d.quantity,
+                                      place, names_index ? " (atoms count from 0)" : ""));
   print_row("  " + backends[0], fmt::format("{}", d.first));
   print_row("  " + backends[1], fmt::format("{}", d.second));
 }

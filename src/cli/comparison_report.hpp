@@ -19,7 +19,8 @@ struct ComparisonReport {
   std::string motion;
   std::vector<std::string> notes;
   std::optional<verify::Divergence> divergence;
-  std::string capture;  ///< The file that was written or read.
+  std::string capture;         ///< The file that was written or read.
+  bool is_from_files = false;  ///< The table then counts atoms from 1, as they do.
 
   /// The one that made the choices.
   [[nodiscard]] const Engine& engine() const {

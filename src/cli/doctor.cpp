@@ -7,6 +7,7 @@
 
 #include "cli/command.hpp"
 #include "cli/junit.hpp"
+#include "cli/outputs.hpp"
 #include "cli/report.hpp"
 #include "doctor/cards.hpp"
 #include "doctor/examination.hpp"
@@ -27,7 +28,7 @@ using doctor::Test;
 struct DoctorOptions {
   doctor::Examination examination;
   bool json = false;
-  std::string junit;
+  std::optional<std::string> junit;
   std::vector<std::string> from;
 };
 
@@ -35,6 +36,9 @@ struct Outcome {
   ExitStatus status = ExitStatus::success;
   std::vector<JunitCase> cases;
 };
+
+/// A failure shows in the stream's error flag, which `run_tool` reads.
+void print_text(const std::string& text) { std::fputs(text.c_str(), stdout); }
 
 /// A card that runs and fails a check is told from one that cannot run.
 ExitStatus status_of(const Diagnosis& diagnosis) {
@@ -110,7 +114,7 @@ void print_report(const Evidence& evidence, const Diagnosis& diagnosis) {
 
 Outcome report_one(const Evidence& evidence, bool json) {
   const Diagnosis diagnosis = diagnose(evidence);
-  json ? fmt::print("{}\n", write_report(evidence, diagnosis)) : print_report(evidence, diagnosis);
+  json ? print_text(write_report(evidence, diagnosis) + '\n') : print_report(evidence, diagnosis);
   return {status_of(diagnosis), junit_cases(evidence, diagnosis)};
 }
 
@@ -123,7 +127,7 @@ void print_fleet(const doctor::Fleet& fleet) {
                     fmt::format("{}", fmt::join(node.differences, "; "))});
     if (!node.diagnosis.healthy()) first_with.emplace(node.diagnosis.verdict, &node);
   }
-  fmt::print("{}", doctor::format_table(rows, printable));
+  print_text(doctor::format_table(rows, printable));
   for (const auto& [verdict, node] : first_with) {
     print_row(verdict, node->node + ": " + one_line(node->diagnosis.findings.front(), {}));
   }
@@ -174,14 +178,9 @@ Outcome report_many(const std::vector<std::string>& files, bool json) {
 }
 
 ExitStatus run_doctor(const DoctorOptions& options) {
-  for (const std::string& file : options.from) {
-    std::error_code absent;
-    if (std::filesystem::equivalent(file, options.junit, absent)) {
-      throw Error(ErrorKind::input, options.junit + ": this output would replace an input");
-    }
-  }
+  check_outputs({{"--junit", options.junit, ".xml"}}, {options.from.begin(), options.from.end()});
   std::optional<OutputFile> junit;
-  if (!options.junit.empty()) junit.emplace(options.junit);
+  if (options.junit) junit.emplace(*options.junit);
   const Outcome outcome =
       options.from.size() > 1
           ? report_many(options.from, options.json)

@@ -3,30 +3,30 @@
 #include <fmt/compile.h>
 #include <fmt/format.h>
 
-#include "io/text.hpp"
+#include <utility>
+
 #include "trajectory/trr.hpp"
 
 namespace nbtwin::cli {
 
-bool ends_in(const std::string& path, std::string_view extension) {
-  return gromacs::lower_case(path).ends_with(extension);
-}
-
 void ForceFile::add(const trajectory::Frame& frame, const std::vector<Vec3>& forces,
                     const Engine& engine) {
   std::ostream& out = file_.stream();
-  if (is_trr_) {
+  if (extension_ == ".trr") {
     const bool is_double = engine.info().backend == BackendKind::reference;
     trajectory::write_trr(out, frame, forces, is_double ? Precision::float64 : Precision::float32);
   } else {
+    const char separator = extension_ == ".csv" ? ',' : ' ';
+    if (!std::exchange(is_begun_, true) && separator == ',') out << "fx,fy,fz\n";
     // Each number in the fewest digits that read back as the same double.
     std::array<char, 96> line{};
     for (const auto& [x, y, z] : forces) {
-      const char* end = fmt::format_to(line.data(), FMT_COMPILE("{} {} {}\n"), x, y, z);
+      const char* end =
+          fmt::format_to(line.data(), FMT_COMPILE("{}{}{}{}{}\n"), x, separator, y, separator, z);
       out.write(line.data(), end - line.data());
     }
   }
-  if (!out) commit();  // It throws with the cause, before more frames are computed in vain.
+  file_.flush();
 }
 
 }  // namespace nbtwin::cli

@@ -1,28 +1,32 @@
 #pragma once
 
 #include <string>
+#include <string_view>
 #include <vector>
 
+#include "cli/outputs.hpp"
 #include "io/output_file.hpp"
 #include "nbtwin/engine.hpp"
 #include "trajectory/frame.hpp"
 
 namespace nbtwin::cli {
 
-/// Whether the name ends in `extension`, in any case.
-[[nodiscard]] bool ends_in(const std::string& path, std::string_view extension);
-
-/// The `-o` of `nbtwin forces`: a .trr file by that name, and else a line of text for each atom.
+/// The `-o` of `nbtwin forces`: a .trr or .csv file by that name, and else three numbers on a line
+/// for each atom, which is also a plain .xvg file.
 class ForceFile {
  public:
-  explicit ForceFile(const std::string& path) : file_(path), is_trr_(ends_in(path, ".trr")) {}
+  static constexpr std::string_view formats = ".txt .csv .xvg .trr";
 
+  explicit ForceFile(const std::string& path) : file_(path), extension_(extension_of(path)) {}
+
+  /// Throws if a write fails, before more frames are computed in vain.
   void add(const trajectory::Frame& frame, const std::vector<Vec3>& forces, const Engine& engine);
   void commit() { file_.commit(); }
 
  private:
   OutputFile file_;
-  bool is_trr_;
+  std::string extension_;
+  bool is_begun_ = false;
 };
 
 }  // namespace nbtwin::cli

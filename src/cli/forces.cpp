@@ -14,6 +14,7 @@
 #include "cli/report.hpp"
 #include "cli/rerun.hpp"
 #include "dynamics/stand_ins.hpp"
+#include "io/atom_numbers.hpp"
 #include "nbtwin/engine.hpp"
 #include "verify/checksum.hpp"
 
@@ -106,19 +107,26 @@ void print_table(const Engine& engine, const gromacs::Input& input, const Result
   }
 }
 
+/// With the step, time and lambda that mdrun gives it.
+trajectory::Frame take_first_frame(gromacs::Input& input) {
+  const gromacs::Dynamics& mdp = input.dynamics;
+  return {.step = static_cast<std::int32_t>(mdp.init_step),
+          .time = mdp.tinit + static_cast<double>(mdp.init_step) * mdp.dt,
+          .box = input.frame.box,
+          .positions = std::move(input.frame.positions),
+          .lambda = input.lambda_schedule.at(mdp.init_step).fep};
+}
+
 ExitStatus run(const ForcesOptions& options) {
   if (options.rerun.trajectory) {
     return rerun_forces(options.common, options.rerun, options.output, options.table);
   }
-  std::optional<ForceFile> file;
-  if (options.output) {
-    refuse_to_overwrite_input(options.common, *options.output);
-    file.emplace(*options.output);
-  }
-
   Result result;
   Stopwatch stopwatch;
   gromacs::Input input = load_input(options.common);
+  check_outputs({{"-o", options.output, ForceFile::formats}}, input.files);
+  std::optional<ForceFile> file;
+  if (options.output) file.emplace(*options.output);
   for (const std::string& note : input.notes) print_message("note: " + note);
   result.seconds.read = stopwatch.lap();
 
@@ -130,13 +138,12 @@ ExitStatus run(const ForcesOptions& options) {
   result.forces.resize(input.frame.positions.size());
   Outputs outputs{.forces = result.forces, .energies = &result.energies, .virial = &result.virial};
   further.request(outputs);
-  engine.compute(input.frame.positions, input.frame.box, outputs);
+  gromacs::call_engine([&] { engine.compute(input.frame.positions, input.frame.box, outputs); });
   result.seconds.compute = stopwatch.lap();
   print_message(engine.info().note);
 
   if (file) {
-    file->add({.box = input.frame.box, .positions = std::move(input.frame.positions)},
-              result.forces, engine);
+    file->add(take_first_frame(input), result.forces, engine);
     file->commit();
   }
   if (options.common.json) {
@@ -158,7 +165,8 @@ Command add_forces(CLI::App& app) {
   parser
       ->add_option_function<std::string>(
           "-o", [options](const std::string& path) { options->output = path; },
-          "Write one 'fx fy fz' line per particle, in kJ/mol/nm; or a .trr file, by that name")
+          "Write one 'fx fy fz' line per particle, in kJ/mol/nm; or a .csv or .trr file, by that "
+          "name")
       ->option_text("FILE");
   add_rerun_options(*parser, options->rerun);
   parser

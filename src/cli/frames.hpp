@@ -2,6 +2,7 @@
 
 #include <cstdint>
 #include <string>
+#include <vector>
 
 #include "cli/options.hpp"
 #include "cli/progress.hpp"
@@ -10,19 +11,18 @@
 
 namespace nbtwin::cli {
 
-/// Throws if writing `output` would replace an input, the trajectory included.
-void refuse_to_overwrite_input(const CommonOptions& common, const RerunOptions& options,
-                               const std::string& output);
-
 /// The frames of `--rerun`, as an engine is to get them. It shows the progress.
 class Frames {
  public:
-  /// Fixes the PME grid of `input`.
-  Frames(const RerunOptions& options, gromacs::Input& input);
+  Frames(const RerunOptions& options, const gromacs::Input& input);
 
   [[nodiscard]] std::int64_t count() const { return reader_.frame_count(); }
   /// Valid until the next call. There must be one.
   [[nodiscard]] const trajectory::Frame& next();
+  /// Those of the current frame's step.
+  [[nodiscard]] const Lambdas& lambdas() const { return lambdas_; }
+  /// On the frames so far; of each kind, the first.
+  [[nodiscard]] std::vector<std::string> notes() const;
 
   /// Calls `work`, and adds the current frame to any error that it throws.
   template <class Work>
@@ -35,14 +35,22 @@ class Frames {
   }
 
  private:
+  void note_once(std::string& note, const std::string& text) const;
+  [[nodiscard]] std::string place() const;
   [[nodiscard]] Error in_frame(const Error& error) const;
 
-  bool is_periodic_;
+  Settings settings_;
+  Box input_box_;
+  gromacs::LambdaSchedule schedule_;
   trajectory::Reader reader_;
   gromacs::DipoleImages images_;
   Progress progress_;
   std::int64_t number_ = 0;  ///< From 1.
   double time_ = 0;
+  Lambdas lambdas_;
+  std::string slab_note_;
+  std::string grid_note_;
+  std::string lambda_note_;
 };
 
 }  // namespace nbtwin::cli

@@ -3,9 +3,11 @@
 #include <new>
 
 #include "cli/command.hpp"
+#include "cli/outputs.hpp"
 
 int main(int argc, char** argv) {
   using namespace nbtwin::cli;
+  hold_closed_streams();
   tbb::task_scheduler_handle threads{tbb::attach{}};
   const ExitStatus status = run_tool(
       argc, argv, "nbtwin",

@@ -9,7 +9,10 @@
 #include <optional>
 
 #include "cli/options.hpp"
+#include "cli/outputs.hpp"
 #include "cli/run_report.hpp"
+#include "io/atom_numbers.hpp"
+#include "io/coordinates.hpp"
 #include "io/output_file.hpp"
 #include "verify/checksum.hpp"
 
@@ -132,9 +135,12 @@ void add_md_keys(Json& report, dynamics::Integrator& integrator, const dynamics:
 ExitStatus run_md(const MdOptions& options) {
   const bool is_named = !options.output.empty();
   const std::string output = is_named ? options.output : default_output;
-  if (is_named) refuse_to_overwrite_input(options.common, output);
 
   gromacs::Input input = load_input(options.common);
+  // The default may well be an input, since it is backed up.
+  check_outputs(
+      {{"-o", is_named ? std::optional(output) : std::nullopt, ".gro .g96 .pdb .ent .brk"}},
+      input.files);
   const dynamics::Plan plan = make_plan(input, dynamics::Motion::md,
                                         options.steps > 0 ? options.steps : input.dynamics.nsteps);
   gromacs::enable_sites(input);
@@ -148,12 +154,16 @@ ExitStatus run_md(const MdOptions& options) {
   const dynamics::Timing timing = run_with_progress(*simulation);
 
   dynamics::Snapshot last = integrator.snapshot();
-  if (!input.system.sites.empty()) engine.construct_sites(last.positions, input.frame.box);
+  if (!input.system.sites.empty()) {
+    gromacs::call_engine(
+        [&] { simulation->engine.construct_sites(last.positions, input.frame.box); });
+  }
   const std::string checksum =
       fmt::format("{:016x}", verify::Checksum().add(last.positions).add(last.velocities).value());
   input.frame.positions = std::move(last.positions);
   input.frame.velocities = std::move(last.velocities);
-  gromacs::write_gro(file.stream(), input.frame);
+  gromacs::write_coordinates(file.stream(), output, input.frame);
+  file.flush();
   if (!is_named) back_up(output);
   file.commit();
 
@@ -180,7 +190,8 @@ Command add_md(CLI::App& app) {
   add_common_options(*parser, options->common);
   parser->add_option("--nsteps", options->steps, "Steps to run; by default the .mdp's")
       ->check(CLI::Range(std::int64_t{1}, dynamics::max_steps));
-  parser->add_option("-o,--output", options->output, "The final frame; by default confout.gro");
+  parser->add_option("-o,--output", options->output,
+                     "The final frame: .gro, .pdb or .g96 (default: confout.gro)");
   return {parser, [options] { return run_md(*options); }};
 }
 

@@ -4,10 +4,9 @@
 #include <fmt/ranges.h>
 
 #include <CLI/CLI.hpp>
-#include <filesystem>
 
 #include "dynamics/stand_ins.hpp"
-#include "io/notes.hpp"
+#include "io/fixed_grid.hpp"
 #include "nbtwin/engine.hpp"
 
 namespace nbtwin::cli {
@@ -46,6 +45,9 @@ void override_pme(const std::vector<double>& values, CoulombSettings& coulomb) {
   coulomb.cutoff = values[0];
   coulomb.pme.tolerance = values[1];
   coulomb.pme.order = whole(2);
+  if (coulomb.pme.order < 4 || coulomb.pme.order > 6) {
+    throw Error(ErrorKind::input, fmt::format("--pme: the order is {}, not 4, 5 or 6", values[2]));
+  }
   coulomb.pme.grid = {whole(3), whole(4), whole(5)};
 }
 
@@ -130,9 +132,11 @@ void add_common_options(CLI::App& parser, CommonOptions& options) {
       ->delimiter(',')
       ->expected(2)
       ->option_text("INNER,OUTER");
-  parser.add_flag("--true-virial", options.true_virial,
-                  "With a net charge or a dipole term, the derivative of the energy in place of "
-                  "GROMACS's virial");
+  parser
+      .add_flag("--true-virial,!--gromacs-virial", options.true_virial,
+                "With a net charge or a dipole term: the derivative of the energy (default), or "
+                "GROMACS's virial, which is not")
+      ->disable_flag_override();
   parser.add_flag("--spread-sites", options.spread_sites,
                   "Construct the virtual sites, and move their forces to their atoms");
 }
@@ -153,29 +157,20 @@ gromacs::Input load_input(const CommonOptions& options) {
   input.settings.exact = options.exact;
   input.settings.tune = options.tune;
   input.settings.force_error = options.force_error;
-  if (options.true_virial) {
-    input.settings.coulomb.pme.gromacs_background_virial = false;
-    std::erase(input.notes, gromacs::background_virial_note);
-    std::erase(input.notes, gromacs::dipole_virial_note);
-  }
+  CoulombSettings& coulomb = input.settings.coulomb;
+  coulomb.pme.gromacs_background_virial =
+      !options.true_virial && coulomb.method == CoulombMethod::pme;
   if (options.spread_sites) gromacs::enable_sites(input);
-  if (!options.pme.empty()) override_pme(options.pme, input.settings.coulomb);
+  if (!options.pme.empty()) {
+    override_pme(options.pme, coulomb);
+    gromacs::fix_grid(input.settings, input.frame.box);
+  }
   if (!options.buffers.empty()) {
     input.settings.list.inner_buffer = options.buffers[0];
     input.settings.list.outer_buffer = options.buffers[1];
   }
   if (dynamics::stand_ins.adapt != nullptr) dynamics::stand_ins.adapt(input);
   return input;
-}
-
-void refuse_to_overwrite_input(const CommonOptions& options, const std::string& output) {
-  for (const std::string& input : {options.mdp, options.coordinates.value_or(default_coordinates),
-                                   options.top, options.ndx, options.tpr.value_or("")}) {
-    std::error_code absent;
-    if (std::filesystem::equivalent(input, output, absent)) {
-      throw Error(ErrorKind::input, fmt::format("{}: this output would replace an input", output));
-    }
-  }
 }
 
 }  // namespace nbtwin::cli

@@ -36,7 +36,7 @@ struct CommonOptions : BackendOptions {
   bool exact = false;
   bool tune = false;
   double force_error = 0;
-  bool true_virial = false;
+  bool true_virial = true;
   bool spread_sites = false;
   std::vector<double> pme;      ///< Cut-off, tolerance, order and the three grid edges.
   std::vector<double> buffers;  ///< Inner and outer.
@@ -53,8 +53,5 @@ void add_rerun_options(CLI::App& parser, RerunOptions& options);
 
 /// Reads the files, and puts the other options into the settings.
 [[nodiscard]] gromacs::Input load_input(const CommonOptions& options);
-
-/// Throws if writing `output` would replace one of the input files.
-void refuse_to_overwrite_input(const CommonOptions& options, const std::string& output);
 
 }  // namespace nbtwin::cli

@@ -40,7 +40,7 @@ class Interruption {
   static void check();
 
  private:
-  static constexpr std::array signals{SIGINT, SIGTERM, SIGHUP};
+  static constexpr std::array signals{SIGINT, SIGTERM, SIGHUP, SIGPIPE};
   std::array<struct sigaction, signals.size()> before_{};
 };
 

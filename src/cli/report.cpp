@@ -5,8 +5,12 @@
 
 #include <cstdio>
 
+#include "io/fixed_grid.hpp"
+
 namespace nbtwin::cli {
 namespace {
+
+using gromacs::has_mesh;
 
 /// Keys may be added under the same number; it changes if one is removed or changes its meaning.
 constexpr int report_format = 1;
@@ -38,6 +42,7 @@ Json to_json(const CoulombSettings& coulomb) {
     json["pme"] = {{"tolerance", pme.tolerance}, {"order", pme.order}};
     if (pme.slab) json["pme"]["slab"] = true;
     if (pme.epsilon_surface != 0) json["pme"]["epsilon_surface"] = pme.epsilon_surface;
+    if (pme.gromacs_background_virial) json["pme"]["gromacs_virial"] = true;
   }
   return json;
 }
@@ -68,6 +73,7 @@ std::string describe(const CoulombSettings& coulomb) {
   if (coulomb.pme.epsilon_surface != 0) {
     text += ", epsilon-surface " + permittivity(coulomb.pme.epsilon_surface);
   }
+  if (coulomb.pme.gromacs_background_virial) text += ", GROMACS's virial";
   return text;
 }
 
@@ -84,10 +90,6 @@ std::string describe(const LjSettings& lj) {
                         name_in(correction_names, lj.dispersion_correction));
   }
   return text;
-}
-
-bool has_mesh(const Settings& settings) {
-  return settings.coulomb.method == CoulombMethod::pme || settings.lj.method == LjMethod::pme;
 }
 
 /// The options that give another run the engine's choices.

@@ -2,27 +2,21 @@
 
 #include <fmt/format.h>
 
-#include <filesystem>
+#include <algorithm>
 
 #include "cli/force_file.hpp"
 #include "cli/further_energies.hpp"
 #include "cli/report.hpp"
+#include "dynamics/plan.hpp"
 #include "dynamics/stand_ins.hpp"
+#include "io/atom_numbers.hpp"
 #include "trajectory/energy_table.hpp"
 #include "verify/checksum.hpp"
 
 namespace nbtwin::cli {
 namespace {
 
-namespace fs = std::filesystem;
 using trajectory::Row;
-
-/// Even if neither exists yet.
-bool are_one_file(const std::string& first, const std::string& second) {
-  std::error_code unknown;
-  return fs::weakly_canonical(fs::absolute(first, unknown), unknown) ==
-         fs::weakly_canonical(fs::absolute(second, unknown), unknown);
-}
 
 Row row_of(const Energies& energies, const Virial& virial, const FurtherEnergies& further) {
   Row row;
@@ -35,6 +29,18 @@ Row row_of(const Energies& energies, const Virial& virial, const FurtherEnergies
   }
   further.add_to(row);
   return row;
+}
+
+/// No trajectory records which state an expanded ensemble or AWH was in.
+void note_unknown_states(gromacs::Input& input) {
+  const std::vector<std::string>& options = input.dynamics.other_options;
+  const bool hops =
+      std::ranges::count(options, "free-energy") + std::ranges::count(options, "awh") > 0;
+  if (hops && dynamics::is_perturbed(input.system)) {
+    input.notes.emplace_back(
+        "every frame is computed in the state of init-lambda-state, whichever the run had moved "
+        "to");
+  }
 }
 
 class Summary {
@@ -91,24 +97,25 @@ class Summary {
 ExitStatus rerun_forces(const CommonOptions& common, const RerunOptions& options,
                         const std::optional<std::string>& forces_path,
                         const std::optional<std::string>& table_path) {
-  for (const auto& path : {forces_path, table_path}) {
-    if (path) refuse_to_overwrite_input(common, options, *path);
-  }
-  if (forces_path && table_path && are_one_file(*forces_path, *table_path)) {
-    throw Error(ErrorKind::input, "-o and -e name the same file");
-  }
+  gromacs::Input input = load_input(common);
+  input.files.emplace_back(options.trajectory.value_or(""));
+  check_outputs({{"-o", forces_path, ForceFile::formats}, {"-e", table_path, ".csv .xvg"}},
+                input.files);
   std::optional<Interruption> interruption;  // It outlives the files.
   std::optional<ForceFile> force_file;
   std::optional<OutputFile> table;
   if (forces_path) force_file.emplace(*forces_path);
   if (table_path) table.emplace(*table_path);
-  const auto format = ends_in(table_path.value_or(""), ".xvg") ? trajectory::TableFormat::xvg
-                                                               : trajectory::TableFormat::csv;
+  const auto format = extension_of(table_path.value_or("")) == ".xvg"
+                          ? trajectory::TableFormat::xvg
+                          : trajectory::TableFormat::csv;
 
-  gromacs::Input input = load_input(common);
+  note_unknown_states(input);
   for (const std::string& note : input.notes) print_message("note: " + note);
   std::optional<Frames> frames(std::in_place, options, input);
   FurtherEnergies further(input);
+  const bool lambda_moves =
+      input.lambda_schedule.per_step != 0 && dynamics::is_perturbed(input.system);
   Engine engine = dynamics::engine_for(input, input.settings);
   input.system = {};  // The engine has its own copy.
 
@@ -121,16 +128,29 @@ ExitStatus rerun_forces(const CommonOptions& common, const RerunOptions& options
   interruption.emplace();
   for (std::int64_t k = 0; k < frames->count(); ++k) {
     const trajectory::Frame& frame = frames->next();
-    frames->blame([&] { engine.compute(frame.positions, frame.box, outputs); });
-    const Row row = row_of(energies, virial, further);
+    const Lambdas& lambdas = frames->lambdas();
+    const auto compute = [&] {
+      if (lambda_moves) engine.set_lambdas(lambdas);
+      engine.compute(frame.positions, frame.box, outputs);
+    };
+    frames->blame([&] { gromacs::call_engine(compute); });
+    Row row = row_of(energies, virial, further);
+    if (lambda_moves)
+      row.insert(row.end(), {{"lambda_coulomb", lambdas.coulomb}, {"lambda_lj", lambdas.lj}});
     summary.add(frame.time, forces, row);
     if (table && k == 0) write_table_header(table->stream(), format, row);
     if (table) write_table_row(table->stream(), format, frame.time, row);
     if (force_file) force_file->add(frame, forces, engine);
     Interruption::check();
   }
+  const std::vector<std::string> frame_notes = frames->notes();
   frames.reset();  // Wipes the progress line.
+  for (const std::string& note : frame_notes) {
+    print_message("note: " + note);
+    input.notes.push_back(note);
+  }
   print_message(engine.info().note);
+  if (table) table->flush();
   if (force_file) force_file->commit();
   if (table) table->commit();
   summary.print(engine, input.notes, common.json);

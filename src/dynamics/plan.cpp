@@ -136,8 +136,9 @@ void plan_md(const gromacs::Input& input, Plan& plan) {
   } else if (input.frame.velocities.empty()) {
     plan.notes.emplace_back("the .gro has no velocities and gen-vel is off: atoms start at rest");
   }
-  if (mdp.comm_mode == "linear" && mdp.nstcomm > 0) {
-    plan.com_interval = mdp.nstcomm;
+  if (mdp.comm_mode == "linear" && mdp.nstcomm != 0) {
+    plan.com_interval =
+        std::abs(std::max(mdp.nstcomm, -max_steps));  // As grompp takes a negative one.
     if (mdp.comm_grps.size() > 1 || (mdp.comm_grps.size() == 1 && mdp.comm_grps[0] != "System")) {
       plan.notes.emplace_back("comm-grps is ignored: the whole system's motion is removed");
     }

@@ -22,9 +22,11 @@ Memory memory_of(const Engine& engine) {
 Simulation::Simulation(const gromacs::Input& input, const Plan& plan, BackendKind backend)
     : engine(make_engine(input, plan, backend)),
       integrator(input, plan, memory_of(engine), engine.info().cuda_device) {
-  engine.compute(integrator.positions(), input.frame.box, integrator.outputs(false),
-                 integrator.stream());
-  engine.synchronize(integrator.stream());
+  gromacs::call_engine([&] {
+    engine.compute(integrator.positions(), input.frame.box, integrator.outputs(false),
+                   integrator.stream());
+    engine.synchronize(integrator.stream());
+  });
 }
 
 std::unique_ptr<Simulation> start_simulation(const gromacs::Input& input, Plan plan) {

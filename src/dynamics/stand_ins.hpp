@@ -2,6 +2,7 @@
 
 #include <memory>
 
+#include "io/atom_numbers.hpp"
 #include "nbtwin/engine.hpp"
 #include "nbtwin/gromacs.hpp"
 
@@ -20,7 +21,9 @@ struct StandIns {
 inline StandIns stand_ins;
 
 [[nodiscard]] inline Engine engine_for(const gromacs::Input& input, const Settings& settings) {
-  return stand_ins.engine ? stand_ins.engine(input, settings) : Engine(input.system, settings);
+  return gromacs::call_engine([&] {
+    return stand_ins.engine ? stand_ins.engine(input, settings) : Engine(input.system, settings);
+  });
 }
 
 }  // namespace nbtwin::dynamics

@@ -5,6 +5,8 @@
 #include <algorithm>
 #include <chrono>
 
+#include "io/atom_numbers.hpp"
+
 namespace nbtwin::dynamics {
 namespace {
 
@@ -27,17 +29,17 @@ const Sample& run_and_wait(Simulation& simulation, std::int64_t steps) {
                     first, first + steps, cause));
   };
   try {
-    integrator.run(engine, steps);
-    engine.synchronize(integrator.stream());
+    gromacs::call_engine([&] {
+      simulation.integrator.run(simulation.engine, steps);
+      simulation.engine.synchronize(simulation.integrator.stream());
+    });
     return integrator.samples().back();
-  } catch (const Unstable& error) {
-    throw broke_down(error.what());
   } catch (const Error& error) {
     // A fault of the card stays, and the engine tells more about it than the integrator can.
     if (error.kind() == ErrorKind::device && error.cuda_code() == 0)
       engine.synchronize(integrator.stream());
     if (error.kind() != ErrorKind::input) throw;
-    throw broke_down(fmt::format("{} (counting atoms from 0)", error.what()));
+    throw broke_down(error.what());
   }
 }
 

@@ -5,6 +5,6 @@ target_sources(nbtwin_io PRIVATE
   assembly.cpp binary_reader.cpp coordinates.cpp g96.cpp pdb.cpp tpr.cpp tpr_file.cpp
   tpr_functions.cpp tpr_modules.cpp tpr_parameters.cpp tpr_topology.cpp)
 target_sources(nbtwin_io PRIVATE
-  conclusion.cpp decoupling.cpp default_groups.cpp dipole_images.cpp expansion.cpp groups.cpp
-  mdp_free_energy.cpp site_line.cpp)
+  atom_numbers.cpp conclusion.cpp decoupling.cpp default_groups.cpp dipole_images.cpp expansion.cpp fixed_grid.cpp
+  groups.cpp mdp_free_energy.cpp site_line.cpp)
 target_link_libraries(nbtwin_io PRIVATE nbtwin_flags nbtwin_fmt)

@@ -1,12 +1,15 @@
 #include "io/assembly.hpp"
 
 #include <fmt/format.h>
+#include <fmt/ranges.h>
 
+#include <algorithm>
 #include <cmath>
 #include <set>
 #include <utility>
 
 #include "io/expansion.hpp"
+#include "io/fixed_grid.hpp"
 
 namespace nbtwin::gromacs {
 namespace {
@@ -73,6 +76,27 @@ void describe(const Topology& topology, Input& input) {
   }
 }
 
+/// Bonded parameters are not read, so any such term may depend on lambda.
+void note_missing_lambda_terms(const Topology& topology, Input& input) {
+  std::vector<std::string> terms;
+  for (const std::string& section : input.other_sections) {
+    if (!section.starts_with("virtual_sites")) terms.push_back("[ " + section + " ]");
+  }
+  if (std::ranges::count(input.dynamics.other_options, "pull") > 0) terms.emplace_back("pull");
+  const auto changes_mass = [&](std::size_t m) {
+    return std::ranges::any_of(topology.molecules[m].atoms,
+                               [](const Atom& atom) { return atom.a.mass != atom.b.mass; });
+  };
+  if (std::ranges::any_of(topology.molecules_in_use(), changes_mass)) {
+    terms.emplace_back("changing masses");
+  }
+  if (terms.empty()) return;
+  input.notes.push_back(
+      fmt::format("dV/dlambda and the energies of other states are nonbonded only: they lack the "
+                  "bonded and restraint terms that GROMACS adds, here of {}",
+                  fmt::join(terms, ", ")));
+}
+
 }  // namespace
 
 Input assemble(RunParameters run, const Topology& topology, std::string_view top,
@@ -80,6 +104,7 @@ Input assemble(RunParameters run, const Topology& topology, std::string_view top
   Input input;
   input.settings = run.settings;
   input.dynamics = std::move(run.dynamics);
+  input.lambda_schedule = run.perturbation.schedule;
   input.frame = std::move(coordinates.frame);
   input.notes = notes.lines();
 
@@ -97,9 +122,15 @@ Input assemble(RunParameters run, const Topology& topology, std::string_view top
     input.notes.push_back(
         box_line.says("as in grompp, less skewed vectors of the same lattice replace this box"));
   }
+  try {
+    fix_grid(input.settings, input.frame.box);
+  } catch (const Error& error) {
+    box_line.fail(error.what());
+  }
   compare_names(topology, input.frame, {frame_file, coordinates.first_atom_line}, input.notes);
   expand(topology, run.perturbation, {top}, input);
   describe(topology, input);
+  if (run.perturbation.is_on) note_missing_lambda_terms(topology, input);
   return input;
 }
 

@@ -7,7 +7,6 @@
 #include <utility>
 
 #include "io/dipole_images.hpp"
-#include "io/notes.hpp"
 
 namespace nbtwin::gromacs {
 namespace {
@@ -24,7 +23,10 @@ void choose_images(Input& input) {
   if (!pme.slab && pme.epsilon_surface == 0) return;
   std::vector<Vec3>& positions = input.frame.positions;
   const std::vector<Vec3> given = positions;
-  DipoleImages(input).choose(input.frame.box, positions);
+  if (DipoleImages(input).choose(input.frame.box, positions)) {
+    input.notes.emplace_back(joined_slab_note);
+    return;
+  }
   std::size_t moved = 0;
   for (std::size_t i = 0; i < given.size(); ++i) {
     if (pme.slab ? positions[i][2] != given[i][2] : positions[i] != given[i]) ++moved;
@@ -48,12 +50,8 @@ void conclude(Input& input) {
     const bool pme = coulomb.method == CoulombMethod::pme;
     input.notes.push_back(
         fmt::format("the system has a net charge of {:.6g} e{}", charge, pme ? background : ""));
-    if (pme) input.notes.emplace_back(background_virial_note);
   }
   choose_images(input);
-  if (coulomb.pme.slab || coulomb.pme.epsilon_surface != 0) {
-    input.notes.emplace_back(dipole_virial_note);
-  }
 }
 
 void enable_sites(Input& input) {

@@ -1,5 +1,6 @@
 #include "io/dipole_images.hpp"
 
+#include <algorithm>
 #include <cmath>
 #include <functional>
 #include <queue>
@@ -22,11 +23,41 @@ Vec3 beside(const Vec3& x, Vec3 other, const Box& box) {
   return in_brick(x, other, box);
 }
 
+/// Where atoms in the box interact across z = 0 and leave a gap elsewhere, they are one slab. Moves
+/// its smaller part to the other, and returns whether there was one.
+bool join_slab(const Box& box, double cutoff, std::vector<Vec3>& positions) {
+  std::vector<double> heights;
+  for (const Vec3& x : positions) {
+    if (std::isfinite(x[2])) heights.push_back(x[2]);
+  }
+  if (heights.empty()) return false;
+  const auto [bottom, top] = std::ranges::minmax(heights);
+  const Vec3& c = box.vectors[2];
+  if (bottom + c[2] - top >= cutoff) return false;
+
+  std::ranges::sort(heights);
+  double gap = cutoff;
+  std::size_t below = 0;  // The atoms under the widest gap.
+  for (std::size_t k = 1; k < heights.size(); ++k) {
+    if (heights[k] - heights[k - 1] <= gap) continue;
+    gap = heights[k] - heights[k - 1];
+    below = k;
+  }
+  if (below == 0) return false;
+  const bool lowers_top = 2 * below >= heights.size();
+  for (Vec3& x : positions) {
+    if ((x[2] >= heights[below]) != lowers_top) continue;
+    for (std::size_t axis = 0; axis < 3; ++axis) x[axis] += lowers_top ? -c[axis] : c[axis];
+  }
+  return true;
+}
+
 }  // namespace
 
 DipoleImages::DipoleImages(const Input& input)
     : has_dipole_(input.settings.coulomb.pme.slab ||
-                  input.settings.coulomb.pme.epsilon_surface != 0) {
+                  input.settings.coulomb.pme.epsilon_surface != 0),
+      cutoff_(input.settings.coulomb.cutoff) {
   if (input.settings.coulomb.pme.epsilon_surface == 0) return;
   links_.resize(input.system.charges.size());
   const auto link = [&](std::int32_t i, std::int32_t j) {
@@ -43,9 +74,10 @@ DipoleImages::DipoleImages(const Input& input)
   }
 }
 
-void DipoleImages::choose(const Box& box, std::vector<Vec3>& positions) const {
-  if (!has_dipole_) return;
+bool DipoleImages::choose(const Box& box, std::vector<Vec3>& positions) const {
+  if (!has_dipole_) return false;
   for (Vec3& x : positions) x = in_brick(x, {}, box);
+  if (links_.empty()) return join_slab(box, cutoff_, positions);
 
   // Shortest links first, since an exclusion may be longer than half the box.
   using Link = std::tuple<double, std::int32_t, std::int32_t>;
@@ -70,6 +102,7 @@ void DipoleImages::choose(const Box& box, std::vector<Vec3>& positions) const {
       place(j);
     }
   }
+  return false;
 }
 
 }  // namespace nbtwin::gromacs

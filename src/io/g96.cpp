@@ -1,4 +1,7 @@
 #include <fmt/format.h>
+#include <fmt/ranges.h>
+
+#include <ostream>
 
 #include "io/coordinates.hpp"
 #include "io/gro.hpp"
@@ -87,6 +90,25 @@ Coordinates read_g96(const std::filesystem::path& path) {
                           frame.velocities.size()));
   }
   return result;
+}
+
+void write_g96(std::ostream& out, const Frame& frame) {
+  const auto write_block = [&](std::string_view block, const std::vector<Vec3>& vectors) {
+    out << block << '\n';
+    for (std::size_t atom = 0; atom < vectors.size(); ++atom) {
+      const AtomLabel& label = frame.labels[atom];
+      out << fmt::format("{:>5} {:5} {:5}{:7}{}\n", label_text(label.residue_number),
+                         label_text(label.residue), label_text(label.atom), (atom + 1) % 10'000'000,
+                         format_columns(vectors[atom], number_width, 9, atom, ".g96"));
+    }
+    out << "END\n";
+  };
+  // A title must not pass for the end of its block.
+  const Words title = split(frame.title);
+  out << fmt::format("TITLE\n{}{}\nEND\n", fmt::join(title, " "), title == Words{"END"} ? "." : "");
+  write_block("POSITION", frame.positions);
+  if (!frame.velocities.empty()) write_block("VELOCITY", frame.velocities);
+  out << fmt::format("BOX\n {:14.9f}\nEND\n", fmt::join(box_numbers(frame.box), " "));
 }
 
 }  // namespace nbtwin::gromacs

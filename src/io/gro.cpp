@@ -120,16 +120,6 @@ std::string_view text(const std::array<char, name_width>& name) {
   return whole.substr(0, whole.find('\0'));
 }
 
-/// False if a number is not finite or overflows its eight columns.
-bool append(fmt::memory_buffer& line, const Vec3& vector, int decimals) {
-  const std::size_t start = line.size();
-  for (const double value : vector) {
-    if (!std::isfinite(value)) return false;
-    fmt::format_to(std::back_inserter(line), "{:8.{}f}", value, decimals);
-  }
-  return line.size() - start == 8 * vector.size();
-}
-
 }  // namespace
 
 Vec3 read_columns(std::string_view line, std::size_t start, std::size_t width,
@@ -149,6 +139,28 @@ std::optional<Box> read_box(std::string_view line, std::size_t width) {
     if (columns.back().find('.') == std::string_view::npos) return std::nullopt;
   }
   return to_box(columns);
+}
+
+std::vector<double> box_numbers(const Box& box) {
+  const auto& [a, b, c] = box.vectors;
+  std::vector<double> numbers(box == Box::rectangular(a[0], b[1], c[2]) ? 3 : 9);
+  for (std::size_t k = 0; k < numbers.size(); ++k) {
+    numbers[k] = box.vectors[box_order[k][0]][box_order[k][1]];
+  }
+  return numbers;
+}
+
+std::string format_columns(const Vec3& vector, std::size_t width, int decimals, std::size_t atom,
+                           std::string_view kind) {
+  const auto& [x, y, z] = vector;
+  std::string text = fmt::format("{0:{3}.{4}f}{1:{3}.{4}f}{2:{3}.{4}f}", x, y, z, width, decimals);
+  if (text.size() != 3 * width || !std::isfinite(x + y + z)) {
+    throw Error(
+        ErrorKind::input,
+        fmt::format("the position or velocity of atom {} does not fit the columns of a {} file",
+                    atom + 1, kind));
+  }
+  return text;
 }
 
 Frame read_gro(const std::filesystem::path& path, Notes& notes) {
@@ -207,22 +219,13 @@ void write_gro(std::ostream& out, const Frame& frame) {
       std::fill_n(std::back_inserter(line), name_width - text(name).size(), ' ');
     }
     fmt::format_to(std::back_inserter(line), "{:5}", (atom + 1) % 100'000);
-    if (!append(line, frame.positions[atom], 3) ||
-        (moving && !append(line, frame.velocities[atom], 4))) {
-      throw Error(ErrorKind::input,
-                  fmt::format("the position or velocity of atom {} does not fit the columns of a "
-                              ".gro file",
-                              atom + 1));
-    }
+    line.append(format_columns(frame.positions[atom], 8, 3, atom, ".gro"));
+    if (moving) line.append(format_columns(frame.velocities[atom], 8, 4, atom, ".gro"));
     line.push_back('\n');
     out.write(line.data(), static_cast<std::streamsize>(line.size()));
   }
 
-  const auto& [a, b, c] = frame.box.vectors;
-  const std::size_t numbers = frame.box == Box::rectangular(a[0], b[1], c[2]) ? 3 : 9;
-  for (std::size_t k = 0; k < numbers; ++k) {
-    out << fmt::format(" {:9.5f}", frame.box.vectors[box_order[k][0]][box_order[k][1]]);
-  }
+  for (const double number : box_numbers(frame.box)) out << fmt::format(" {:9.5f}", number);
   out << '\n';
 }
 

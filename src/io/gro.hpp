@@ -18,6 +18,14 @@ namespace nbtwin::gromacs {
 /// A line of 3 or 9 numbers, which may touch if each has `width` columns.
 [[nodiscard]] std::optional<Box> read_box(std::string_view line, std::size_t width);
 
+/// The numbers of such a line.
+[[nodiscard]] std::vector<double> box_numbers(const Box& box);
+
+/// The x, y and z of `atom`, each in `width` columns. Throws if one does not fit a file of this
+/// `kind`.
+[[nodiscard]] std::string format_columns(const Vec3& vector, std::size_t width, int decimals,
+                                         std::size_t atom, std::string_view kind);
+
 [[nodiscard]] Frame read_gro(const std::filesystem::path& path, Notes& notes);
 
 /// The line of a .gro file that holds `atom`. The box follows the last atom.

@@ -68,8 +68,8 @@ fs::path IncludePath::find(std::string_view name, const Location& where) const {
     if (fs::exists(status) && !fs::is_directory(status)) return place / name;
     tried.push_back(place.empty() ? "." : place.string());
   }
-  where.fail(fmt::format("cannot find the include file {} in {}; set GMXLIB to its directory",
-                         quote(name), fmt::join(tried, ", ")));
+  where.fail(fmt::format("cannot find the include file '{}' in {}; set GMXLIB to its directory",
+                         name, fmt::join(tried, ", ")));
 }
 
 }  // namespace nbtwin::gromacs

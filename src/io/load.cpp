@@ -12,7 +12,7 @@ namespace nbtwin::gromacs {
 namespace {
 
 Topology read_topology(const Files& files, const MdpFile& mdp, const RunParameters& run,
-                       Notes& notes) {
+                       Notes& notes, std::vector<std::filesystem::path>& opened) {
   std::vector<std::filesystem::path> directories = run.include_directories;
   for (const std::filesystem::path& directory : files.include_directories) {
     std::error_code unknown;
@@ -26,6 +26,7 @@ Topology read_topology(const Files& files, const MdpFile& mdp, const RunParamete
     }
   }
   decouple(run.perturbation.decoupling, mdp.where("couple-moltype"), topology);
+  opened.insert(opened.end(), source.opened().begin(), source.opened().end());
   return topology;
 }
 
@@ -35,11 +36,14 @@ Input load(const Files& files) {
   Notes notes;
   const MdpFile mdp(files.mdp);
   RunParameters run = interpret(mdp, notes);
-  const Topology topology = read_topology(files, mdp, run, notes);
+  std::vector opened{files.mdp, files.gro};
+  if (!files.ndx.empty()) opened.push_back(files.ndx);
+  const Topology topology = read_topology(files, mdp, run, notes, opened);
 
-  Coordinates coordinates = read_coordinates(files.gro, notes);
+  Coordinates coordinates = read_coordinates(files.gro, topology.atom_count, notes);
   Input input = assemble(std::move(run), topology, files.top.string(), std::move(coordinates),
                          files.gro.string(), notes);
+  input.files = std::move(opened);
   add_energy_groups(mdp, files.ndx, topology, input);
   conclude(input);
   return input;

@@ -24,6 +24,10 @@ void refuse_unsupported(const MdpFile& file) {
   for (const auto& [key, feature] : features) {
     if (file.is_on(key)) file.refuse(key, fmt::format("is not supported ({})", feature));
   }
+  // grompp takes the charges off these atoms, for another program to compute their forces.
+  if (folded(file.text("integrator")) == "mimic" && !file.text("qmmm-grps").empty()) {
+    file.refuse("qmmm-grps", "with integrator = mimic is not supported (QM/MM)");
+  }
   static_cast<void>(file.choice("cutoff-scheme", {"Verlet"}));
   if (folded(file.text("pbc")) == "no" && file.real("rcoulomb", 1) == 0) {
     file.refuse("rcoulomb",
@@ -52,13 +56,15 @@ void read_grid(const MdpFile& file, PmeSettings& pme) {
       file.refuse(keys[axis], fmt::format("is above the limit of {}", max_grid_edge));
     }
     pme.grid[axis] = static_cast<int>(points);
-    if (points == 0) pme.spacing = file.positive("fourierspacing", 0.12);
   }
+  // A .tpr file has a spacing of 0 if its .mdp gave every edge.
+  constexpr double default_spacing = 0.12;
+  const bool is_unused = std::ranges::min(pme.grid) > 0 && !file.is_on("fourierspacing");
+  pme.spacing = is_unused ? default_spacing : file.positive("fourierspacing", default_spacing);
 }
 
 PmeSettings read_pme(const MdpFile& file, Notes& notes) {
   PmeSettings pme;
-  pme.gromacs_background_virial = true;
   pme.tolerance = read_tolerance(file, "ewald-rtol", 1e-5);
   read_grid(file, pme);
   pme.slab = file.choice("ewald-geometry", {"3d", "3dc"}) == "3dc";
@@ -67,12 +73,32 @@ PmeSettings read_pme(const MdpFile& file, Notes& notes) {
     notes.add(file.where("epsilon-surface"),
               "as in GROMACS, ewald-geometry = 3dc replaces the term of epsilon-surface");
   }
+  if (pme.epsilon_surface != 0 && file.is_on("periodic-molecules")) {
+    file.refuse("epsilon-surface", "needs whole molecules, which periodic-molecules rules out");
+  }
   return pme;
 }
 
+/// GROMACS passes over these in silence, though whoever set one expects an effect.
+void note_idle_options(const MdpFile& file, CoulombMethod method, Notes& notes) {
+  const auto note = [&](std::string_view key, std::string_view needed) {
+    notes.add(file.where(key),
+              fmt::format("as in GROMACS, {} has no effect without {}", key, needed));
+  };
+  if (method != CoulombMethod::pme) {
+    if (folded(file.text("ewald-geometry")) == "3dc") note("ewald-geometry", "coulombtype = PME");
+    if (file.is_on("epsilon-surface")) note("epsilon-surface", "coulombtype = PME");
+  }
+  // 1 was once the default, and stands in many files.
+  if (method != CoulombMethod::reaction_field && file.is_on("epsilon-rf") &&
+      to_real(file.text("epsilon-rf")) != 1.0) {
+    note("epsilon-rf", "a reaction field");
+  }
+}
+
 CoulombSettings read_coulomb(const MdpFile& file, Notes& notes) {
-  const std::string_view type =
-      file.choice("coulombtype", {"Cut-off", "Reaction-Field", "Reaction-Field-zero", "PME"});
+  const std::string_view type = file.choice(
+      "coulombtype", {"Cut-off", "Reaction-Field", "Reaction-Field-zero", "PME", "PME-Switch"});
   CoulombSettings coulomb;
   coulomb.cutoff = file.positive("rcoulomb", 1);
   coulomb.potential_shift =
@@ -80,7 +106,10 @@ CoulombSettings read_coulomb(const MdpFile& file, Notes& notes) {
       "None";
   coulomb.epsilon_r = file.not_negative("epsilon-r", 1);
 
-  if (type == "PME") {
+  if (type == "PME-Switch") {
+    notes.add(file.where("coulombtype"), "as in GROMACS, PME-Switch is PME: nothing is switched");
+  }
+  if (type.starts_with("PME")) {
     coulomb.method = CoulombMethod::pme;
     coulomb.pme = read_pme(file, notes);
   } else if (type == "Cut-off") {
@@ -98,6 +127,7 @@ CoulombSettings read_coulomb(const MdpFile& file, Notes& notes) {
       notes.add(file.where("epsilon-rf"), "Reaction-Field-zero sets epsilon-rf to 0 (infinity)");
     }
   }
+  note_idle_options(file, coulomb.method, notes);
   return coulomb;
 }
 
@@ -188,6 +218,8 @@ Dynamics read_dynamics(const MdpFile& file) {
   choice("integrator", d.integrator, "md md-vv md-vv-avek sd bd steep cg l-bfgs nm tpi tpic mimic");
   real("dt", d.dt);
   integer("nsteps", d.nsteps);
+  real("tinit", d.tinit);
+  integer("init-step", d.init_step);
   flag("continuation", d.continuation);
   choice("constraints", d.constraints, "none h-bonds all-bonds h-angles all-angles");
   choice("tcoupl", d.tcoupl, "no berendsen nose-hoover andersen andersen-massive v-rescale yes");
@@ -210,7 +242,8 @@ Dynamics read_dynamics(const MdpFile& file) {
 
   for (const std::string_view key :
        split("mts annealing pull awh rotation ramd freezegrps accelerate cos-acceleration deform "
-             "electric-field-x electric-field-y electric-field-z swapcoords simulated-tempering "
+             "electric-field-x electric-field-y electric-field-z e-x e-y e-z swapcoords "
+             "simulated-tempering "
              "density-guided-simulation-active colvars-active")) {
     attempt([&] {
       if (file.is_on(key)) d.other_options.emplace_back(key);
@@ -259,6 +292,10 @@ RunParameters interpret(const MdpFile& file, Notes& notes) {
   run.dynamics = read_dynamics(file);
   check_spelling(file, run.dynamics, notes);
   refuse_unsupported(file);
+  if (run.dynamics.integrator.starts_with("tpi")) {
+    notes.add(file.where("integrator"),
+              "no particle is inserted: the last molecule counts where the coordinates place it");
+  }
   run.settings.coulomb = read_coulomb(file, notes);
   run.settings.lj = read_lj(file, run.settings.coulomb.cutoff);
   if (run.settings.lj.method == LjMethod::pme) read_grid(file, run.settings.coulomb.pme);

@@ -16,6 +16,7 @@ namespace {
 std::string canonical(std::string_view key) {
   std::string name = folded(key);
   if (name == "unconstrainedstart") return "continuation";
+  if (name == "foreignlambda") return "feplambdas";
   if (name == "verletbufferdrift") return "verletbuffertolerance";
   return name;
 }

@@ -3,6 +3,7 @@
 #include <fmt/format.h>
 
 #include <algorithm>
+#include <cmath>
 #include <vector>
 
 namespace nbtwin::gromacs {
@@ -13,9 +14,9 @@ constexpr std::array<std::string_view, 7> vector_keys{
     "bonded-lambdas", "restraint-lambdas", "temperature-lambdas"};
 
 /// The lambda vectors, which have one length.
-class Schedule {
+class Vectors {
  public:
-  explicit Schedule(const MdpFile& file) : file_(file) {
+  explicit Vectors(const MdpFile& file) : file_(file) {
     std::string_view first;
     for (const std::string_view key : vector_keys) {
       const std::vector<double> values = file.reals(key);
@@ -51,10 +52,10 @@ class Schedule {
   bool has_components_ = false;
 };
 
-void read_states(const MdpFile& file, const Schedule& schedule, Perturbation& perturbation) {
+void read_states(const MdpFile& file, const Vectors& vectors, Perturbation& perturbation) {
   const double lambda = file.real("init-lambda", -1);
   const std::int64_t state = file.integer("init-lambda-state", -1);
-  const std::int64_t count = schedule.states();
+  const std::int64_t count = vectors.states();
   if ((lambda < 0) == (state < 0)) {
     file.refuse("free-energy", "needs one of init-lambda and init-lambda-state, and not both");
   }
@@ -64,20 +65,32 @@ void read_states(const MdpFile& file, const Schedule& schedule, Perturbation& pe
                 fmt::format("does not exist: the lambda vectors have {} states, from 0", count));
   }
 
-  // With lambda vectors, a moving init-lambda is a place along them.
-  const bool along_vectors = count > 0 && file.real("delta-lambda", 0) != 0;
-  const auto current = [&](const std::vector<double>& values) {
-    if (state >= 0) return values[state];
-    if (!along_vectors) return lambda;
-    const double place = lambda * static_cast<double>(count - 1);
-    const auto below = static_cast<std::int64_t>(place);
-    const double step = values[std::min(below + 1, count - 1)] - values[below];
-    return values[below] + (place - static_cast<double>(below)) * step;
+  const auto values = [&](std::string_view key) {
+    return vectors.values(key, std::max(lambda, 0.0));
   };
-  const std::vector<double> coulomb = schedule.values("coul-lambdas", std::max(lambda, 0.0));
-  const std::vector<double> lj = schedule.values("vdw-lambdas", std::max(lambda, 0.0));
-  perturbation.settings.lambdas = {current(coulomb), current(lj)};
-  perturbation.mass_lambda = current(schedule.values("mass-lambdas", std::max(lambda, 0.0)));
+  const std::vector<double> coulomb = values("coul-lambdas");
+  const std::vector<double> lj = values("vdw-lambdas");
+  const std::vector<double> mass = values("mass-lambdas");
+  const std::vector<double> fep = values("fep-lambdas");
+  const auto state_at = [&](std::int64_t k) {
+    return LambdaState{{coulomb[k], lj[k]}, mass[k], fep[k]};
+  };
+
+  LambdaSchedule& schedule = perturbation.schedule;
+  schedule = {.start = std::max(lambda, 0.0), .per_step = file.real("delta-lambda", 0)};
+  if (schedule.per_step != 0) {
+    for (std::int64_t k = 0; k < count; ++k) schedule.states.push_back(state_at(k));
+    if (state > 0) schedule.start = static_cast<double>(state) / static_cast<double>(count - 1);
+  } else if (state >= 0) {
+    schedule.states = {state_at(state)};
+  }
+  const LambdaState first = schedule.at(schedule.per_step != 0 ? file.integer("init-step", 0) : 0);
+  if (first.fep > 1) {
+    file.refuse("init-step",
+                fmt::format("and delta-lambda take lambda to {:.7g}, past 1", first.fep));
+  }
+  perturbation.settings.lambdas = first.nonbonded;
+  perturbation.mass_lambda = first.mass;
 
   const std::int64_t reach = file.integer("calc-lambda-neighbors", 1);
   std::vector<Lambdas>& others = perturbation.settings.other_states;
@@ -92,7 +105,7 @@ void read_states(const MdpFile& file, const Schedule& schedule, Perturbation& pe
   }
 }
 
-void read_soft_core(const MdpFile& file, const Schedule& schedule, FreeEnergySettings& settings) {
+void read_soft_core(const MdpFile& file, const Vectors& vectors, FreeEnergySettings& settings) {
   static_cast<void>(file.choice("sc-function", {"beutler"}));
   settings.soft_core_alpha = file.not_negative("sc-alpha", 0);
   if (settings.soft_core_alpha == 0) return;
@@ -103,7 +116,7 @@ void read_soft_core(const MdpFile& file, const Schedule& schedule, FreeEnergySet
   settings.soft_core_sigma = file.not_negative("sc-sigma", 0.3);
   // With one lambda for everything, grompp softens the charges whatever sc-coul says.
   settings.soft_core_coulomb =
-      file.choice("sc-coul", {"no", "yes"}) == "yes" || !schedule.has_components();
+      file.choice("sc-coul", {"no", "yes"}) == "yes" || !vectors.has_components();
   if (settings.soft_core_coulomb) settings.soft_core_least_sigma = settings.soft_core_sigma;
 }
 
@@ -122,14 +135,34 @@ Decoupling read_decoupling(const MdpFile& file) {
 
 }  // namespace
 
+LambdaState LambdaSchedule::at(std::int64_t step) const {
+  double place = std::max(start + static_cast<double>(step) * per_step, 0.0);
+  if (states.empty()) {
+    // A .tpr file may hold `per_step` in single precision, and its last step must still give 1.
+    if (place < 1 + 1e-6) place = std::min(place, 1.0);
+    return {{place, place}, place, place};
+  }
+  const std::size_t last = states.size() - 1;
+  place = std::min(place, 1.0) * static_cast<double>(last);
+  const auto below = static_cast<std::size_t>(place);
+  const LambdaState& a = states[below];
+  const LambdaState& b = states[std::min(below + 1, last)];
+  const auto mix = [share = place - static_cast<double>(below)](double from, double to) {
+    return std::lerp(from, to, share);
+  };
+  return {{mix(a.nonbonded.coulomb, b.nonbonded.coulomb), mix(a.nonbonded.lj, b.nonbonded.lj)},
+          mix(a.mass, b.mass),
+          mix(a.fep, b.fep)};
+}
+
 Perturbation read_perturbation(const MdpFile& file) {
   Perturbation perturbation;
   perturbation.is_on =
       file.choice("free-energy", {"no", "yes", "static", "slow-growth", "expanded"}) != "no";
   if (!perturbation.is_on) return perturbation;
-  const Schedule schedule(file);
-  read_states(file, schedule, perturbation);
-  read_soft_core(file, schedule, perturbation.settings);
+  const Vectors vectors(file);
+  read_states(file, vectors, perturbation);
+  read_soft_core(file, vectors, perturbation.settings);
   perturbation.decoupling = read_decoupling(file);
   return perturbation;
 }

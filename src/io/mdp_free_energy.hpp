@@ -4,7 +4,7 @@
 #include <string>
 
 #include "io/mdp_file.hpp"
-#include "nbtwin/settings.hpp"
+#include "nbtwin/gromacs.hpp"
 
 namespace nbtwin::gromacs {
 
@@ -21,6 +21,7 @@ struct Perturbation {
   bool is_on = false;
   FreeEnergySettings settings;
   double mass_lambda = 0;
+  LambdaSchedule schedule;
   Decoupling decoupling;
 };
 

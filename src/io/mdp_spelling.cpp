@@ -15,30 +15,32 @@ constexpr std::string_view nonbonded_keys =
     "energygrp-excl energygrp-table free-energy qmmm adress qmmm-cp2k-active nnpot-active "
     "ewald-rtol-lj lj-pme-comb-rule init-lambda init-lambda-state fep-lambdas coul-lambdas "
     "vdw-lambdas couple-moltype couple-lambda0 couple-lambda1 couple-intramol sc-function sc-alpha "
-    "sc-power sc-r-power sc-sigma sc-coul";
+    "sc-power sc-r-power sc-sigma sc-coul delta-lambda foreign-lambda qmmm-grps";
 
 constexpr std::string_view dynamics_keys =
-    "integrator dt nsteps continuation unconstrained-start constraints tcoupl tc-grps tau-t ref-t "
+    "integrator dt nsteps tinit init-step continuation unconstrained-start constraints tcoupl "
+    "tc-grps tau-t ref-t "
     "nsttcouple pcoupl gen-vel gen-temp gen-seed ld-seed comm-mode comm-grps nstcomm "
     "nstcalcenergy verlet-buffer-tolerance verlet-buffer-drift";
 
 constexpr std::string_view other_keys =
-    "tinit init-step simulation-part mts mass-repartition-factor bd-fric emtol emstep niter "
+    "simulation-part mts mass-repartition-factor bd-fric emtol emstep niter "
     "fcstep nstcgsteep nbfgscorr rtpi nstxout nstvout nstfout nstlog nstenergy nstxout-compressed "
     "compressed-x-precision compressed-x-grps energygrps nstlist periodic-molecules rlist "
     "verlet-buffer-pressure-tolerance rcoulomb-switch table-extension "
     "ensemble-temperature ensemble-temperature-setting nh-chain-length "
     "print-nose-hoover-chain-variables pcoupltype nstpcouple tau-p compressibility ref-p "
-    "refcoord-scaling qmmm-grps constraint-algorithm shake-sor shake-tol morse rotation imd-group "
-    "nstdisreout nstorireout delta-lambda nstdhdl calc-lambda-neighbors separate-dhdl-file "
+    "refcoord-scaling constraint-algorithm shake-sor shake-tol morse rotation imd-group "
+    "nstdisreout nstorireout nstdhdl calc-lambda-neighbors separate-dhdl-file "
     "mass-lambdas bonded-lambdas restraint-lambdas "
     "temperature-lambdas acc-grps accelerate freezegrps freezedim cos-acceleration swapcoords "
     "nstexpanded mc-temperature nst-transition-matrix mininum-var-min init-wl-delta "
-    "symmetrized-transition-matrix init-wl-histogram-counts swap-frequency solvent-group "
+    "symmetrized-transition-matrix init-lambda-counts init-wl-histogram-counts swap-frequency "
+    "solvent-group "
     "coupl-steps iontypes threshold "
     // Obsolete.
     "title cpp domain-decomposition andersen-seed nstdihreout nstcheckpoint optimize-fft "
-    "rlistlong nstcalclr nstgbradii rgbradii ns-type foreign-lambda nstxtcout xtc-grps "
+    "rlistlong nstcalclr nstgbradii rgbradii ns-type nstxtcout xtc-grps "
     "xtc-precision qmmethod qmmmscheme qmbasis qmcharge qmmult sh casorbitals caselectrons saon "
     "saoff sasteps mmchargescalefactor bopt bts e-x e-xt e-y e-yt e-z e-zt sa-algorithm "
     "sa-surface-tension bd-temp";
@@ -140,7 +142,9 @@ void check_spelling(const MdpFile& file, Dynamics& dynamics, Notes& notes) {
     const Location where = file.where(option.key);
     const std::string message = fmt::format("unknown option {}{}", quote(option.key),
                                             is_near ? fmt::format(" (is it {}?)", best.key) : "");
-    if (like_nonbonded || (!is_near && stems.occurs_in(name))) {
+    // Lambda follows the step number, if it moves.
+    const bool sets_lambda = is_near && best.key == "init-step" && file.is_on("delta-lambda");
+    if (like_nonbonded || sets_lambda || (!is_near && stems.occurs_in(name))) {
       where.fail(message + ", which seems meant to change the nonbonded forces");
     }
     if (is_near && &best == &motion_match) dynamics.problems.push_back(where.says(message));

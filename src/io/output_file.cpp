@@ -26,15 +26,30 @@ bool is_standard_output(const struct stat& file) {
 
 /// Unlike `fs::canonical`, this follows a link to a file that does not exist yet.
 fs::path follow_links(fs::path path) {
-  for (;;) {
+  constexpr int most_links = 40;  // Linux's own limit.
+  for (int links = 0; links < most_links; ++links) {
     std::error_code not_a_link;
     const fs::path next = fs::read_symlink(path, not_a_link);
-    if (not_a_link) return path;
+    if (not_a_link) break;
     path = path.parent_path() / next;
   }
+  return path;
 }
 
 }  // namespace
+
+bool are_one_file(const fs::path& first, const fs::path& second) {
+  struct stat a {};
+  struct stat b {};
+  if (stat(first.c_str(), &a) == 0 && stat(second.c_str(), &b) == 0) {
+    return a.st_dev == b.st_dev && a.st_ino == b.st_ino && !S_ISCHR(a.st_mode);
+  }
+  const auto place = [](const fs::path& path) {
+    std::error_code unknown;
+    return fs::weakly_canonical(fs::absolute(follow_links(path), unknown), unknown);
+  };
+  return !place(first).empty() && place(first) == place(second);
+}
 
 OutputFile::OutputFile(fs::path path) : path_(std::move(path)) {
   if (path_.empty()) throw Error(ErrorKind::input, "the name of an output file is empty");
@@ -63,8 +78,12 @@ std::ostream& OutputFile::stream() {
   return file_;
 }
 
-void OutputFile::commit() {
+void OutputFile::flush() {
   if (!stream().flush()) fail(errno);
+}
+
+void OutputFile::commit() {
+  flush();
   if (target_.empty()) return;
   file_.close();
   if (!file_) fail(errno);

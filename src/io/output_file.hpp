@@ -6,6 +6,11 @@
 
 namespace nbtwin {
 
+/// Whether two names lead to one file, through links too, and even if it does not exist yet. A
+/// device such as /dev/null is not counted, since nothing in it can be lost.
+[[nodiscard]] bool are_one_file(const std::filesystem::path& first,
+                                const std::filesystem::path& second);
+
 /// A file that appears whole or not at all: it is written beside its place and renamed by
 /// `commit`. A pipe or a device, such as /dev/stdout, is written directly.
 ///
@@ -20,6 +25,8 @@ class OutputFile {
   ~OutputFile();
 
   [[nodiscard]] std::ostream& stream();
+  /// Throws if any write failed. With several files, call it on each before the first `commit`.
+  void flush();
   /// Throws if any write failed.
   void commit();
 

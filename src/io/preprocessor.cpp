@@ -155,11 +155,14 @@ void Preprocessor::obey(std::string_view directive) {
     return;
   } else if (keyword == "include") {
     include(argument);
+  } else if (keyword == "error") {
+    file.where().fail(fmt::format("#{}", directive));
   } else if (keyword != "define" && keyword != "undef") {
-    file.where().fail(fmt::format(
-        "{} is not one of #include, #define, #undef, #ifdef, #ifndef, #else and #endif; a comment "
-        "starts with ';'",
-        quote("#" + std::string(directive))));
+    file.where().fail(
+        fmt::format("'#{}' is not one of #include, #define, #undef, #ifdef, #ifndef, #else and "
+                    "#endif; a comment "
+                    "starts with ';'",
+                    directive));
   } else if (argument.empty()) {
     file.where().fail(fmt::format("#{} needs a name", keyword));
   } else if (keyword == "define") {
@@ -201,7 +204,7 @@ void Preprocessor::include(std::string_view argument) {
       std::error_code unknown;
       return std::filesystem::equivalent(path, file.name, unknown);
     });
-    where.fail(cycle ? fmt::format("an include cycle: {} is already being read", quote(name))
+    where.fail(cycle ? fmt::format("an include cycle: '{}' is already being read", name)
                      : fmt::format("includes nest deeper than the limit of {}", max_include_depth));
   }
   if (++includes_ > max_includes) {

@@ -59,6 +59,8 @@ class Preprocessor {
   /// Where that line starts. The name lives as long as the preprocessor.
   [[nodiscard]] const Location& where() const { return where_; }
   [[nodiscard]] const Macros& macros() const { return macros_; }
+  /// The topology, and each file that it has included so far.
+  [[nodiscard]] const std::set<std::string>& opened() const { return names_; }
 
  private:
   enum class Branch { taken, skipped, inside_skipped };

@@ -5,6 +5,7 @@
 
 #include "io/assembly.hpp"
 #include "io/conclusion.hpp"
+#include "io/fixed_grid.hpp"
 #include "io/limits.hpp"
 #include "io/tpr_file.hpp"
 
@@ -74,14 +75,21 @@ Input load_tpr(const std::filesystem::path& tpr, const std::filesystem::path& co
     forget_state_b(contents.topology.between_molecules);
   }
 
+  const Box own_box = contents.frame.box;
   Coordinates frame{std::move(contents.frame)};
   if (coordinates.empty()) {
     frame.frame.labels = labels_of(contents);
   } else {
-    frame = read_coordinates(coordinates, notes);
+    frame = read_coordinates(coordinates, contents.topology.atom_count, notes);
   }
   Input input = assemble(std::move(run), contents.topology, name, std::move(frame),
                          coordinates.empty() ? name : coordinates.string(), notes);
+  input.files = {tpr};
+  if (!coordinates.empty()) input.files.push_back(coordinates);
+  if (const std::string note = stretched_grid_note(input.settings, own_box, input.frame.box);
+      !note.empty()) {
+    input.notes.push_back(Location{coordinates.string()}.says(note));
+  }
   exclude_all_pairs(contents.exclusion_group, {name}, input.system);
   add_energy_groups(std::move(contents.energy_groups), input);
   conclude(input);

@@ -55,6 +55,7 @@ struct Contents {
   Groups thermostat_groups;
   Groups energy_groups;
   Groups motion_groups;
+  Groups quantum_groups;
   Frame frame;                           ///< Without labels.
   std::vector<MdpFile::Option> options;  ///< The run parameters, as an .mdp would give them.
 };

@@ -17,7 +17,7 @@ class ParameterReader {
 
   void read() {
     choice("pbc", "xyz no xy screw");
-    in_.skip_flags(1);
+    flag("periodic-molecules");
     read_stepping();
     read_nonbonded();
     read_coupling();
@@ -74,8 +74,10 @@ class ParameterReader {
 
   void read_stepping() {
     choice("integrator", "md steep cg bd sd2 nm l-bfgs tpi tpic sd md-vv md-vv-avek mimic");
+    names("qmmm-grps", contents_.quantum_groups);
     set("nsteps", in_.int64());
-    in_.skip_ints(3);
+    set("init-step", in_.int64());
+    in_.skip_ints(1);
     if (format_ >= since::multiple_time_steps && flag("mts")) {
       in_.skip_ints(std::int64_t{2} * in_.count());
     }
@@ -91,7 +93,7 @@ class ParameterReader {
     integer("nstcomm");
     choice("comm-mode", "linear angular none linear-acceleration-correction");
     in_.skip_ints(8);  // Of minimizers and output.
-    in_.skip_doubles(1);
+    set("tinit", in_.float64());
     set("dt", in_.float64());
     in_.skip_reals(1);
     real("verlet-buffer-tolerance");

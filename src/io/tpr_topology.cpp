@@ -249,6 +249,8 @@ class TopologyReader {
     contents_.thermostat_groups = named(0);
     contents_.energy_groups = named(1);
     contents_.motion_groups = named(6);
+    contents_.quantum_groups = named(9);
+    std::erase(contents_.quantum_groups.names, "rest");
 
     const auto& [energy_names, of_atom] = contents_.energy_groups;
     if (std::ssize(energy_names) > max_groups ||

@@ -12,7 +12,6 @@ namespace nbtwin::test {
 namespace {
 
 using nlohmann::json;
-using ::testing::AllOf;
 using ::testing::HasSubstr;
 using ::testing::Not;
 using ::testing::StartsWith;
@@ -160,25 +159,32 @@ TEST_F(EngineOptions, BadValuesAreNamed) {
 }
 
 // The energy of one charge in a cubic box goes as 1 / L, so its virial is -E / 6 along each axis.
-TEST_F(EngineOptions, TrueVirialIsTheDerivativeOfTheEnergy) {
+TEST_F(EngineOptions, TheVirialIsTheDerivativeOfTheEnergyUnlessGromacssIsAskedFor) {
   folder.write("grompp.mdp", "coulombtype = PME\ncoulomb-modifier = none\n");
   folder.write("conf.gro", "Ion\n1\n    1ION      P    1   1.000   1.000   1.000\n3 3 3\n");
   folder.write("topol.top",
                "[ defaults ]\n1 1\n[ atomtypes ]\nI 20 0 A 0 0\n[ moleculetype ]\nIon 0\n"
                "[ atoms ]\n1 I 1 ION P 1 1\n[ system ]\nIon\n[ molecules ]\nIon 1\n");
-  const ToolRun plain = run("forces --backend reference --json");
-  const ToolRun derivative = run("forces --backend reference --json --true-virial");
-  const double energy = json::parse(derivative.out)["energies"]["total"];
-  EXPECT_EQ(json::parse(plain.out)["energies"]["total"], energy);
-  EXPECT_NEAR(json::parse(derivative.out)["virial"][0][0], -energy / 6, 1e-6);
-  EXPECT_LT(json::parse(plain.out)["virial"][0][0], -energy / 6 - 0.1);
+  const json plain = report("forces --backend reference");
+  const double energy = plain["energies"]["total"];
+  EXPECT_NEAR(plain["virial"][0][0], -energy / 6, 1e-6);
+  EXPECT_EQ(report("forces --backend reference --true-virial")["checksum"], plain["checksum"]);
 
-  for (const std::string& text : {plain.err, plain.out}) {
-    EXPECT_THAT(text, AllOf(HasSubstr("net charge of 1 e"), HasSubstr("GROMACS's")));
-  }
-  for (const std::string& text : {derivative.err, derivative.out}) {
-    EXPECT_THAT(text, AllOf(HasSubstr("net charge of 1 e"), Not(HasSubstr("GROMACS's"))));
-  }
+  const json theirs = report("forces --backend reference --gromacs-virial");
+  EXPECT_EQ(theirs["energies"]["total"], energy);
+  EXPECT_LT(theirs["virial"][0][0], -energy / 6 - 0.1);
+  EXPECT_EQ(theirs["settings"]["coulomb"]["pme"]["gromacs_virial"], true);
+  EXPECT_THAT(run("forces --gromacs-virial").out, HasSubstr("GROMACS's virial"));
+
+  folder.write("grompp.mdp", "coulombtype = Reaction-Field\n");
+  EXPECT_EQ(report("forces --exact --gromacs-virial")["checksum"],
+            report("forces --exact")["checksum"]);
+}
+
+TEST_F(EngineOptions, AGridEdgeOfZeroIsGromppsForTheMdpsSpacing) {
+  folder.write("grompp.mdp", "coulombtype = PME\nfourierspacing = 0.2\n");
+  EXPECT_EQ(report("forces")["pme_grid"], json({16, 16, 16}));
+  EXPECT_EQ(report("forces --pme 1,1e-5,4,0,20,0")["pme_grid"], json({16, 20, 16}));
 }
 
 }  // namespace

@@ -1,12 +1,13 @@
 #include <gmock/gmock.h>
 
+#include <algorithm>
 #include <cmath>
 #include <map>
 #include <nlohmann/json.hpp>
 #include <sstream>
 
 #include "cli/tool.hpp"
-#include "trajectory/reader.hpp"
+#include "io/binary_reader.hpp"
 
 namespace nbtwin::test {
 namespace {
@@ -14,7 +15,9 @@ namespace {
 namespace fs = std::filesystem;
 using nlohmann::json;
 using ::testing::AllOf;
+using ::testing::DoubleEq;
 using ::testing::HasSubstr;
+using ::testing::Pointwise;
 using Words = std::vector<std::string>;
 
 Words split(const std::string& text, char separator) {
@@ -94,10 +97,6 @@ TEST_F(Rerun, ATrrGivesTheResultsOfEachFrame) {
 }
 
 TEST_F(Rerun, AnXtcGivesThemToo) {
-  if (!trajectory::XtcDecoder::is_available()) {
-    EXPECT_THAT(run("forces", "--rerun frames.xtc").err, HasSubstr("pip install chemfiles"));
-    GTEST_SKIP() << "chemfiles is not installed";
-  }
   expect_rows_of_single_frames("frames.xtc");
   const std::string whole = folder.read("frames.xtc");
   folder.write("cut.xtc", whole.substr(0, whole.size() - 50));
@@ -119,7 +118,8 @@ TEST_F(Rerun, WritesForcesAsTrrAndEnergiesAsXvg) {
   ASSERT_EQ(written.size(), theirs.size());
   EXPECT_EQ(written.substr(0, 56), theirs.substr(0, 56));
   EXPECT_EQ(written.substr(56, 8), theirs.substr(60, 4) + theirs.substr(56, 4));
-  EXPECT_EQ(written.substr(64, 56 + array), theirs.substr(64, 56 + array));
+  EXPECT_EQ(written.substr(64, 16), theirs.substr(64, 16));  // Lambda follows.
+  EXPECT_EQ(written.substr(84, 36 + array), theirs.substr(84, 36 + array));
 
   static_cast<void>(forces("--rerun frames-single.trr -o f.txt"));
   const Words lines = split(folder.read("f.txt"), '\n');
@@ -132,6 +132,34 @@ TEST_F(Rerun, WritesForcesAsTrrAndEnergiesAsXvg) {
 
   static_cast<void>(forces("-o one.trr"));
   EXPECT_EQ(forces("--rerun one.trr")["frames"], 1);
+}
+
+TEST_F(Rerun, AMovingLambdaFollowsEachFramesStep) {
+  const fs::path files = NBTWIN_TEST_FILES "/../io/tpr";
+  fs::copy(files / "grow-2026-single.tpr", folder / "topol.tpr",
+           fs::copy_options::overwrite_existing);
+  const json at_init_step = single_frame(1);
+  for (const std::string trajectory : {"frames.xtc", "frames-double.trr"}) {
+    const json report = forces("--rerun " + trajectory + " -e e.csv");
+    EXPECT_THAT(report["notes"].dump(), HasSubstr("lack the bonded and restraint terms"));
+    const Words lines = split(folder.read("e.csv"), '\n');
+    const Words names = split(lines.at(0), ',');
+    const auto column = [&](const std::string& name) {
+      std::vector<double> values;
+      for (std::size_t k = 1; k < lines.size(); ++k) {
+        values.push_back(
+            std::stod(split(lines[k], ',').at(std::ranges::find(names, name) - names.begin())));
+      }
+      return values;
+    };
+    EXPECT_THAT(column("lambda_coulomb"), Pointwise(DoubleEq(), {0.5, 0.75, 1.0}));
+    EXPECT_THAT(column("lambda_lj"), Pointwise(DoubleEq(), {0.1, 0.15, 0.2}));
+    EXPECT_NEAR(column("total").at(1), at_init_step["energies"]["total"], 2e-3);
+    // The first frame is in state 1, and the last in state 2.
+    EXPECT_NEAR(column("other_1").at(0), 0, 2e-3);
+    EXPECT_GT(std::abs(column("other_1").at(2)), 1);
+    EXPECT_NEAR(column("other_2").at(2), 0, 2e-3);
+  }
 }
 
 TEST_F(Rerun, PassesOverFramesWithoutPositions) {

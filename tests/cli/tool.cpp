@@ -33,7 +33,8 @@ std::vector<std::string> environment_with(Variables variables) {
 
 }  // namespace
 
-ToolRun run_tool(const Scratch& folder, std::vector<std::string> arguments, Variables variables) {
+ToolRun run_tool(const Scratch& folder, std::vector<std::string> arguments, Variables variables,
+                 const std::vector<int>& closed) {
   const auto program = std::filesystem::canonical("/proc/self/exe").replace_filename("nbtwin");
   arguments.insert(arguments.begin(), program);
   std::vector<std::string> environment = environment_with(std::move(variables));
@@ -45,6 +46,7 @@ ToolRun run_tool(const Scratch& folder, std::vector<std::string> arguments, Vari
     posix_spawn_file_actions_addopen(&actions, descriptor, (streams / name).c_str(),
                                      O_WRONLY | O_CREAT, S_IRUSR | S_IWUSR);
   }
+  for (const int descriptor : closed) posix_spawn_file_actions_addclose(&actions, descriptor);
   posix_spawn_file_actions_addchdir_np(&actions, folder.path().c_str());
   pid_t child = 0;
   const int error = posix_spawn(&child, program.c_str(), &actions, nullptr,

@@ -18,8 +18,9 @@ struct ToolRun {
 using Variables = std::map<std::string, std::string>;
 
 /// Runs the `nbtwin` that lies beside this program, in `folder`. It sees no GPU, no GMXLIB or
-/// GMXDATA and no NBTWIN_EMULATE_GPU, unless `variables` say otherwise.
+/// GMXDATA and no NBTWIN_EMULATE_GPU, unless `variables` say otherwise. It starts without the
+/// descriptors in `closed`.
 ToolRun run_tool(const Scratch& folder, std::vector<std::string> arguments,
-                 Variables variables = {});
+                 Variables variables = {}, const std::vector<int>& closed = {});
 
 }  // namespace nbtwin::test

@@ -113,10 +113,10 @@ TEST_F(Doctor, CompareAndTheRunningCheckCaptureAStepThatReplaysOnThatCardAlone) 
   std::filesystem::copy(NBTWIN_SOURCE "/examples/water", folder.path());
   const ToolRun compared = run("subtle", {"compare", "--exact", "--capture", "first"});
   EXPECT_EQ(compared.status, 1);
-  EXPECT_TRUE(says(compared.out, {"step 0, stage sort", "atom 7, charge"}));
+  EXPECT_TRUE(says(compared.out, {"step 0, stage sort", "atom 8, charge"}));
   const ToolRun watched = run("subtle", {"forces", "--exact"}, {{"NBTWIN_CHECK_EVERY", "10"}});
   EXPECT_EQ(watched.status, 1);
-  EXPECT_TRUE(says(watched.err, {"step 0 on Card 0", "stage sort", "atom 7, charge"}));
+  EXPECT_TRUE(says(watched.err, {"step 0 on Card 0", "stage sort", "atom 8, charge"}));
   const std::string second = after(watched.err, "The step is in ");
 
   for (const std::string& file : {std::string("first"), second.substr(0, second.find(','))}) {

@@ -147,6 +147,16 @@ TEST_P(Tool, MdLosesNoFile) {
   EXPECT_EQ(read("last.gro"), "precious");
 }
 
+TEST_P(Tool, ANegativeNstcommCountsAsInGrompp) {
+  const auto checksum = [&](const std::string& nstcomm) {
+    write("grompp.mdp", std::string(argon_mdp) + "nstcomm = " + nstcomm);
+    EXPECT_EQ(run("md --exact --json --nsteps 20"), 0) << read("err");
+    return report().at("checksum");
+  };
+  EXPECT_EQ(checksum("-5"), checksum("5"));
+  EXPECT_NE(checksum("-5"), checksum("0"));
+}
+
 TEST_P(Tool, MdRefusesBondsAndBenchTakesThem) {
   write("grompp.mdp", std::string(argon_mdp) + "define = -DBONDED\n");
   EXPECT_EQ(run("md"), 2);

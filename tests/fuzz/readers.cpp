@@ -68,21 +68,21 @@ void index_groups(const std::string& bytes) {
 
 void coordinates(const std::string& name, const std::string& bytes) {
   gromacs::Notes notes;
-  const gromacs::Frame frame = gromacs::read_coordinates(file_with(name, bytes), notes).frame;
+  const gromacs::Frame frame = gromacs::read_coordinates(file_with(name, bytes), 32, notes).frame;
   std::ostringstream out;
   const std::size_t atoms = frame.positions.size();
   require(frame.labels.size() == atoms &&
               (frame.velocities.empty() || frame.velocities.size() == atoms),
           ": an array of another size");
-  gromacs::write_gro(out, frame);
+  gromacs::write_coordinates(out, name, frame);
 }
 
-/// The packed positions of an .xtc file are another library's to read.
+/// The second value of an .xtc file is its number of atoms. The .trr seeds have 32.
 void frames(const std::string& bytes) {
-  trajectory::Reader reader(file_with("a.trr", bytes), 32, true, 100);
-  for (std::int64_t k = 0; k < reader.frame_count() && bytes[3] != '\xCB'; ++k) {
-    static_cast<void>(reader.next());
-  }
+  const auto byte = [&](std::size_t k) { return std::size_t{static_cast<std::uint8_t>(bytes[k])}; };
+  const std::size_t atoms = bytes.size() >= 8 && byte(3) == 0xCB ? 256 * byte(6) + byte(7) : 32;
+  trajectory::Reader reader(file_with("a.trr", bytes), atoms, true, 100);
+  for (std::int64_t k = 0; k < reader.frame_count(); ++k) static_cast<void>(reader.next());
 }
 
 /// One in the newest format, with every feature. libFuzzer finds it in the corpus.

@@ -1,4 +1,8 @@
+#include "io/coordinates.hpp"
+
 #include <cmath>
+#include <sstream>
+#include <tuple>
 
 #include "io/sample.hpp"
 
@@ -84,7 +88,57 @@ TEST_F(Coordinates, APdbGivesItsFirstModelByColumn) {
   }
 }
 
+TEST_F(Coordinates, APdbOfJoinedFilesIsReadToTheTopologysLastAtom) {
+  const gromacs::Frame whole = load_as("a.pdb", pdb).frame;
+  const std::string cell = "CRYST1   40.000   50.000   60.000  90.00  90.00  90.00\n";
+  for (const std::string& joint :
+       {std::string("END\n"), "END\n" + cell,
+        "ENDMDL\nTITLE     More\n" + cell + "MODEL        1\n",
+        std::string("END\nCRYST1    1.000    1.000    1.000  90.00  90.00  90.00\n")}) {
+    const gromacs::Input input = load_as("a.pdb", replaced(pdb, "TER\n", joint));
+    EXPECT_EQ(input.frame.positions, whole.positions) << joint;
+    EXPECT_EQ(input.frame.box, whole.box) << joint;
+    EXPECT_THAT(input.notes, IsEmpty()) << joint;
+  }
+  const gromacs::Input two_cells =
+      load_as("a.pdb", replaced(pdb, "TER\n", "END\n" + replaced(cell, "40.", "45.")));
+  EXPECT_EQ(two_cells.frame.box, Box::rectangular(4.5, 5, 6));
+  EXPECT_THAT(two_cells.notes, ElementsAre(HasSubstr("a.pdb:8: as in grompp, this cell replaces")));
+  expect_refused("a.pdb", pdb, {{"TER\n", "ENDMDL\nMODEL        2\n", "a.pdb: 2 atoms, but"}});
+}
+
+TEST_F(Coordinates, AFrameIsWrittenAsEditconfWritesIt) {
+  const std::filesystem::path files = NBTWIN_GROMACS_FILES;
+  const auto read = [](const std::filesystem::path& path) {
+    gromacs::Notes notes;
+    return gromacs::read_coordinates(path, 32, notes).frame;
+  };
+  for (const char* name : {"conf.pdb", "conf.g96"}) {
+    SCOPED_TRACE(name);
+    gromacs::Frame theirs = read(files / name);
+    std::ostringstream out;
+    gromacs::write_coordinates(out, name, theirs);
+    folder.write(name, out.str());
+    const gromacs::Frame ours = read(folder / name);
+    EXPECT_EQ(
+        std::tie(ours.title, ours.labels, ours.positions, ours.velocities, ours.box),
+        std::tie(theirs.title, theirs.labels, theirs.positions, theirs.velocities, theirs.box));
+
+    std::ifstream in(files / name);
+    for (std::string line; std::getline(in, line);) {
+      if (line.starts_with("REMARK") || line.starts_with("MODEL") || line == "TER" ||
+          line == "ENDMDL")
+        continue;
+      EXPECT_THAT(out.str(), HasSubstr(line.substr(0, 66)));
+    }
+    theirs.positions[3][1] = 1e7;
+    EXPECT_THAT([&] { gromacs::write_coordinates(out, name, theirs); },
+                ::testing::ThrowsMessage<Error>(HasSubstr("atom 4 does not fit")));
+  }
+}
+
 TEST_F(Coordinates, Cryst1GivesTheVectorsOfGromacs) {
+  mdp = "";
   const auto box = [&](const std::string& cell) {
     const char* clean = "   40.000   50.000   60.000  90.00  90.00  90.00";
     return load_as("a.pdb", replaced(pdb, clean, cell)).frame.box;

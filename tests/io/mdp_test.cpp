@@ -22,7 +22,7 @@ TEST_F(Mdp, AnEmptyFileGivesTheDefaultsOfGromacs) {
   EXPECT_EQ(empty.coulomb, (CoulombSettings{CoulombMethod::cutoff, 1, true, 1, 0}));
   EXPECT_EQ(empty.lj, (LjSettings{1, LjModifier::potential_shift, 0, DispersionCorrection::none}));
   EXPECT_EQ(settings("coulombtype = PME").coulomb.pme,
-            (PmeSettings{1e-5, 4, {0, 0, 0}, 0.12, true}));
+            (PmeSettings{1e-5, 4, {36, 42, 52}, 0.12, false}));
 }
 
 TEST_F(Mdp, KeysAndValuesTakeAnySpelling) {
@@ -33,7 +33,7 @@ TEST_F(Mdp, KeysAndValuesTakeAnySpelling) {
       "ewald_rtol = 1E-6\n");
   EXPECT_EQ(
       found.coulomb,
-      (CoulombSettings{CoulombMethod::pme, 1.2, false, 2, 0, {1e-6, 6, {0, 20, 0}, 0.1, true}}));
+      (CoulombSettings{CoulombMethod::pme, 1.2, false, 2, 0, {1e-6, 6, {40, 20, 60}, 0.1, false}}));
   EXPECT_EQ(found.lj, (LjSettings{0.9, LjModifier::force_switch, 0.8,
                                   DispersionCorrection::all_energy_and_pressure}));
 }
@@ -70,10 +70,42 @@ TEST_F(Mdp, OptionsThatChangeNoForceAreAcceptedInSilence) {
   EXPECT_EQ(settings("title = a = b\nns_type = grid\noptimize_fft = yes\nrlist = 1.4\n"
                      "rcoulomb-switch = 0\npull-coord12-k = 5\nfree_energy = no\nnwall = 0\n"
                      "couple-moltype = Chain\nenergygrp-excl =\nvdw-lambdas = 0 1\nQMMM = No\n"
-                     "pme-order = 8\newald-geometry = 3dc\nepsilon-rf = 9\nrvdw-switch = 3\n"
+                     "pme-order = 8\newald-geometry = 3d\nepsilon-rf = 1\nrvdw-switch = 3\n"
                      "lj-pme-comb-rule = Geometric\nqmmm-cp2k-active = false\nnstlog = often\n"),
             plain);
   EXPECT_THAT(load().notes, IsEmpty());
+}
+
+TEST_F(Mdp, AnOptionOfAnotherMethodSetsNothingAndGetsANote) {
+  for (const std::string method : {"", "vdwtype = PME\n"}) {
+    const Settings plain = settings(method);
+    EXPECT_EQ(settings(method + "ewald-geometry = 3DC\nepsilon-surface = 2\nepsilon-rf = 9"),
+              plain);
+    EXPECT_THAT(load().notes, ElementsAre(HasSubstr("ewald-geometry has no effect"),
+                                          HasSubstr("epsilon-surface has no effect"),
+                                          HasSubstr("epsilon-rf has no effect")));
+  }
+}
+
+TEST_F(Mdp, PmeSwitchIsPme) {
+  const Settings pme = settings("coulombtype = PME");
+  EXPECT_EQ(settings("coulombtype = pme_switch\nrcoulomb-switch = 0.9"), pme);
+  EXPECT_THAT(load().notes, ElementsAre(HasSubstr("nothing is switched")));
+}
+
+TEST_F(Mdp, WhatTakesEffectOnlyWithAnotherOptionIsRefusedWithIt) {
+  expect_refused({{"QMMM-grps = Chain\nintegrator = MiMiC", "is not supported (QM/MM)"},
+                  {"epsilon-surface = 2\nperiodic-molecules = yes", "needs whole molecules"},
+                  {"init-stp = 5\ndelta-lambda = 0.1", "(is it init-step?)"}});
+  const Settings plain = settings("");
+  for (const char* alone :
+       {"QMMM-grps = Chain", "integrator = mimic", "periodic-molecules = yes"}) {
+    EXPECT_EQ(settings(alone), plain) << alone;
+  }
+  EXPECT_EQ(settings("integrator = tpi"), plain);
+  EXPECT_THAT(load().notes, ElementsAre(HasSubstr("no particle is inserted")));
+  mdp = "E-x = 0\nE-z = 1 2 0";
+  EXPECT_THAT(load().dynamics.other_options, ElementsAre("e-z"));
 }
 
 TEST_F(Mdp, NamesWhatIsNotSupported) {
@@ -84,7 +116,7 @@ TEST_F(Mdp, NamesWhatIsNotSupported) {
         "coulomb-modifier = 'Force-switch'", "nnpot-active = 'yes'", "dispcorr = 'yes'"}) {
     expect_refused({{replaced(line, "'", ""), line + " is not supported"}});
   }
-  for (const std::string type : {"Ewald", "P3M-AD", "PME-Switch", "User", "PEM"}) {
+  for (const std::string type : {"Ewald", "P3M-AD", "PME-User", "User", "PEM"}) {
     mdp = "coulombtype = " + type;
     EXPECT_THAT(error(), HasSubstr("coulombtype = '" + type + "' is not supported"));
   }

@@ -25,7 +25,7 @@ TEST_F(LongRange, LjPmeHasAGridOfItsOwnWithoutCoulombPme) {
   mdp = "vdwtype = PME\newald-rtol-lj = 0.01\npme-order = 5\nfourier-nx = 20\n";
   const Settings settings = load().settings;
   EXPECT_EQ(settings.lj, (LjSettings{.method = LjMethod::pme, .pme_tolerance = 0.01}));
-  EXPECT_EQ(settings.coulomb.pme, (PmeSettings{.order = 5, .grid = {20, 0, 0}}));
+  EXPECT_EQ(settings.coulomb.pme, (PmeSettings{.order = 5, .grid = {20, 42, 52}, .spacing = 0.12}));
   expect_refusals(mdp, {{"pme-order = 5", "lj-pme-comb-rule = Lorentz-Berthelot",
                          "a.mdp:3: lj-pme-comb-rule = 'Lorentz-Berthelot' is not supported"},
                         {"pme-order = 5", "vdw-modifier = force-switch", "needs vdwtype = Cut-off"},
@@ -43,7 +43,7 @@ TEST_F(LongRange, WithoutPbcThereIsNoBox) {
   }
 }
 
-TEST_F(LongRange, ASlabWrapsEachAtomAndASurfaceEachMolecule) {
+TEST_F(LongRange, ASlabAndEachMoleculeUnderASurfaceAreWhole) {
   add_to_molecule("[ bonds ]\n1 2\n2 3\n3 4");
   place({"   1.000   1.000  -0.100", "   1.000   1.000   0.100", "   5.000   1.000  12.300",
          "   1.000  -4.000   0.400", "   1.000   1.000   6.500"});
@@ -61,7 +61,12 @@ TEST_F(LongRange, ASlabWrapsEachAtomAndASurfaceEachMolecule) {
   mdp += "ewald-geometry = 3dc\n";
   EXPECT_TRUE(load().settings.coulomb.pme.slab);
   EXPECT_EQ(load().settings.coulomb.pme.epsilon_surface, 0);
-  EXPECT_THAT(heights(), Pointwise(DoubleNear(1e-12), {5.9, 0.1, 0.3, 0.4, 0.5}));
+  EXPECT_THAT(heights(), Pointwise(DoubleNear(1e-12), {-0.1, 0.1, 0.3, 0.4, 0.5}));
+  EXPECT_THAT(load().notes, Contains(HasSubstr("kept in one piece")));
+
+  // With a gap at z = 0, however wide another is, each atom is in the box as in GROMACS.
+  gro = replaced(gro, "-0.100", "-1.100");
+  EXPECT_THAT(heights(), Pointwise(DoubleNear(1e-12), {4.9, 0.1, 0.3, 0.4, 0.5}));
   EXPECT_THAT(load().notes, Contains(HasSubstr("which moves 3 atoms")));
 }
 
@@ -86,6 +91,49 @@ TEST_F(FreeEnergy, MissingVectorsFollowFepLambdas) {
   EXPECT_THAT(settings(vectors + "init-lambda = 0.5\ndelta-lambda = 1e-6").lambdas,
               FieldsAre(0.75, DoubleEq(0.3)));
   EXPECT_THAT(load().dynamics.other_options, ElementsAre("delta-lambda"));
+}
+
+TEST_F(FreeEnergy, ForeignLambdaIsTheOldNameOfFepLambdas) {
+  const std::string state = "init-lambda-state = 1\nsc-alpha = 0.5\n";
+  EXPECT_EQ(settings(state + "foreign_lambda = 0 0.25 1"),
+            settings(state + "fep-lambdas = 0 0.25 1"));
+  EXPECT_EQ(load().settings.free_energy.lambdas, (Lambdas{0.25, 0.25}));
+  mdp += "\nforeign-lambda = 0 0.5 1";
+  EXPECT_THAT(error(), HasSubstr("already has another value"));
+}
+
+TEST_F(FreeEnergy, AMovingLambdaStartsWhereInitStepPutsIt) {
+  const auto lambda = [&](const std::string& text) { return settings(text).lambdas.lj; };
+  EXPECT_DOUBLE_EQ(lambda("init-lambda = 0.2\ndelta-lambda = 1e-4\ninit-step = 5000"), 0.7);
+  EXPECT_DOUBLE_EQ(load().lambda_schedule.at(6000).nonbonded.coulomb, 0.8);
+  EXPECT_EQ(lambda("init-lambda = 0.2\ninit-step = 5000"), 0.2);
+  EXPECT_EQ(lambda("init-lambda = 0.3\ndelta-lambda = -1e-4\ninit-step = 5000"), 0);
+  EXPECT_EQ(lambda("init-lambda = 0\ndelta-lambda = 0.33333334\ninit-step = 3"), 1);
+  const std::string states = "init-lambda-state = 1\nfep-lambdas = 0 0.2 1\ndelta-lambda = 1e-4\n";
+  EXPECT_DOUBLE_EQ(lambda(states), 0.2);
+  EXPECT_DOUBLE_EQ(lambda(states + "init-step = 2000"), 0.52);
+  EXPECT_EQ(lambda(states + "init-step = 9000"), 1);
+
+  mdp = "free-energy = yes\ninit-lambda = 0.8\ndelta-lambda = 1e-4\ninit-step = 5000";
+  expect_refusals(
+      mdp, {{"5000", "5000", "a.mdp:4: init-step = '5000' and delta-lambda take lambda to 1.3"},
+            {"5000", "many", "is not a whole number"}});
+}
+
+TEST_F(FreeEnergy, SaysWhichTermsItsEnergiesLack) {
+  const auto lacks = [](const std::string& terms) {
+    return Contains(
+        AllOf(HasSubstr("lack the bonded and restraint terms"), ::testing::EndsWith(terms)));
+  };
+  mdp = "free-energy = yes\ninit-lambda = 0\n";
+  EXPECT_THAT(load().notes, Not(lacks("")));
+  add_to_molecule("[ position_restraints ]\n1 1 5 5 5");
+  EXPECT_THAT(load().notes, lacks("of [ position_restraints ]"));
+  mdp += "pull = yes";
+  top = replaced(top, "2 B 1 RES X 1", "2 B 1 RES X 1 0.2 14 B 0.2 18");
+  EXPECT_THAT(load().notes, lacks("], pull, changing masses"));
+  mdp = "pull = yes";
+  EXPECT_THAT(load().notes, Not(lacks("")));
 }
 
 TEST_F(FreeEnergy, OneLambdaSoftensTheChargesToo) {

@@ -113,15 +113,19 @@ TEST_F(Preprocessor, RefusesGrowthPastItsLimits) {
 }
 
 TEST_F(Preprocessor, NamesTheLineAndTheCause) {
-  expect_refusals(top, {
-                           {"A chain", "#include \"absent.itp\"",
-                            "a.top:15: cannot find the include file 'absent.itp' in"},
-                           {"A chain", "#include absent.itp", "a.top:15: #include needs a file"},
-                           {"A chain", "#if 1", "a.top:15: '#if 1' is not one of"},
-                           {"A chain", "#endif", "a.top:15: #endif without #ifdef"},
-                           {"A chain", "#ifdef", "a.top:15: #ifdef needs a name"},
-                           {"A chain", "#define", "a.top:15: #define needs a name"},
-                       });
+  expect_refusals(top,
+                  {
+                      {"A chain", "#include \"absent.itp\"",
+                       "a.top:15: cannot find the include file 'absent.itp' in"},
+                      {"A chain", "#include absent.itp", "a.top:15: #include needs a file"},
+                      {"A chain", "#if 1", "a.top:15: '#if 1' is not one of"},
+                      {"A chain", "#error " + std::string(300, 'a') + "; z",
+                       "a.top:15: #error " + std::string(300, 'a') + "; z"},
+                      {"A chain", "#include \"" + std::string(200, 'a') + ".itp\"", "aa.itp' in"},
+                      {"A chain", "#endif", "a.top:15: #endif without #ifdef"},
+                      {"A chain", "#ifdef", "a.top:15: #ifdef needs a name"},
+                      {"A chain", "#define", "a.top:15: #define needs a name"},
+                  });
 }
 
 }  // namespace

@@ -29,8 +29,7 @@ TEST_F(Topology, ChargeAndMassComeFromTheTypeUnlessTheAtomHasThem) {
   const gromacs::Input input = load();
   EXPECT_THAT(input.system.charges, ElementsAre(0.1, 0.25, -0.5, -0.15, 0.1));
   EXPECT_THAT(input.masses, ElementsAre(12, 14, 3, 14, 12));
-  EXPECT_THAT(input.notes, ElementsAre(HasSubstr("net charge of -0.2 e"),
-                                       HasSubstr("virial of the background")));
+  EXPECT_THAT(input.notes, ElementsAre(HasSubstr("net charge of -0.2 e")));
 }
 
 TEST_F(Topology, AtomTypesTakeEveryLayout) {

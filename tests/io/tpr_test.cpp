@@ -57,7 +57,8 @@ std::vector<Numbers> rows_of(const Input& input) {
 auto motion_of(const gromacs::Dynamics& d) {
   return std::tie(d.integrator, d.dt, d.nsteps, d.continuation, d.tcoupl, d.tc_grps, d.tau_t,
                   d.ref_t, d.nsttcouple, d.pcoupl, d.ld_seed, d.comm_mode, d.nstcomm,
-                  d.nstcalcenergy, d.verlet_buffer_tolerance, d.other_options, d.problems);
+                  d.nstcalcenergy, d.verlet_buffer_tolerance, d.tinit, d.init_step, d.other_options,
+                  d.problems);
 }
 
 class Tpr : public ::testing::Test {
@@ -139,6 +140,14 @@ TEST_F(Tpr, HoldsWhatTheFilesAskedFor) {
   EXPECT_THAT(input.notes, Contains(HasSubstr("net charge of 2 e")));
 }
 
+TEST_F(Tpr, AMovingLambdaStartsWhereInitStepPutsIt) {
+  const Input input = gromacs::load_tpr(data("grow-2026-single.tpr"));
+  EXPECT_EQ(input.settings, load_text("grow", 2026).settings);
+  EXPECT_DOUBLE_EQ(input.settings.free_energy.lambdas.coulomb, 0.75);
+  EXPECT_DOUBLE_EQ(input.settings.free_energy.lambdas.lj, 0.15);
+  EXPECT_EQ(std::pair(input.dynamics.tinit, input.dynamics.init_step), std::pair(2.0, 250L));
+}
+
 TEST_F(Tpr, OtherCoordinatesReplaceItsFrame) {
   const std::string gro = bytes_of("conf.gro");
   folder.write("b.gro", replaced(replaced(gro, "2.70000", "3.00000"), " C2 ", " CX "));
@@ -146,6 +155,10 @@ TEST_F(Tpr, OtherCoordinatesReplaceItsFrame) {
   EXPECT_EQ(input.frame.box.vectors[0][0], 3);
   EXPECT_THAT(input.settings.coulomb.pme.grid, ElementsAre(20, 20, 20));
   EXPECT_THAT(input.notes, Contains(HasSubstr("b.gro:4: atom 2 is 'CX' here and 'C2'")));
+  EXPECT_THAT(input.notes, ::testing::Not(Contains(HasSubstr("coarse"))));
+  folder.write("b.gro", replaced(gro, "2.70000", "5.40000"));
+  EXPECT_THAT(gromacs::load_tpr(data("steer-2022-single.tpr"), folder / "b.gro").notes,
+              Contains(HasSubstr("2 times as coarse")));
 
   folder.write("b.gro", "None\n0\n3 3 3\n");
   EXPECT_THAT(error(bytes_of("steer-2022-single.tpr"), folder / "b.gro"),
@@ -157,6 +170,7 @@ TEST_F(Tpr, NamesWhatItCannotRead) {
   const std::string recent = bytes_of("mutate-2026-single.tpr");
   const std::vector<std::pair<std::string, std::string>> refusals{
       {bytes_of("walls-2026-single.tpr"), "nwall = '2' is not supported (walls)"},
+      {bytes_of("mimic-2026-single.tpr"), "qmmm-grps = 'Ions' with integrator = mimic is not"},
       {patched(replaced(old, "2019.6", "2018.8"), "VERSION", 20, 112),
        "GROMACS '2018.8' wrote this file, in format 112; nbtwin reads those of the releases 2019"},
       {patched(old, "VERSION", 20, 139), "in format 139"},

@@ -29,6 +29,12 @@ def test_water_loads_and_has_the_tools_energy():
     assert energy == pytest.approx(report["energies"]["total"], rel=1e-12)
 
 
+def test_the_grid_is_grompps_and_the_virial_is_the_true_one():
+    pme = gromacs.load(*WATER).settings.coulomb.pme
+    assert tuple(pme.grid) == (28, 28, 28)
+    assert not pme.gromacs_background_virial
+
+
 def test_a_fault_names_file_and_line_whatever_their_bytes(tmp_path):
     mdp = tmp_path / "r\udcfcn.mdp"
     mdp.write_bytes(b"dt = 0.002\nrcoulomb = \xff\n")

@@ -53,7 +53,7 @@ class Settle(Record):
 
 @dataclass(slots=True, eq=False, kw_only=True)
 class Dynamics(Record):
-    """What the .mdp says about dynamics, with GROMACS's defaults. None of it changes a force."""
+    """What the .mdp says about dynamics, with GROMACS's defaults."""
 
     integrator: str
     dt: float
@@ -75,6 +75,8 @@ class Dynamics(Record):
     nstcomm: int
     nstcalcenergy: int
     verlet_buffer_tolerance: float
+    tinit: float = 0.0
+    init_step: int = 0
     other_options: list[str]
     """Options in use that add other forces or steer the motion, such as "pull"."""
     problems: list[str]
@@ -87,6 +89,7 @@ class Input(Record):
 
     system: System
     settings: Settings
+    """A PME grid is fixed, as grompp fixes it, and the lambdas are those of `init-step`."""
     frame: Frame
     dynamics: Dynamics
     masses: Floats

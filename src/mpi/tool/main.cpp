@@ -1,4 +1,5 @@
 #include "cli/command.hpp"
+#include "cli/outputs.hpp"
 #include "mpi/tool/stand_ins.hpp"
 
 namespace nbtwin::mpi {
@@ -18,6 +19,7 @@ int run(int argc, char** argv) {
 }  // namespace nbtwin::mpi
 
 int main(int argc, char** argv) {  // NOLINT(bugprone-exception-escape): mpirun then ends all ranks
+  nbtwin::cli::hold_closed_streams();
   int provided = 0;
   MPI_Init_thread(&argc, &argv, MPI_THREAD_FUNNELED, &provided);
   const int status = nbtwin::mpi::run(argc, argv);
