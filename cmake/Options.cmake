@@ -71,6 +71,11 @@ endif()
 add_library(nbtwin_flags INTERFACE)
 target_include_directories(nbtwin_flags INTERFACE
   ${PROJECT_SOURCE_DIR}/include ${PROJECT_SOURCE_DIR}/src ${PROJECT_SOURCE_DIR})
+# Fast math would remove the checks for NaN, and change the bits of exact mode.
+string(TOUPPER "${CMAKE_BUILD_TYPE}" build_type)
+if("${CMAKE_CXX_FLAGS} ${CMAKE_CXX_FLAGS_${build_type}}" MATCHES "-Ofast|-ffast-math|-ffinite-math|-funsafe-math")
+  target_compile_options(nbtwin_flags INTERFACE $<$<COMPILE_LANGUAGE:CXX>:-fno-fast-math>)
+endif()
 target_compile_options(nbtwin_flags INTERFACE
   $<$<COMPILE_LANGUAGE:CXX>:-Wall -Wextra -Wshadow -Wno-missing-field-initializers
                             -ffp-contract=off -fno-math-errno>

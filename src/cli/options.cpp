@@ -132,11 +132,13 @@ void add_common_options(CLI::App& parser, CommonOptions& options) {
       ->delimiter(',')
       ->expected(2)
       ->option_text("INNER,OUTER");
+  CLI::Option* true_virial =
+      parser.add_flag("--true-virial")
+          ->description("The virial is the derivative of the energy (default)");
   parser
-      .add_flag("--true-virial,!--gromacs-virial", options.true_virial,
-                "With a net charge or a dipole term: the derivative of the energy (default), or "
-                "GROMACS's virial, which is not")
-      ->disable_flag_override();
+      .add_flag("--gromacs-virial", options.gromacs_virial,
+                "With a net charge or a dipole term, give GROMACS's virial, which is not")
+      ->excludes(true_virial);
   parser.add_flag("--spread-sites", options.spread_sites,
                   "Construct the virtual sites, and move their forces to their atoms");
 }
@@ -159,7 +161,7 @@ gromacs::Input load_input(const CommonOptions& options) {
   input.settings.force_error = options.force_error;
   CoulombSettings& coulomb = input.settings.coulomb;
   coulomb.pme.gromacs_background_virial =
-      !options.true_virial && coulomb.method == CoulombMethod::pme;
+      options.gromacs_virial && coulomb.method == CoulombMethod::pme;
   if (options.spread_sites) gromacs::enable_sites(input);
   if (!options.pme.empty()) {
     override_pme(options.pme, coulomb);

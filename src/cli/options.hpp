@@ -36,7 +36,7 @@ struct CommonOptions : BackendOptions {
   bool exact = false;
   bool tune = false;
   double force_error = 0;
-  bool true_virial = true;
+  bool gromacs_virial = false;
   bool spread_sites = false;
   std::vector<double> pme;      ///< Cut-off, tolerance, order and the three grid edges.
   std::vector<double> buffers;  ///< Inner and outer.

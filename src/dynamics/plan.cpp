@@ -106,6 +106,11 @@ std::optional<std::string> obstacle_in_mdp(const gromacs::Dynamics& mdp) {
   if (mdp.comm_mode != "linear" && mdp.comm_mode != "none") {
     return fmt::format("comm-mode = {} is not supported; md has linear and none", mdp.comm_mode);
   }
+  if (mdp.comm_mode == "linear" && mdp.nstcomm != 0 && mdp.comm_grps.size() > 1) {
+    return fmt::format(
+        "comm-grps divides the atoms into {}; md removes only the motion of the whole system",
+        join(mdp.comm_grps, ", "));
+  }
   if (!mdp.other_options.empty()) {
     return fmt::format("md does not support {}", join(mdp.other_options, ", "));
   }
@@ -139,9 +144,6 @@ void plan_md(const gromacs::Input& input, Plan& plan) {
   if (mdp.comm_mode == "linear" && mdp.nstcomm != 0) {
     plan.com_interval =
         std::abs(std::max(mdp.nstcomm, -max_steps));  // As grompp takes a negative one.
-    if (mdp.comm_grps.size() > 1 || (mdp.comm_grps.size() == 1 && mdp.comm_grps[0] != "System")) {
-      plan.notes.emplace_back("comm-grps is ignored: the whole system's motion is removed");
-    }
   }
   if (input.system.group_count > 0) {
     plan.notes.emplace_back("energygrps is ignored: `nbtwin forces` reports their energies");

@@ -59,6 +59,10 @@ class Division {
     }
   }
 
+  [[nodiscard]] bool is_complete() const {
+    return std::ranges::find(groups_, no_group) == groups_.end();
+  }
+
   void finish(const Location& where, std::string_view source, Input& input) {
     for (std::size_t group = 0; group < names_.size(); ++group) {
       if (!found_[group]) {
@@ -66,7 +70,7 @@ class Division {
       }
       input.group_names.emplace_back(names_[group]);
     }
-    if (std::ranges::find(groups_, no_group) != groups_.end()) {
+    if (!is_complete()) {
       std::ranges::replace(groups_, no_group, static_cast<std::int32_t>(names_.size()));
       input.group_names.emplace_back("rest");
     }
@@ -124,6 +128,20 @@ void add_energy_groups(const MdpFile& mdp, const std::filesystem::path& ndx,
     division.read_index(ndx);
     division.finish(where, "in " + ndx.string(), input);
   }
+}
+
+void complete_motion_groups(const MdpFile& mdp, const std::filesystem::path& ndx,
+                            const Topology& topology, Dynamics& dynamics) {
+  if (dynamics.comm_grps.size() != 1 || lower_case(dynamics.comm_grps[0]) == "system") return;
+  const Words names{dynamics.comm_grps[0]};
+  Division division(names, topology.atom_count);
+  try {
+    ndx.empty() ? division.take_defaults(topology, mdp.where("comm-grps"))
+                : division.read_index(ndx);
+  } catch (const Error& error) {
+    dynamics.problems.emplace_back(error.what());
+  }
+  if (!division.is_complete()) dynamics.comm_grps.emplace_back("rest");
 }
 
 }  // namespace nbtwin::gromacs

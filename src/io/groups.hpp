@@ -12,4 +12,8 @@ namespace nbtwin::gromacs {
 void add_energy_groups(const MdpFile& mdp, const std::filesystem::path& ndx,
                        const Topology& topology, Input& input);
 
+/// If `comm-grps` names one group that leaves atoms out, adds the group "rest", as grompp does.
+void complete_motion_groups(const MdpFile& mdp, const std::filesystem::path& ndx,
+                            const Topology& topology, Dynamics& dynamics);
+
 }  // namespace nbtwin::gromacs

@@ -45,6 +45,7 @@ Input load(const Files& files) {
                          files.gro.string(), notes);
   input.files = std::move(opened);
   add_energy_groups(mdp, files.ndx, topology, input);
+  complete_motion_groups(mdp, files.ndx, topology, input.dynamics);
   conclude(input);
   return input;
 }

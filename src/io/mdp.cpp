@@ -59,7 +59,7 @@ void read_grid(const MdpFile& file, PmeSettings& pme) {
   }
   // A .tpr file has a spacing of 0 if its .mdp gave every edge.
   constexpr double default_spacing = 0.12;
-  const bool is_unused = std::ranges::min(pme.grid) > 0 && !file.is_on("fourierspacing");
+  const bool is_unused = std::ranges::min(pme.grid) > 0 && file.real("fourierspacing", 0) <= 0;
   pme.spacing = is_unused ? default_spacing : file.positive("fourierspacing", default_spacing);
 }
 

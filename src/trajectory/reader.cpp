@@ -42,6 +42,7 @@ Body read_xtc_header(BinaryReader& in, Frame& frame) {
   check_atoms(in, frame);
   frame.step = in.int32();
   frame.time = in.decimal();
+  frame.lambda.reset();
   read_box(in, frame);
   check_atoms(in, frame);
   const std::int64_t atoms = std::ssize(frame.positions);

@@ -30,8 +30,12 @@ constexpr auto offset_ranges = std::to_array<std::int32_t>(
      832255,  1048576,  1321122,  1664510, 2097152, 2642245, 3329021, 4194304, 5284491, 6658042,
      8388607, 10568983, 13316085, 16777216});
 
+/// A writer starts from this width, one past the table, if no two atoms are near enough for an
+/// offset.
+constexpr int unusable_offset_bits = least_offset_bits + offset_ranges.size();
+
 constexpr bool is_offset_width(int bits) {
-  return bits >= least_offset_bits && bits < least_offset_bits + std::ssize(offset_ranges);
+  return bits >= least_offset_bits && bits <= unusable_offset_bits;
 }
 
 template <class Number>
@@ -153,6 +157,7 @@ class Unpacker {
   }
 
   Point read_offset_from(Point place) {
+    if (offset_bits_ == unusable_offset_bits) in_.damaged("an offset is too wide");
     const std::int64_t range = offset_ranges[offset_bits_ - least_offset_bits];
     const Point offset = stream_.take_point(offset_bits_, {range, range, range});
     for (std::size_t axis = 0; axis < 3; ++axis) place[axis] += offset[axis] - range / 2;

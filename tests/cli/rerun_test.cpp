@@ -142,6 +142,7 @@ TEST_F(Rerun, AMovingLambdaFollowsEachFramesStep) {
   for (const std::string trajectory : {"frames.xtc", "frames-double.trr"}) {
     const json report = forces("--rerun " + trajectory + " -e e.csv");
     EXPECT_THAT(report["notes"].dump(), HasSubstr("lack the bonded and restraint terms"));
+    EXPECT_THAT(report["notes"].dump(), ::testing::Not(HasSubstr("the trajectory has lambda")));
     const Words lines = split(folder.read("e.csv"), '\n');
     const Words names = split(lines.at(0), ',');
     const auto column = [&](const std::string& name) {

@@ -96,13 +96,15 @@ TEST_F(Xtc, ADamagedSectorIsRefused) {
 // Lone atoms all take the same number of bits, so a blank leaves the rest of the stream in step.
 TEST_F(Xtc, ABlankAmongLoneAtomsIsRefused) {
   // Ten atoms along x, from 0 to 99: seven bits for each place, and a 0 for "as before".
-  const auto frame = [&](const std::vector<int>& places) {
-    std::string bytes = header(10) + words({0x3F800000, 0, 0, 0, 99, 0, 0, 9, 10});
+  const auto frame = [&](const std::vector<int>& places, std::uint32_t offset_bits = 9) {
+    std::string bytes = header(10) + words({0x3F800000, 0, 0, 0, 99, 0, 0, offset_bits, 10});
     for (const int place : places) bytes += static_cast<char>(2 * place);
     return bytes + std::string(2, '\0');
   };
   EXPECT_EQ(frames(frame({0, 10, 20, 30, 40, 50, 60, 70, 80, 99}), 10).at(0).at(4),
             (Vec3{40, 0, 0}));
+  // GROMACS states this width for atoms that are all far apart.
+  EXPECT_EQ(error(frame({0, 10, 20, 30, 40, 50, 60, 70, 80, 99}, 73), 10), "(accepted)");
   EXPECT_THAT(error(frame({0, 10, 20, 0, 0, 0, 60, 70, 80, 99}), 10), HasSubstr("is blank"));
   EXPECT_THAT(error(frame({0, 10, 20, 30, 40, 50, 60, 70, 80, 90}), 10), HasSubstr("do not reach"));
   EXPECT_THAT(error(frame({0, 10, 20, 30, 40, 50, 60, 70, 120, 99}), 10),

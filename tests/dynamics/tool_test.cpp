@@ -157,6 +157,15 @@ TEST_P(Tool, ANegativeNstcommCountsAsInGrompp) {
   EXPECT_NE(checksum("-5"), checksum("0"));
 }
 
+TEST_P(Tool, MdRemovesTheMotionOfAGroupOnlyIfThatIsTheWholeSystem) {
+  write("grompp.mdp", std::string(argon_mdp) + "comm-grps = AR");
+  EXPECT_EQ(run("md --nsteps 1"), 0) << read("err");
+  write("index.ndx", "[ AR ]\n1 2 3\n");
+  EXPECT_EQ(run("md --nsteps 1 -n index.ndx"), 2);
+  EXPECT_THAT(read("err"), HasSubstr("comm-grps divides the atoms into AR, rest"));
+  EXPECT_EQ(run("forces -n index.ndx"), 0) << read("err");
+}
+
 TEST_P(Tool, MdRefusesBondsAndBenchTakesThem) {
   write("grompp.mdp", std::string(argon_mdp) + "define = -DBONDED\n");
   EXPECT_EQ(run("md"), 2);
