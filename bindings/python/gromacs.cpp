@@ -4,6 +4,7 @@
 
 #include "buffers.hpp"
 #include "module.hpp"
+#include "shutdown.hpp"
 #include "values.hpp"
 
 namespace nbtwin::python {
@@ -45,7 +46,7 @@ namespace {
 
 template <class Work>
 auto without_gil(const Work& work) {
-  const nb::gil_scoped_release released;
+  const GilRelease released;
   return work();
 }
 
@@ -120,11 +121,11 @@ nb::bytes format_gro(nb::handle title, nb::handle labels, nb::handle positions,
 void bind_gromacs(nb::module_& module) {
   using nb::arg;
   module.def("load", load, arg("mdp"), arg("gro"), arg("top"), arg("ndx"),
-             arg("include_directories"));
-  module.def("load_tpr", load_tpr, arg("tpr"), arg("coordinates"));
-  module.def("read_gro", read_gro, arg("path"));
+             arg("include_directories"), exit_guard);
+  module.def("load_tpr", load_tpr, arg("tpr"), arg("coordinates"), exit_guard);
+  module.def("read_gro", read_gro, arg("path"), exit_guard);
   module.def("format_gro", format_gro, arg("title").none(), arg("labels"), arg("positions"),
-             arg("velocities"), arg("box"));
+             arg("velocities"), arg("box"), exit_guard);
 }
 
 }  // namespace nbtwin::python

@@ -40,6 +40,7 @@ class CudaExecutor final : public Executor {
  public:
   CudaExecutor(std::shared_ptr<const Plan> plan, int device)
       : device_(CardContext::current(device)), arena_(own_.get()) {
+    c_.w = make_workspace(*plan, arena_);
     c_.scratch = make_scratch(c_.w, arena_, staging_.attention());
     adopt(std::move(plan));
     grow_lists(first_capacity(*c_.plan));

@@ -116,6 +116,7 @@ CoulombSettings read_coulomb(const MdpFile& file, Notes& notes) {
     coulomb.method = CoulombMethod::cutoff;
   } else {
     coulomb.method = CoulombMethod::reaction_field;
+    coulomb.potential_shift = true;  // GROMACS shifts it under any modifier.
     coulomb.epsilon_rf = file.not_negative("epsilon-rf", 0);
     if (coulomb.epsilon_rf == 1 && coulomb.epsilon_r != 1) {
       std::swap(coulomb.epsilon_r, coulomb.epsilon_rf);

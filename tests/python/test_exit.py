@@ -54,6 +54,8 @@ def run(program):
         "nbtwin.Engine(system, settings)",
         "nbtwin.combine_lj('lorentz_berthelot', [(0.3, 1)])",
         "refused()",
+        "nbtwin.gromacs.load('grompp.mdp', 'conf.gro', 'topol.top')",
+        "nbtwin.gromacs.read_gro('conf.gro')",
     ],
 )
 def test_the_status_is_the_programs_own(call):
