@@ -17,7 +17,7 @@ void count_slices(Context& c, const Frame& frame, const ShiftedPositions& positi
     counts.assign(SliceTable::size, 0);
     const SliceTable own{counts.data()};
     for (int atom = first; atom < end; ++atom) {
-      const Float3 s = wrap(frame, positions(atom)).s;
+      const Float3 s = from_corner(frame, wrap(frame, positions(atom)).s);
       for (int axis = 0; axis < 3; ++axis) ++own.along(axis)[bin_of(s[axis], frame.slices[axis])];
     }
     const std::scoped_lock lock(adding);
@@ -33,17 +33,11 @@ void choose_origin(Context& c, const Frame& frame, const Positions& positions) {
   count_slices(c, frame, {positions, {}});
   const auto along = [&](int axis) {
     const int slices = frame.slices[axis];
-    const std::int32_t* count = c.w.slice_count.along(axis);
-    std::int32_t* before = c.w.slice_start.along(axis);
-    before[0] = 0;
+    std::uint64_t largest = 0;
     for (int slice = 0; slice < slices; ++slice) {
-      before[slice + 1] = before[slice] + slice_weight(count[slice], c.w.topology.atom_count);
+      largest = std::max(largest, origin_key(c.w.slice_count.along(axis), slice, slices));
     }
-    std::uint64_t least = UINT64_MAX;
-    for (int slice = 0; slice < slices; ++slice) {
-      least = std::min(least, origin_key(slice, slices, before[slice], before[slices]));
-    }
-    return origin_from(least, frame, axis);
+    return origin_from(largest, frame, axis);
   };
   c.w.state->origin = {along(0), along(1), along(2)};
 }

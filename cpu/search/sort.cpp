@@ -15,7 +15,7 @@ std::uint64_t count_atoms(Context& c, const CellGrid& grid, const Frame& frame,
                           const ShiftedPositions& positions) {
   c.team.split(c.cell_of_atom.size(), [&](int /*share*/, int first, int end) {
     for (int atom = first; atom < end; ++atom) {
-      const Float3 s = wrap(frame, positions(atom)).s;
+      const Float3 s = from_corner(frame, wrap(frame, positions(atom)).s);
       c.cell_of_atom[atom] = cell_of(c.w, grid, frame, atom, s);
       c.atom_keys[atom] = column_key(s, atom);
     }

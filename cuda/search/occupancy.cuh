@@ -14,7 +14,7 @@ __device__ __noinline__ inline void count_slices(const SearchArguments& a, Doubl
   sync_grid();
   const ShiftedPositions positions{a.positions, origin};
   for (int atom = thread_in_grid(); atom < a.w.topology.atom_count; atom += threads_in_grid()) {
-    const Float3 s = wrap(a.frame, positions(atom)).s;
+    const Float3 s = from_corner(a.frame, wrap(a.frame, positions(atom)).s);
 #pragma unroll
     for (int axis = 0; axis < 3; ++axis) {
       count_together(counts.along(axis), bin_of(s[axis], a.frame.slices[axis]));
@@ -25,25 +25,22 @@ __device__ __noinline__ inline void count_slices(const SearchArguments& a, Doubl
 
 /// Sets the state's origin, in a wide box.
 __device__ __noinline__ inline void choose_origin(const SearchArguments& a) {
-  __shared__ unsigned long long least;
+  __shared__ unsigned long long largest;
   count_slices(a, {});
   for (int axis = blockIdx.x; axis < 3; axis += gridDim.x) {
     const int slices = a.frame.slices[axis];
-    const std::int32_t* count = a.w.slice_count.along(axis);
-    std::int32_t* before = a.w.slice_start.along(axis);
-    if (threadIdx.x == 0) least = UINT64_MAX;
-    scan_in_block(before, slices,
-                  [&](int slice) { return slice_weight(count[slice], a.w.topology.atom_count); });
-    std::uint64_t own = UINT64_MAX;
+    if (threadIdx.x == 0) largest = 0;
+    __syncthreads();
+    std::uint64_t own = 0;
     for (int slice = threadIdx.x; slice < slices; slice += search_threads) {
-      own = lesser(own, origin_key(slice, slices, before[slice], before[slices]));
+      own = greater(own, origin_key(a.w.slice_count.along(axis), slice, slices));
     }
-    atomicMin(&least, own);
+    atomicMax(&largest, own);
     __syncthreads();
     Double3& origin = a.w.state->origin;
     if (threadIdx.x == 0) {
       (axis == 0 ? origin.x : (axis == 1 ? origin.y : origin.z)) =
-          origin_from(least, a.frame, axis);
+          origin_from(largest, a.frame, axis);
     }
   }
   sync_grid();

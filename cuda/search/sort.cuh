@@ -38,7 +38,7 @@ __device__ __forceinline__ void count_atoms(const SearchArguments& a, const Cell
   sync_grid();
   if (thread_in_grid() == 0) *a.scratch.cell_mates = *a.scratch.patch_count = 0;
   for (int atom = thread_in_grid(); atom < w.topology.atom_count; atom += threads_in_grid()) {
-    const int cell = cell_of(w, grid, a.frame, atom, in_box(a, atom).s);
+    const int cell = cell_of(w, grid, a.frame, atom, from_corner(a.frame, in_box(a, atom).s));
     a.scratch.atom_place[atom] = {cell, count_together(w.cell_start, cell)};
   }
   sync_grid();
@@ -92,7 +92,7 @@ __device__ __forceinline__ void order_columns(const SearchArguments& a, const Ce
   for (int atom = thread_in_grid(); atom < w.topology.atom_count; atom += threads_in_grid()) {
     const CellPlace at = s.atom_place[atom];
     s.keys[w.column_start[at.cell / grid.nz] + w.cell_start[at.cell] + at.arrival] =
-        column_key(in_box(a, atom).s, atom);
+        column_key(from_corner(a.frame, in_box(a, atom).s), atom);
   }
   sync_grid();
   for (int atom = thread_in_grid(); atom < w.topology.atom_count; atom += threads_in_grid()) {

@@ -33,8 +33,7 @@ bool is_switched(const LjSettings& lj) {
 Json to_json(const CoulombSettings& coulomb) {
   Json json{{"method", name_in(method_names, coulomb.method)},
             {"cutoff", coulomb.cutoff},
-            {"potential_shift",
-             coulomb.potential_shift || coulomb.method == CoulombMethod::reaction_field},
+            {"potential_shift", coulomb.potential_shift},
             {"epsilon_r", coulomb.epsilon_r}};
   if (coulomb.method == CoulombMethod::reaction_field) json["epsilon_rf"] = coulomb.epsilon_rf;
   if (coulomb.method == CoulombMethod::pme) {
@@ -120,6 +119,7 @@ Json report_header(const Engine& engine, const std::vector<std::string>& notes) 
               {"device", info.device},
               {"settings", {{"coulomb", to_json(settings.coulomb)}, {"lj", to_json(settings.lj)}}},
               {"pme_grid", has_mesh(settings) ? settings.coulomb.pme.grid : std::array<int, 3>{}},
+              {"estimated_force_error", info.force_error},
               {"exact", settings.exact},
               {"repeat_with", repeat_options(settings)},
               {"notes", all_notes}};
@@ -150,6 +150,9 @@ void print_header(const Engine& engine) {
     const PmeSettings& pme = settings.coulomb.pme;
     print_row("PME", fmt::format("grid {}, order {}, tolerance {}", fmt::join(pme.grid, " x "),
                                  pme.order, pme.tolerance));
+  }
+  if (const double error = engine.info().force_error; error > 0) {
+    print_row("Force error", fmt::format("about {:.1e}", error));
   }
   print_row("LJ", describe(settings.lj));
   if (settings.exact) print_row("Mode", "exact");

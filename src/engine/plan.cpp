@@ -113,8 +113,10 @@ Frame make_frame(const Plan& plan, const Box& box, Terms terms) {
   };
   frame.outer_radius = radius(plan.settings.list.outer_buffer);
   frame.inner_radius = radius(plan.settings.list.inner_buffer);
+  const double thickness = std::min(cutoff, 1.0) / 2;
   const auto slices = [&](int axis) {
-    return static_cast<int>(std::clamp<double>(2 / (cutoff * inverse_width[axis]), 1, most_slices));
+    return static_cast<int>(
+        std::clamp<double>(1 / (thickness * inverse_width[axis]), 1, most_slices));
   };
   frame.slices = {slices(0), slices(1), slices(2)};
   frame.resolution = resolution_in(plan, extent, frame.slices);

@@ -138,7 +138,8 @@ struct ClusterRange {
 /// The ranges of clusters that may hold atoms within the outer radius of one cluster.
 class Neighbourhood {
  public:
-  /// `around` bounds the cluster's anchors. The grid's columns start at `first_column`.
+  /// `around` bounds the cluster's anchors, `from_corner`. The grid's columns start at
+  /// `first_column`.
   NBTWIN_INLINE Neighbourhood(const CellGrid& grid, int first_column, const Frame& frame,
                               const SliceTable& slice_start, const Bounds& around)
       : grid_(grid), first_column_(first_column) {

@@ -11,6 +11,9 @@ struct Resolution {
   Int3 origin_steps;  ///< The origin is a whole number of so many parts of each box vector.
   float contact2;     ///< Two atoms count as at least this far apart, squared.
   float most_coarseness;
+
+  /// The fractional coordinates of the box run from minus this to 1 minus this.
+  [[nodiscard]] NBTWIN_INLINE float below_origin() const { return box_is_wide ? 0.5F : 0.0F; }
   bool operator==(const Resolution&) const = default;
 };
 

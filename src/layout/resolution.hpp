@@ -5,33 +5,24 @@
 #include "layout/workspace.hpp"
 
 // The stages hold positions as floats, which lose digits far from the origin. In a wide box the
-// sort therefore moves the origin next to the atoms. It then measures what rounding still costs
-// those that interact, and voids the step if that is too much.
+// sort therefore puts the origin where the atoms are thickest, and the middle of the box there. It
+// then measures what rounding still costs those that interact, and voids the step if that is too
+// much.
 namespace nbtwin {
 
-/// How much a slice counts in the choice of the origin. Its atoms count for less where they are
-/// few, as those are strays, and a lone one for next to nothing. The sum stays below 2^30.
-NBTWIN_INLINE int slice_weight(int count, int atoms) {
-  return count * lesser(1 + 1024 * clamped(count - 1, 0, 64), (1 << 30) / greater(atoms, 1));
+/// Ranks the slices as origins: the largest key is that of the slice which, with its two
+/// neighbours, has the most atoms.
+NBTWIN_INLINE std::uint64_t origin_key(const std::int32_t* count, int slice, int slices) {
+  const std::uint64_t atoms = std::int64_t{count[(slice + slices - 1) % slices]} + count[slice] +
+                              count[(slice + 1) % slices];
+  return atoms * most_slices + slice;
 }
 
-/// Ranks the slices as origins: the least key is that of the slice from which the weighted sum of
-/// the coordinates is least. `before` is the weight of the slices before this one.
-NBTWIN_INLINE std::uint64_t origin_key(int slice, int slices, int before, int total) {
-  const std::int64_t sum = std::int64_t{before} * slices + std::int64_t{total} * (slices - slice);
-  return static_cast<std::uint64_t>(sum) * most_slices + slice;
-}
-
-/// The origin along one axis, as a fraction of the box. It keeps some distance from the best slice,
-/// since the thin edge of a body would otherwise wrap around to the far end of the box.
-NBTWIN_INLINE double origin_from(std::uint64_t least_key, const Frame& frame, int axis) {
-  constexpr float margin_in_radii = 4;
-  const int slices = frame.slices[axis];
-  const float margin = margin_in_radii * frame.outer_radius * frame.inverse_width[axis];
-  const int back = static_cast<int>(ceilf(lesser(margin, 0.25F) * static_cast<float>(slices)));
-  const int slice = (static_cast<int>(least_key % most_slices) - back + slices) % slices;
+/// The origin along one axis, as a fraction of the box, from slices that were counted without one.
+NBTWIN_INLINE double origin_from(std::uint64_t largest_key, const Frame& frame, int axis) {
+  const auto slice = static_cast<int>(largest_key % most_slices);
   const int steps = frame.resolution.origin_steps[axis];
-  const int step = slice * steps / slices;
+  const int step = (2 * slice + 1) * steps / (2 * frame.slices[axis]) - steps / 2;
   return static_cast<double>(step) / steps;
 }
 

@@ -19,7 +19,7 @@ inline constexpr float far_away = 1e15F;
 
 NBTWIN_INLINE bool is_empty(const Float4& xq) { return xq.x == far_away; }
 
-/// A slot's atom, and its fractional coordinates, in [0, 1], when the atoms were sorted.
+/// A slot's atom, and its fractional coordinates, within the box, when the atoms were sorted.
 struct alignas(16) Anchor {
   Float3 s;
   std::int32_t atom;
@@ -82,8 +82,15 @@ struct Wrapped {
 
 NBTWIN_INLINE Wrapped wrap(const Frame& frame, const Double3& x) {
   const Double3 s = frame.inverse.apply(x);
-  const Double3 cell{floor(s.x), floor(s.y), floor(s.z)};
+  const double below = frame.resolution.below_origin();
+  const Double3 cell{floor(s.x + below), floor(s.y + below), floor(s.z + below)};
   return {(x - frame.box.apply(cell)).as<float>(), (s - cell).as<float>()};
+}
+
+/// Fractional coordinates from the box's corner, in [0, 1], by which atoms are dealt into cells.
+NBTWIN_INLINE Float3 from_corner(const Frame& frame, const Float3& s) {
+  const float below = frame.resolution.below_origin();
+  return s + Float3{below, below, below};
 }
 
 /// How many box lengths from the origin an atom may be.

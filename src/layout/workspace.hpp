@@ -146,6 +146,7 @@ NBTWIN_INLINE bool load_slot(const Workspace& w, const Frame& frame,
   return placed.valid;
 }
 
+/// `s` is `from_corner`.
 NBTWIN_INLINE int cell_of(const Workspace& w, const CellGrid& grid, const Frame& frame,
                           std::int32_t atom, const Float3& s) {
   const CellGrid side = grid.of_side(w.topology.sides());
@@ -176,7 +177,7 @@ NBTWIN_INLINE Neighbourhood neighbourhood_of(const Workspace& w, const CellGrid&
   Bounds around = empty_bounds();
   for (int k = 0; k < cluster_size; ++k) {
     const Anchor anchor = w.anchor[cluster * cluster_size + k];
-    if (anchor.atom != no_atom) include(around, anchor.s);
+    if (anchor.atom != no_atom) include(around, from_corner(frame, anchor.s));
   }
   const CellGrid side = grid.of_side(w.topology.sides());
   Neighbourhood found(side, w.topology.sides() == 2 ? side.columns() : 0, frame, w.slice_start,

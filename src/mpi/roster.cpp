@@ -68,10 +68,8 @@ void validate_part(const System& inside, const std::vector<Crossing>& leaving,
     const ScaledPair& p = crossing.pair;
     if (!fits(p.charge_product, max_charge * max_charge) || !fits(p.charge_scale, max_charge) ||
         !fits(p.lj)) {
-      refuse(
-          "the 1-4 pair of ids {} and {} has a parameter that is too large or not "
-          "finite",
-          p.i, p.j);
+      refuse("the 1-4 pair of atom {} and atom {} has a parameter that is too large or not finite",
+             p.i, p.j);
     }
   }
 }

@@ -211,7 +211,7 @@ TEST(CErrors, NameTheFieldAndLeaveTheEngineUsable) {
   EXPECT_TRUE(is_refused(step_with([](auto& s) { s.positions = nullptr; }), "positions"));
   EXPECT_TRUE(is_refused(step_with([](auto& s) { s.force_type = 8; }), "step.force_type"));
   EXPECT_TRUE(is_refused(step_with([](auto& s) { s.position_stride = 2; }), "stride of 2"));
-  EXPECT_TRUE(is_refused(step_with([](auto& s) { s.box[0][1] = 1; }), "box vector a"));
+  EXPECT_TRUE(is_refused(step_with([](auto& s) { s.box[0][0] = -1e7; }), "box vector a"));
   EXPECT_TRUE(identical(host.compute(), first));
 
   host.settings.lj_modifier = 9;

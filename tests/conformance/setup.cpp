@@ -216,6 +216,7 @@ TEST(Dispersion, IsGromacssWithEveryModifier) {
                                          {LjModifier::force_switch, -8.637664078978},
                                          {LjModifier::potential_switch, -4.691514375814}}) {
     scene.settings.lj = {0.93, modifier, 0.7531, DispersionCorrection::all_energy_and_pressure};
+    scene.settings = applicable(scene.settings);
     EXPECT_NEAR(dispersion_tail(scene.system, scene.settings.lj).energy(scene.box.volume()), energy,
                 1e-8);
     Engine reference(scene.system, scene.settings);

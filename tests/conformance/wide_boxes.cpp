@@ -73,6 +73,20 @@ TEST_P(WideBoxes, ABodyKeepsItsDigitsAnywhereInTheBox) {
   }
 }
 
+TEST_P(WideBoxes, AFewAtomsKeepTheirDigitsBesideAStrayUnderAnyCutOff) {
+  Random random(2);
+  for (const double cutoff : {1, 1000}) {
+    for (int trial = 0; trial < 10; ++trial) {
+      Scene scene = empty_scene({}, settings_with(CoulombMethod::cutoff, cutoff));
+      const Vec3 x = random.vector(-100, 100);
+      scene.add_atom(x, 1, 0);
+      scene.add_atom(x + 0.3 * random.direction(), -1, 0);
+      scene.add_atom(3000 * random.direction(), 1, 0);
+      EXPECT_LT(relative_error(run(scene).forces, oracle(scene).forces), 5e-5) << cutoff;
+    }
+  }
+}
+
 TEST_P(WideBoxes, ABodyKeepsItsDigitsOnAMesh) {
   Scene scene = body_at({700, 0, 0}, Box::rectangular(1000, 2.4, 2.4), 5);
   scene.settings = settings_with(CoulombMethod::pme);

@@ -55,7 +55,7 @@ TEST(ExtrasInput, BadSitesAreNamed) {
   EXPECT_TRUE(is_refused("sites", [](Scene& s) { s.system.sites.pop_back(); }, {"weights", "0.7"}));
   // The direction from a site to an atom on top of it is none.
   EXPECT_TRUE(is_refused("sites", [](Scene& s) { s.positions[301] = s.positions[0]; },
-                         {"atom 304", "not finite"}));
+                         {"atom 304", "no direction"}));
 }
 
 TEST(ExtrasInput, OtherBadSystemsAndSettingsAreNamed) {

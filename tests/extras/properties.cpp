@@ -111,7 +111,10 @@ TEST_P(Properties, ATiledBoxGivesItsTilesResults) {
     // Both have the same mesh, so it need not be fine.
     tile.settings.coulomb.pme.grid = choose_pme_grid({.spacing = 0.2}, tile.box);
 
-    Scene scene = tiled(tile, {random.integer(1, 3), random.integer(1, 3), random.integer(2, 3)});
+    // In this order the tiled box is still reduced, and so keeps the directions of its grid.
+    std::array copies{random.integer(1, 3), random.integer(1, 3), random.integer(2, 3)};
+    std::sort(copies.rbegin(), copies.rend());
+    Scene scene = tiled(tile, copies);
     std::vector<int> order(scene.atoms());
     for (int n = 0; n < scene.atoms(); ++n) order[n] = n % tile.atoms();
     scene.system = test::renumbered(tile.system, order);

@@ -118,17 +118,51 @@ TEST(Distributed, AnyGridOnAnyNumberOfThreads) {
 
 /// The grid counts in a unit that suits the largest charge of any rank.
 TEST(Distributed, ChargesMayChangeTheirSize) {
-  const Scene first = wide_fluid(CoulombMethod::pme, false, 3);
-  mpi::Engine engine(MPI_COMM_WORLD, first.settings);
-  for (const double factor : {1.0, 1e-3, 1e3}) {
-    SCOPED_TRACE(factor);
-    Scene scene = first;
-    scene.system.charges[0] = 5;
-    for (double& charge : scene.system.charges) charge *= factor;
-    const Held held = in_slabs(scene);
-    engine.set_atoms(held.ids, held.system);
-    EXPECT_TRUE(agree(held.compute(engine, scene), single(scene), scene, tolerance_for(scene.box)));
+  Scene first = wide_fluid(CoulombMethod::pme, false, 3);
+  for (const int points : {0, 34}) {  // 34 points go to FFTW.
+    first.settings.coulomb.pme.grid = {points, points, points};
+    mpi::Engine engine(MPI_COMM_WORLD, first.settings);
+    for (const double factor : {1.0, 1e-3, 1e3}) {
+      SCOPED_TRACE(testing::Message() << points << " points, charges times " << factor);
+      Scene scene = first;
+      scene.system.charges[0] = 5;
+      for (double& charge : scene.system.charges) charge *= factor;
+      const Held held = in_slabs(scene);
+      engine.set_atoms(held.ids, held.system);
+      EXPECT_TRUE(
+          agree(held.compute(engine, scene), single(scene), scene, tolerance_for(scene.box)));
+    }
   }
+}
+
+TEST(Distributed, TheGridFollowsABoxInAnyTriangularBasis) {
+  const Scene first = wide_fluid(CoulombMethod::pme, true, 3);
+  const Held held = in_slabs(first);
+  mpi::Engine engine(MPI_COMM_WORLD, first.settings);
+  engine.set_atoms(held.ids, held.system);
+  for (const double factor : {1.0, 1.5, 1.0}) {
+    Box box = first.box;
+    for (Vec3& vector : box.vectors) vector = factor * vector;
+    Scene scene = in_box(first, box);
+    const Result expected = single(scene);
+    scene.box.vectors[2] = box.vectors[2] + 2 * box.vectors[1] - 3 * box.vectors[0];
+    EXPECT_TRUE(agree(held.compute(engine, scene), expected, scene, tolerance_for(box))) << factor;
+    EXPECT_GT(engine.info().force_error, 0);
+  }
+}
+
+TEST(Distributed, ABodyInAWideBoxKeepsItsDigitsOrIsRefused) {
+  Scene scene = wide_fluid(CoulombMethod::reaction_field, false);
+  const Held held = in_slabs(scene);
+  scene.box = Box::rectangular(10, 10, 10);
+  const Result expected = single(scene);
+  const double tolerance = tolerance_for(scene.box);
+  mpi::Engine engine(MPI_COMM_WORLD, scene.settings);
+  engine.set_atoms(held.ids, held.system);
+  scene.box = Box::rectangular(1e5, 1e5, 1e5);
+  EXPECT_TRUE(refuses([&] { std::ignore = held.compute(engine, scene); }, {"resolves positions"}));
+  scene.box = Box::rectangular(1000, 1000, 1000);
+  EXPECT_TRUE(forces_agree(held.compute(engine, scene).forces, expected.forces, scene, tolerance));
 }
 
 TEST(Distributed, FollowsAtomsTheBoxAndNewOwners) {

@@ -137,6 +137,7 @@ def test_an_engine_reports_on_itself(backend):
     assert {"list", "pairs", "spread"} <= times.keys() and min(times.values()) >= 0
     assert engine.info.backend == backend and (engine.info.cuda_device >= 0) == (backend == "cuda")
     assert min(engine.settings.coulomb.pme.grid) >= 18
+    assert 1e-4 < engine.info.force_error < 1e-3
 
 
 def test_exact_mode_has_the_same_bits_at_every_simd_level(backend):
