@@ -65,7 +65,7 @@ void finish_step(Context& c, const Frame& frame, const Step& step) {
     std::fill_n(c.w.tally, tally_count, 0);
   }
   c.w.faults->bad_position = std::min(c.w.faults->bad_position, c.w.state->bad_position);
-  end_step(*c.w.state, frame);
+  end_step(*c.w.state, frame, c.w.topology.atom_count);
 }
 
 }  // namespace nbtwin::cpu

@@ -7,14 +7,6 @@
 namespace nbtwin::cpu::NBTWIN_SIMD_LEVEL {
 namespace {
 
-NBTWIN_INLINE std::uint32_t largest_of(const Ints& values) {
-  alignas(Ints) std::int32_t lanes[width];
-  values.store_aligned(lanes);
-  std::uint32_t largest = 0;
-  for (const std::uint32_t bits : lanes) largest = greater(largest, bits);
-  return largest;
-}
-
 /// `Movement::add` for up to a block of slots.
 class Moves {
  public:
@@ -26,7 +18,10 @@ class Moves {
 
   /// `weights` has a whole block.
   [[nodiscard]] NBTWIN_INLINE Movement total(const std::uint32_t* weights) const {
-    Movement sum{0, 0, largest_of(largest2_), 0};
+    alignas(Ints) std::int32_t largest2[width];
+    largest2_.store_aligned(largest2);
+    Movement sum{};
+    for (const std::uint32_t bits : largest2) sum.largest2 = greater(sum.largest2, bits);
     for (int k = 0; k < block_slots; ++k) {
       const auto quanta = static_cast<std::uint32_t>(quanta_[k]);
       const std::uint64_t weighted = std::uint64_t{weights[k]} * quanta;
@@ -79,7 +74,7 @@ void load_block(const Context& c, const Frame& frame, const ShiftedPositions& po
 
   Moves since_search;
   Moves since_prune;
-  Ints longest_step2(0);
+  unsigned jumped = 0;
   for (int k = 0; k < count; k += width) {
     const Columns anchor = load_columns([&](int lane) { return &anchors[k + lane].s.x; });
     const Vector3<Lanes> home = lattice.box.apply(anchor.xyz());
@@ -107,8 +102,8 @@ void load_block(const Context& c, const Frame& frame, const ShiftedPositions& po
     };
     since_prune.add(k, from(pruned.xyz()), inverse_cutoff2);
     const Columns last = load_columns([&](int lane) { return &xq[k + lane].x; });
-    longest_step2 =
-        xsimd::max(longest_step2, same_lanes<Ints>(from(last_inverse_box.apply(last.xyz()))));
+    const Batch step2 = from(last_inverse_box.apply(last.xyz()));
+    jumped |= lane_bits(Batch(jump_per_cutoff2) < step2 * inverse_cutoff2);
     const unsigned written = lane_bits(filled);
     for_each_row({x.x, x.y, x.z, pruned.w}, [&](int lane, Quad row) NBTWIN_LAMBDA {
       if ((written >> lane & 1U) != 0) *reinterpret_cast<Quad*>(xq + k + lane) = row;
@@ -116,7 +111,7 @@ void load_block(const Context& c, const Frame& frame, const ShiftedPositions& po
   }
   const std::uint32_t* weights = c.w.weight + first;
   part.motion.merge(
-      {since_search.total(weights), since_prune.total(weights), largest_of(longest_step2)});
+      {since_search.total(weights), since_prune.total(weights), jumped != 0 ? 1U : 0U});
 }
 
 }  // namespace
@@ -140,10 +135,8 @@ void load(Context& c, const Frame& frame, const Positions& given) {
   }
   const ListPolicy& policy = c.plan->list_policy;
   state.step_is_void = state.bad_position != nobody ? 1 : 0;
-  const int atoms = c.w.topology.atom_count;
-  state.renewal =
-      renewal_for(state.step_is_void != 0, list_is_good(state, policy, frame, atoms, true),
-                  list_is_good(state, policy, frame, atoms, false));
+  state.renewal = renewal_for(state.step_is_void != 0, list_is_good(state, policy, frame, true),
+                              list_is_good(state, policy, frame, false));
   for (int image = 0; image < image_count; ++image) {
     const Float3 shift = image_shift(frame.lattice.box, image);
     c.w.shifts[image] = {shift.x, shift.y, shift.z, 0};

@@ -61,7 +61,7 @@ __device__ __forceinline__ void close_step(const ReduceArguments& a) {
   const bool overflows = (w.faults->grid_overflow | w.faults->tally_overflow) != 0;
   if (bad_position != nobody) atomicMin(&w.faults->bad_position, bad_position);
   if (bad_position != nobody || overflows || storage_runs_short(chunks, capacity)) *a.attention = 1;
-  end_step(state, a.frame);
+  end_step(state, a.frame, w.topology.atom_count);
   if (chunks > capacity) state.outer.radius = 0;
 }
 

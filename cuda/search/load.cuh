@@ -4,33 +4,43 @@
 
 namespace nbtwin::cuda {
 
-__device__ __forceinline__ std::uint32_t warp_max_bits(std::uint32_t bits) {
-  return static_cast<std::uint32_t>(warp_max(static_cast<int>(bits)));
+/// The sum over a warp's lanes. From sm_80 on, three 32-bit reductions take the place of ten
+/// shuffles.
+__device__ __forceinline__ std::uint64_t quick_warp_sum(std::uint64_t value) {
+#if defined(__CUDA_ARCH__) && __CUDA_ARCH__ >= 800
+  constexpr unsigned bits = 22;
+  const auto part = [&](unsigned shift) {
+    const auto own = static_cast<std::uint32_t>(value >> shift) & ((1U << bits) - 1);
+    return std::uint64_t{__reduce_add_sync(all_lanes, own)} << shift;
+  };
+  return part(0) + part(bits) + part(2 * bits);
+#else
+  return warp_sum(value);
+#endif
 }
 
-/// Adds each thread's motion to the state's.
+__device__ __forceinline__ Movement warp_total(const Movement& own) {
+  return {quick_warp_sum(own.sum2), quick_warp_sum(own.sum4),
+          static_cast<std::uint32_t>(warp_max(static_cast<int>(own.largest2))), 0};
+}
+
+/// Adds each thread's motion to the state's. The first two warps each finish one list's sums.
 __device__ __forceinline__ void publish(const Workspace& w, const Motion& motion) {
   __shared__ Movement of_warp[2][search_warps];
-  __shared__ std::uint32_t step_of_warp[search_warps];
-#pragma unroll
-  for (int list = 0; list < 2; ++list) {
-    const Movement& own = list == 0 ? motion.since_search : motion.since_prune;
-    const Movement merged{warp_sum(own.sum2), warp_sum(own.sum4), warp_max_bits(own.largest2), 0};
-    if (lane() == 0) of_warp[list][warp_in_block()] = merged;
-  }
-  const std::uint32_t step2 = warp_max_bits(motion.longest_step2);
-  if (lane() == 0) step_of_warp[warp_in_block()] = step2;
-  __syncthreads();
   Motion& all = w.state->motion;
-  if (warp_in_block() == 1) {
-    const std::uint32_t longest = warp_max_bits(step_of_warp[lane() % search_warps]);
-    if (lane() == 0) atomicMax(&all.longest_step2, longest);
+  if (motion.has_jump != 0) all.has_jump = 1;
+  const Movement since_search = warp_total(motion.since_search);
+  const Movement since_prune = warp_total(motion.since_prune);
+  const int warp = warp_in_block();
+  if (lane() == 0) {
+    of_warp[0][warp] = since_search;
+    of_warp[1][warp] = since_prune;
   }
-  if (threadIdx.x >= 2) return;
-  Movement merged{};
-#pragma unroll 4
-  for (int warp = 0; warp < search_warps; ++warp) merged.merge(of_warp[threadIdx.x][warp]);
-  Movement& total = threadIdx.x == 0 ? all.since_search : all.since_prune;
+  __syncthreads();
+  if (warp >= 2) return;
+  const Movement merged = warp_total(lane() < search_warps ? of_warp[warp][lane()] : Movement{});
+  if (lane() != 0) return;
+  Movement& total = warp == 0 ? all.since_search : all.since_prune;
   atomic_add(&total.sum2, merged.sum2);
   atomic_add(&total.sum4, merged.sum4);
   atomicMax(&total.largest2, merged.largest2);
@@ -51,8 +61,8 @@ __device__ __forceinline__ void load(const SearchArguments& a) {
   // line 0, after which compute-sanitizer shows no source lines.
   const int first =
       (static_cast<int>(threadIdx.x / warp_size) * gridDim.x + blockIdx.x) * warp_size + lane();
-  for (int slot = first; slot < slots; slot += threads_in_grid()) {
-    if (!load_slot(w, a.frame, positions, last_inverse_box, a.policy.inverse_cutoff2, slot,
+  for (int slot = first; slot < w.slot_capacity; slot += threads_in_grid()) {
+    if (!load_slot(w, a.frame, positions, last_inverse_box, a.policy.inverse_cutoff2, slot, slots,
                    motion)) {
       atomicMin(&w.state->bad_position, w.anchor[slot].atom);
     }

@@ -14,8 +14,8 @@ __device__ __forceinline__ Renewal decide(const SearchArguments& a) {
   if (warp_in_block() == 0) {
     State& state = *a.w.state;
     const bool is_void = state.bad_position != nobody;
-    const unsigned good = __ballot_sync(
-        all_lanes, list_is_good(state, a.policy, a.frame, a.w.topology.atom_count, lane() == 0));
+    const unsigned good =
+        __ballot_sync(all_lanes, list_is_good(state, a.policy, a.frame, lane() == 0));
     if (lane() == 0) decision = renewal_for(is_void, (good & 1U) != 0, (good & 2U) != 0);
     if (thread_in_grid() == 0) {
       state.renewal = decision;

@@ -79,8 +79,9 @@ Allowance make_allowance(const MissedEnergy& missed, const Settings& settings, d
   for (int k = 0; k <= Allowance::octaves; ++k) {
     const double budget =
         budget_per_step(settings.list) * std::ldexp(r * r * r, Allowance::first_octave + k);
-    // The model expands the potential at the cut-off, so it is not trusted with long steps.
-    const double longest = std::min(4 * buffer, 0.25 * r);
+    // The model expands the potential at the cut-off, and knows nothing of the repulsive core. One
+    // missed pair in there wrecks a run, so 0.4 of the cut-off stays 6.5 sigma out of reach.
+    const double longest = std::min(4 * buffer, (buffer + 0.6 * r) / 6.5);
     const double sigma = elementary::bisect(0.1 * std::min(buffer, longest), longest,
                                             [&](double s) { return missed(buffer, s) > budget; });
     allowance.spread[k] = static_cast<float>(sigma / buffer);

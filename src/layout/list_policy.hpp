@@ -35,15 +35,18 @@ struct Movement {
   }
 };
 
+/// A step of this share of the cut-off is no thermal motion. It is squared.
+inline constexpr float jump_per_cutoff2 = 0.05F * 0.05F;
+
 /// What `load` measures.
 struct Motion {
   Movement since_search, since_prune;
-  std::uint32_t longest_step2;  ///< Since the step before; the bits of a float.
+  std::uint32_t has_jump;  ///< Whether some atom has jumped since the step before.
 
   NBTWIN_INLINE void merge(const Motion& other) {
     since_search.merge(other.since_search);
     since_prune.merge(other.since_prune);
-    longest_step2 = greater(longest_step2, other.longest_step2);
+    has_jump |= other.has_jump;
   }
 };
 
@@ -99,7 +102,7 @@ NBTWIN_INLINE float least_stretch(const Triangular<float>& was, const Triangular
 }
 
 /// `density` is a `listed_density`, around the atoms by their weights.
-NBTWIN_INLINE bool still_good(const ListOrigin& origin, const Movement& moved, float longest_step2,
+NBTWIN_INLINE bool still_good(const ListOrigin& origin, const Movement& moved, bool has_jump,
                               const Allowance& allowance, float cutoff, float density,
                               const Frame& frame) {
   if (origin.radius == 0) return false;
@@ -111,14 +114,14 @@ NBTWIN_INLINE bool still_good(const ListOrigin& origin, const Movement& moved, f
 
   // The estimate is for thermal motion, which carries pairs a short way past the cut-off. It says
   // nothing about an atom that jumps, or that has come deep inside.
-  const float jump = 0.1F * cutoff;
-  const float deepest = lesser(room + 0.25F * cutoff, 0.5F * cutoff);
-  if (!(longest_step2 <= jump * jump) || largest2 > deepest * deepest) return false;
+  const float deepest = lesser(room + 0.5F * cutoff, 0.75F * cutoff);
+  if (has_jump || largest2 > deepest * deepest) return false;
 
   // <u^4> / <u^2> is 5 sigma^2 for a Gaussian, and in a mixture follows the fastest atoms.
   const float variance = static_cast<float>(moved.sum4) / static_cast<float>(moved.sum2) *
                          (cutoff * cutoff / (5 * Movement::quanta_per_cutoff2));
-  const bool has_outlier = largest2 > 64 * variance;  // 8 sigma is no thermal motion
+  // 8 sigma is no thermal motion, and light atoms of small weight have half as much again.
+  const bool has_outlier = largest2 > 12 * 12 * variance;
   const float bearable = allowance.spread_at(origin.age, density * cutoff * cutoff * cutoff) *
                          lesser(room, allowance.buffer);
   return !has_outlier && 2 * variance <= bearable * bearable;

@@ -57,18 +57,16 @@ struct State {
 
   Triangular<float> last_inverse_box{};
   ListOrigin outer{}, inner{};
+  float weighted_density = 1;  ///< A `listed_density`, from `weighted_entries`.
   std::int64_t steps = 0, searches = 0, prunes = 0;
 };
 
 NBTWIN_INLINE bool list_is_good(const State& state, const ListPolicy& policy, const Frame& frame,
-                                int atoms, bool outer) {
+                                bool outer) {
   const ListOrigin origin = outer ? state.outer : state.inner;
   const Movement moved = outer ? state.motion.since_search : state.motion.since_prune;
-  const float entries = static_cast<float>(state.weighted_entries) /
-                        (mean_weight * static_cast<float>(greater(atoms, 1)));
-  return still_good(origin, moved, same_bits<float>(state.motion.longest_step2),
-                    outer ? policy.outer : policy.inner, policy.cutoff,
-                    listed_density(greater(entries, 1.0F), state.outer.radius), frame);
+  return still_good(origin, moved, state.motion.has_jump != 0, outer ? policy.outer : policy.inner,
+                    policy.cutoff, state.weighted_density, frame);
 }
 
 NBTWIN_INLINE ShiftedPositions shifted(const Positions& positions, const State& state,
@@ -82,10 +80,13 @@ NBTWIN_INLINE Renewal renewal_for(bool step_is_void, bool outer_is_good, bool in
   return inner_is_good ? Renewal::none : Renewal::prune;
 }
 
-NBTWIN_INLINE void end_step(State& state, const Frame& frame) {
+NBTWIN_INLINE void end_step(State& state, const Frame& frame, int atoms) {
   if (state.renewal == Renewal::search) {
     // What the search found wrong, the next step must find again.
     state.outer = {frame.lattice.inverse, state.step_is_void != 0 ? 0 : frame.outer_radius, 0};
+    const float entries = static_cast<float>(state.weighted_entries) /
+                          (mean_weight * static_cast<float>(greater(atoms, 1)));
+    state.weighted_density = listed_density(greater(entries, 1.0F), frame.outer_radius);
     ++state.searches;
   }
   if (state.renewal != Renewal::none) {
@@ -96,7 +97,7 @@ NBTWIN_INLINE void end_step(State& state, const Frame& frame) {
   state.inner.age = clamped(state.inner.age + frame.aging, 1, +oldest_age);
   ++state.steps;
   // A void step renews nothing, so a jump in it counts for the next one.
-  state.motion = {{}, {}, state.step_is_void != 0 ? state.motion.longest_step2 : 0};
+  state.motion = {{}, {}, state.step_is_void != 0 ? state.motion.has_jump : 0};
   state.last_inverse_box = frame.lattice.inverse;
   state.bad_position = nobody;
 }

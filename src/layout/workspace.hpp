@@ -130,19 +130,20 @@ NBTWIN_INLINE std::uint32_t entry_mask(const Workspace& w, int cluster, Entry en
 NBTWIN_INLINE bool load_slot(const Workspace& w, const Frame& frame,
                              const ShiftedPositions& positions,
                              const Triangular<float>& last_inverse_box, float inverse_cutoff2,
-                             int slot, Motion& motion) {
+                             int slot, int used_slots, Motion& motion) {
   const Anchor anchor = w.anchor[slot];
   const Float4 pruned = w.prune_anchor[slot];
   const Float4 last = w.xq[slot];
   const std::uint32_t weight = w.weight[slot];
-  if (anchor.atom == no_atom) return true;
+  // One branch, so that the reads above need not wait for `used_slots`.
+  if (lesser(anchor.atom, used_slots - 1 - slot) < 0) return true;
   const Placed placed = place(frame, positions(anchor.atom), anchor.s);
   w.xq[slot] = {placed.x.x, placed.x.y, placed.x.z, pruned.w};
   const auto from = [&](const Float3& s) { return norm2(placed.x - frame.lattice.box.apply(s)); };
   motion.since_search.add(placed.moved2, weight, inverse_cutoff2);
   motion.since_prune.add(from(pruned.xyz()), weight, inverse_cutoff2);
-  motion.longest_step2 = greater(
-      motion.longest_step2, same_bits<std::uint32_t>(from(last_inverse_box.apply(last.xyz()))));
+  const float step2 = from(last_inverse_box.apply(last.xyz()));
+  if (step2 * inverse_cutoff2 > jump_per_cutoff2) motion.has_jump = 1;
   return placed.valid;
 }
 

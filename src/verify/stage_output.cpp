@@ -126,11 +126,11 @@ class Reader {
       values.insert(values.end(), {static_cast<double>(moved.sum2), static_cast<double>(moved.sum4),
                                    same_bits<float>(moved.largest2)});
     }
-    values.push_back(same_bits<float>(state_.motion.longest_step2));
+    values.push_back(state_.motion.has_jump);
     values.push_back(static_cast<int>(state_.renewal));
     return named("list decision", values,
                  {"outer sum u^2", "outer sum u^4", "outer largest u^2", "inner sum u^2",
-                  "inner sum u^4", "inner largest u^2", "longest step^2", "renewal"});
+                  "inner sum u^4", "inner largest u^2", "jump", "renewal"});
   }
 
   std::vector<Field> sorted() {

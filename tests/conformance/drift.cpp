@@ -1,5 +1,8 @@
 // Under a drift tolerance the lists miss pairs, but only as many as the tolerance allows.
+#include <algorithm>
+
 #include "conformance/accuracy.hpp"
+#include "engine/access.hpp"
 
 namespace nbtwin::test {
 namespace {
@@ -101,6 +104,28 @@ TEST_P(Drift, AJumpInARefusedStepCountsForTheNext) {
   bad.positions[9][0] = NAN;
   EXPECT_TRUE(refuses([&] { (void)compute_forces(engine, bad); }, {"atom 9"}));
   EXPECT_NEAR(compute_forces(engine, scene)[0][0] / run(scene).forces[0][0], 1, 1e-3);
+}
+
+// So weak an attraction lets any pair be missed within the tolerance. A pair that is found only
+// when it overlaps would still blow up the run.
+TEST_P(Drift, NoMissedPairComesNearTheRepulsiveCore) {
+  Scene scene = argon(9, 0.5, CoulombMethod::cutoff);
+  scene.system.lj_table[0] = {1e-9, 1e-20};
+  Engine engine = loose_engine(scene, 0.02);
+  Random random(5);
+  std::vector<Vec3> v(scene.atoms());
+  for (Vec3& velocity : v) velocity = 0.03 * random.direction();
+  for (int step = 1; step <= 50; ++step) {
+    for (int atom = 0; atom < scene.atoms(); ++atom)
+      scene.positions[atom] = scene.positions[atom] + v[atom];
+    (void)compute_forces(engine, scene);
+    if (step % 4 != 0) continue;
+    std::vector<ListedPair> listed = EngineAccess::backend(engine).listed_pairs();
+    std::sort(listed.begin(), listed.end());
+    const std::vector<ListedPair> near = pairs_within(scene, 0.5);
+    ASSERT_TRUE(std::includes(listed.begin(), listed.end(), near.begin(), near.end())) << step;
+  }
+  EXPECT_LT(engine.statistics().searches, 13) << "as many as strict lists take";
 }
 
 TEST_P(Drift, AGrainOfIonsKeepsTheTolerance) {
