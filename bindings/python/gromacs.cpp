@@ -42,6 +42,18 @@ NBTWIN_RECORD(gromacs::Dynamics, "nbtwin.gromacs", "Dynamics") {
   NBTWIN_FIELD(problems);
 }
 
+NBTWIN_RECORD(gromacs::LambdaState, "nbtwin.gromacs", "LambdaState") {
+  NBTWIN_FIELD(nonbonded);
+  NBTWIN_FIELD(mass);
+  NBTWIN_FIELD(fep);
+}
+
+NBTWIN_RECORD(gromacs::LambdaSchedule, "nbtwin.gromacs", "LambdaSchedule") {
+  NBTWIN_FIELD(start);
+  NBTWIN_FIELD(per_step);
+  NBTWIN_FIELD(states);
+}
+
 namespace {
 
 template <class Work>
@@ -65,6 +77,11 @@ nb::object python_input(const gromacs::Input& record) {
   members["masses"] = to_array<double>(record.masses, -1);
   members["virtual_sites"] = to_array<std::int32_t>(record.virtual_sites, -1);
   members["site_constructions"] = python_sites(record.site_constructions);
+  nb::list files;
+  for (const std::filesystem::path& file : record.files) {
+    files.append(nb::module_::import_("pathlib").attr("Path")(to_python(file.string())));
+  }
+  members["files"] = files;
   const auto use = [&](const char* field, const auto& member) {
     members[field] = to_python(member);
   };
@@ -74,6 +91,7 @@ nb::object python_input(const gromacs::Input& record) {
   NBTWIN_FIELD(notes);
   NBTWIN_FIELD(site_problem);
   NBTWIN_FIELD(group_names);
+  NBTWIN_FIELD(lambda_schedule);
   return nb::module_::import_("nbtwin.gromacs").attr("Input")(**members);
 }
 
@@ -116,6 +134,10 @@ nb::bytes format_gro(nb::handle title, nb::handle labels, nb::handle positions,
   return nb::bytes(out.view().data(), out.view().size());
 }
 
+nb::object lambdas_at(nb::handle schedule, std::int64_t step) {
+  return to_python(read<gromacs::LambdaSchedule>(schedule, "schedule").at(step));
+}
+
 }  // namespace
 
 void bind_gromacs(nb::module_& module) {
@@ -123,6 +145,7 @@ void bind_gromacs(nb::module_& module) {
   module.def("load", load, arg("mdp"), arg("gro"), arg("top"), arg("ndx"),
              arg("include_directories"), exit_guard);
   module.def("load_tpr", load_tpr, arg("tpr"), arg("coordinates"), exit_guard);
+  module.def("lambdas_at", lambdas_at, arg("schedule"), arg("step"), exit_guard);
   module.def("read_gro", read_gro, arg("path"), exit_guard);
   module.def("format_gro", format_gro, arg("title").none(), arg("labels"), arg("positions"),
              arg("velocities"), arg("box"), exit_guard);

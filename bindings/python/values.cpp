@@ -55,11 +55,6 @@ NBTWIN_RECORD(LjSettings, "nbtwin._settings", "LjSettings") {
   NBTWIN_FIELD(pme_tolerance);
 }
 
-NBTWIN_RECORD(Lambdas, "nbtwin._settings", "Lambdas") {
-  NBTWIN_FIELD(coulomb);
-  NBTWIN_FIELD(lj);
-}
-
 NBTWIN_RECORD(FreeEnergySettings, "nbtwin._settings", "FreeEnergySettings") {
   NBTWIN_FIELD(lambdas);
   NBTWIN_FIELD(other_states);

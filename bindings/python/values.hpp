@@ -28,3 +28,12 @@ nb::object python_statistics(const EngineStatistics& statistics);
   };                                                     \
   void Record<Type>::fields(auto& record, const auto& use)
 #define NBTWIN_FIELD(member) use(#member, record.member)
+
+namespace nbtwin::python {
+
+NBTWIN_RECORD(Lambdas, "nbtwin._settings", "Lambdas") {
+  NBTWIN_FIELD(coulomb);
+  NBTWIN_FIELD(lj);
+}
+
+}  // namespace nbtwin::python

@@ -4,6 +4,6 @@
 
 namespace nbtwin::cpu {
 
-void sort(Context& c, const Frame& frame, const Positions& positions);
+void sort(Context& c, const Frame& frame, const Positions& given);
 
 }  // namespace nbtwin::cpu

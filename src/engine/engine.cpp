@@ -74,7 +74,7 @@ class Engine::Impl {
     if (system.charge_limit > 0 || !selection.processor) system_ = std::make_unique<System>(system);
     if (selection.processor) {
       topology_ = std::make_shared<const Topology>(system, settings);
-      planner_.emplace(settings, atoms_, topology_->largest_charge > 0);
+      planner_ = std::make_unique<Planner>(settings, atoms_, topology_->largest_charge > 0);
       if (settings.debug.check_every > 0 || !settings.debug.capture.empty()) watch_.emplace(system);
     } else {
       backend = make_reference_backend(system, settings);
@@ -290,7 +290,7 @@ class Engine::Impl {
   std::unique_ptr<System> system_;  ///< Where a backend may have to be made of it again.
   bool charges_have_changed_ = false;
   std::shared_ptr<const Topology> topology_;
-  std::optional<Planner> planner_;
+  std::unique_ptr<Planner> planner_;
   std::optional<Box> given_box_;
   Box reduced_box_;
   std::shared_ptr<Processor> gpu_;

@@ -45,7 +45,7 @@ Domain::Domain(MPI_Comm communicator, const Settings& settings) : group_(communi
     refuse_undistributed(settings_);
     validate(System{}, settings_);
     fit_threads_to_mpi(settings_);
-    planner_.emplace(settings_, 1, true);
+    planner_ = std::make_unique<Planner>(settings_, 1, true);
   });
   require_same(group_, settings_.coulomb, "Coulomb");
   require_same(group_, settings_.lj, "LJ");

@@ -49,7 +49,7 @@ class Domain {
   Group group_;
   Settings settings_;
   Selection selection_;
-  std::optional<Planner> planner_;
+  std::unique_ptr<Planner> planner_;
   Box followed_box_;
   std::unique_ptr<Mirror> bridge_;
   std::unique_ptr<Roster> roster_;

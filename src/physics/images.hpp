@@ -56,7 +56,7 @@ NBTWIN_COLD Vector3<T> nearest_of_images(ShortestBasis<T> basis, Vector3<T> d) {
   constexpr int directions = image_count / 2;
   for (int index = 0, useless = 0; useless < directions; index = (index + 1) % directions) {
     const Vector3<T> step = image_shift(basis, index);
-    const Vector3<T> image = d - T(rint(dot(d, step) / norm2(step))) * step;
+    const Vector3<T> image = d - T(std::rint(dot(d, step) / norm2(step))) * step;
     const bool is_nearer = norm2(image) < norm2(d);
     if (is_nearer) d = image;
     useless = is_nearer ? 0 : useless + 1;

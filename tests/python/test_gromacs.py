@@ -117,3 +117,9 @@ def test_a_frame_that_does_not_fit_leaves_the_old_file(tmp_path):
     with pytest.raises(nbtwin.InputError, match=r"atom_names\[0\], 'oxygen'"):
         gromacs.write_gro(out, frame)
     assert [file.read_text() for file in tmp_path.iterdir()] == ["old"]
+
+
+def test_an_input_names_its_files_and_its_lambdas_move():
+    assert {*WATER} <= {*gromacs.load(*WATER).files}
+    schedule = gromacs.LambdaSchedule(start=0.25, per_step=0.125)
+    assert schedule.at(2).nonbonded == nbtwin.Lambdas(0.5, 0.5)

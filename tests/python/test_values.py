@@ -92,8 +92,7 @@ def test_every_setting_reaches_the_library_and_comes_back():
     )  # fmt: skip
     settings = nbtwin.Settings(
         coulomb=nbtwin.CoulombSettings(
-            method="reaction_field", cutoff=1.2, potential_shift=False, epsilon_r=2,
-            epsilon_rf=60, pme=pme,
+            cutoff=1.2, potential_shift=False, epsilon_r=2, pme=pme,
         ),
         lj=nbtwin.LjSettings(
             cutoff=1.1, modifier="force_switch", switch_from=0.8, dispersion_correction="energy",
@@ -112,6 +111,8 @@ def test_every_setting_reaches_the_library_and_comes_back():
         ),
     )  # fmt: skip
     assert nbtwin.Engine(nbtwin.System([0]), settings).settings == settings != nbtwin.Settings()
+    settings.coulomb = nbtwin.CoulombSettings(method="reaction_field", cutoff=1.2, epsilon_rf=60)
+    assert nbtwin.Engine(nbtwin.System([0]), settings).settings == settings
 
 
 def test_values_survive_pickling_and_copies_are_their_own():

@@ -73,8 +73,9 @@ class Engine:
     ) -> Result[Any]:
         """One step. Atoms may lie anywhere, and the box may change from call to call.
 
-        `positions` has the shape (atoms, 3). `box` is three edges, the rows a, b and c with a along
-        x and b in the xy plane, or None for no periodic box. Each output is computed if it is True.
+        `positions` has the shape (atoms, 3). `box` is three edges, or None for no periodic box, or
+        three rows that span a lattice with a vector along x and another in the xy plane. Each
+        output is computed if it is True.
         Those with a value for each atom also take an array to write to; `add_forces` adds to that
         of `forces`. The `terms` "short_range" and "mesh" add up to "all".
 

@@ -6,7 +6,7 @@ form "file:line: cause".
 
 import os
 from collections.abc import Iterable
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
@@ -17,10 +17,21 @@ from . import _core
 from ._errors import InputError
 from ._numbers import Floats, Integers, box_matrix, floats
 from ._record import Record
-from ._settings import Settings
+from ._settings import Lambdas, Settings
 from ._system import System, VirtualSite
 
-__all__ = ["Dynamics", "Frame", "Input", "Settle", "load", "load_tpr", "read_gro", "write_gro"]
+__all__ = [
+    "Dynamics",
+    "Frame",
+    "Input",
+    "LambdaSchedule",
+    "LambdaState",
+    "Settle",
+    "load",
+    "load_tpr",
+    "read_gro",
+    "write_gro",
+]
 
 _Path = str | os.PathLike[str]
 _WIDTH = 5  # Of a name column
@@ -83,6 +94,28 @@ class Dynamics(Record):
     """A line for each value above that could not be read and so kept its default."""
 
 
+@dataclass(slots=True, eq=False, kw_only=True)
+class LambdaState(Record):
+    """The lambdas at one step of a run."""
+
+    nonbonded: Lambdas
+    mass: float
+    fep: float
+
+
+@dataclass(slots=True, eq=False, kw_only=True)
+class LambdaSchedule(Record):
+    """How `delta-lambda` moves the lambdas from step to step."""
+
+    start: float = 0.0
+    per_step: float = 0.0
+    states: list[LambdaState] = field(default_factory=list)
+
+    def at(self, step: int) -> LambdaState:
+        """As in mdrun, they stop at 0, and at the last of the states."""
+        return _core.lambdas_at(self, step)
+
+
 @dataclass(slots=True, eq=False, kw_only=True, repr=False)
 class Input(Record):
     """A run's input."""
@@ -107,6 +140,9 @@ class Input(Record):
     """The bonded and other sections in use, of which only the exclusions are kept."""
     notes: list[str]
     """Lines that the user should see."""
+    lambda_schedule: LambdaSchedule = field(default_factory=LambdaSchedule)
+    files: list[Path] = field(default_factory=list)
+    """All that were named or included."""
 
     def enable_sites(self) -> None:
         """Has the engine place the virtual sites and spread their forces."""
@@ -190,14 +226,14 @@ def _write(path: Path, text: bytes) -> None:
         partial.unlink(missing_ok=True)
 
 
-def _column(names: Any, field: str, atoms: int) -> NDArray[np.bytes_]:
+def _column(names: Any, what: str, atoms: int) -> NDArray[np.bytes_]:
     column = np.char.encode(np.asarray(names, dtype=str), "utf-8", "surrogateescape")
     if column.shape != (atoms,):
-        raise InputError(f"frame.{field} has the shape {column.shape}; it must be ({atoms},)")
+        raise InputError(f"frame.{what} has the shape {column.shape}; it must be ({atoms},)")
     unfit = (np.char.str_len(column) > _WIDTH) | (np.char.find(column, b"\n") >= 0)
     if unfit.any():
         atom = int(unfit.argmax())
-        raise InputError(f"frame.{field}[{atom}], {str(names[atom])!r}, does not fit its column")
+        raise InputError(f"frame.{what}[{atom}], {str(names[atom])!r}, does not fit its column")
     return column
 
 
