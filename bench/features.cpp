@@ -1,4 +1,4 @@
-// What each feature adds to a step of 24,000 atoms of water, named as in "cuda/feature/lj-pme". The
+// What each feature adds to a step of water, named as in "cuda/feature/lj-pme/24000". The
 // atoms stand still, and every buffer is in the backend's own memory.
 #include "bench/features.hpp"
 
@@ -8,8 +8,8 @@
 
 #include "bench/water_box.hpp"
 #include "engine/access.hpp"
-#include "engine/mirror.hpp"
-#include "engine/pipeline.hpp"
+#include "step/pipeline.hpp"
+#include "step/staging.hpp"
 #include "verify/results.hpp"
 
 namespace nbtwin::bench {
@@ -21,6 +21,7 @@ struct Feature {
   const char* name;
   std::function<void(Input&)> add;
   verify::Wanted wanted{.totals = false};
+  bool with_atom_virials = false;
 };
 
 /// Ten neighbouring molecules vanish.
@@ -50,6 +51,25 @@ void add_groups(Input& input) {
   std::fill_n(input.system.groups.begin(), 2400, 1);
 }
 
+void use_tables(Input& input) {
+  System& system = input.system;
+  for (int entry = 0; entry < std::ssize(system.lj_table); ++entry) {
+    const LjPair lj = std::exchange(system.lj_table[entry], {});
+    const std::array types{entry / system.type_count, entry % system.type_count};
+    if (types[0] > types[1] || lj == LjPair{}) continue;
+    const auto energy = [=](double r) { return lj.c12 / std::pow(r, 12) - lj.c6 / std::pow(r, 6); };
+    system.pair_tables.push_back(tabulate(types, energy, 0.1, input.settings.lj.cutoff));
+  }
+}
+
+/// As in CHARMM: the hydrogens have LJ too, and the force is switched from 1 to 1.2 nm.
+void use_charmm(Input& input) {
+  input.system.lj_table =
+      combine_lj(CombinationRule::lorentz_berthelot, {{0.315057, 0.636386}, {0.040001, 0.192464}});
+  input.settings.coulomb.cutoff = 1.2;
+  input.settings.lj = {1.2, LjModifier::force_switch, 1.0};
+}
+
 void use_reaction_field(Input& input) {
   input.settings.coulomb.method = CoulombMethod::reaction_field;
 }
@@ -59,8 +79,8 @@ void remove_box(Input& input) {
   input.frame.box = {};
 }
 
-void run(benchmark::State& state, BackendKind backend, const Feature& feature) {
-  Input input = water_box(20);
+void run(benchmark::State& state, BackendKind backend, int side, const Feature& feature) {
+  Input input = water_box(side);
   input.settings.backend = backend;
   input.settings.list = {.inner_buffer = 0.03, .outer_buffer = 0.1};
   feature.add(input);
@@ -68,24 +88,24 @@ void run(benchmark::State& state, BackendKind backend, const Feature& feature) {
   engine.compute(input.frame.positions, input.frame.box, {});
 
   auto& pipeline = dynamic_cast<Pipeline&>(EngineAccess::backend(engine));
-  extras::Workshop& shop = pipeline.executor().workshop();
-  Mirror mirror(shop.threads() > 0 ? Memory::host : Memory::device, {2, 20},
-                std::bind_front(&extras::Workshop::allocate, &shop),
-                std::bind_front(&extras::Workshop::transfer, &shop));
+  const std::shared_ptr<DeviceMemory> device =
+      backend == BackendKind::cuda ? open_cuda(input.settings)->device_memory() : nullptr;
   verify::Results results;
-  const Step step = mirror.fetch(
-      {input.frame.positions, input.frame.box, results.outputs(pipeline.plan(), feature.wanted)});
-  const std::size_t atoms = input.system.charges.size();
-  const std::shared_ptr<void> charges = shop.allocate(atoms * sizeof(double), {});
-  shop.transfer(charges.get(), input.system.charges.data(), atoms * sizeof(double), {});
+  Step step{input.frame.positions, input.frame.box,
+            results.outputs(pipeline.plan(), feature.wanted)};
+  if (!feature.with_atom_virials) step.outputs.atom_virials = {};
+  Charges charges = input.system.charges;
+  Staging staging(Memory::device, device, {2, 20});
+  if (device) {
+    step = staging.fetch(step);
+    charges = staging.fetch(charges, {});
+    charges.memory = Memory::device;
+  }
 
   constexpr int batch = 20;
   const auto take_steps = [&] {
     for (int k = 0; k < batch; ++k) {
-      if (input.system.charge_limit > 0) {
-        engine.set_charges(
-            {static_cast<const double*>(charges.get()), atoms, step.positions.memory});
-      }
+      if (input.system.charge_limit > 0) engine.set_charges(charges);
       engine.compute(step.positions, step.box, step.outputs);
     }
     engine.synchronize();
@@ -104,6 +124,14 @@ void register_features(BackendKind backend) {
       {"short-range", nothing, {false, false, Terms::short_range}},
       {"mesh", nothing, {false, false, Terms::mesh}},
       {"atom-values", nothing, {false, true}},
+      {"atom-virials", nothing, {false, true}, true},
+      {"tables", use_tables},
+      {"charmm", use_charmm},
+      {"charmm-tables",
+       [](Input& input) {
+         use_charmm(input);
+         use_tables(input);
+       }},
       {"changing-charges", [](Input& input) { input.system.charge_limit = 1; }},
       {"groups", add_groups, {}},
       {"slab", [](Input& input) { input.settings.coulomb.pme.slab = true; }},
@@ -113,12 +141,15 @@ void register_features(BackendKind backend) {
       {"sites", add_sites},
       {"reaction-field", use_reaction_field},
       {"no-box", remove_box}};
-  for (const Feature& feature : features) {
-    const std::string label = std::string(name(backend)) + "/feature/" + feature.name;
-    benchmark::RegisterBenchmark(label.c_str(), run, backend, feature)
-        ->UseRealTime()
-        ->MinTime(0.1)
-        ->Unit(benchmark::kMicrosecond);
+  for (const int side : {20, 32}) {
+    for (const Feature& feature : features) {
+      const std::string label = std::string(name(backend)) + "/feature/" + feature.name + '/' +
+                                std::to_string(3 * side * side * side);
+      benchmark::RegisterBenchmark(label.c_str(), run, backend, side, feature)
+          ->UseRealTime()
+          ->MinTime(0.1)
+          ->Unit(benchmark::kMicrosecond);
+    }
   }
 }
 

@@ -8,7 +8,7 @@
 
 #include "bench/features.hpp"
 #include "bench/water_box.hpp"
-#include "dynamics/simulation.hpp"
+#include "tool/md/simulation.hpp"
 
 namespace nbtwin::bench {
 namespace {

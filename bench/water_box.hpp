@@ -1,7 +1,7 @@
 #pragma once
 
-#include "dynamics/random.hpp"
 #include "nbtwin/gromacs.hpp"
+#include "tool/md/random.hpp"
 
 namespace nbtwin::bench {
 

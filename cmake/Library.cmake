@@ -1,12 +1,10 @@
 # libnbtwin.so exports the public API. The tool and the tests link the same objects statically, to
 # reach the stages behind it.
-#
-# The order matters: of an inline function that several objects define, the linker keeps the first,
-# so code built for a wider SIMD level comes after everything that must run without that level.
-set(parts nbtwin_engine nbtwin_reference nbtwin_io nbtwin_verify nbtwin_c nbtwin_cpu
-  ${NBTWIN_SIMD_PARTS})
+set(parts nbtwin_engine nbtwin_reference nbtwin_gromacs nbtwin_verify nbtwin_c nbtwin_cpu)
 set(needs TBB::tbb nbtwin_fftw nbtwin_fmt Threads::Threads ${CMAKE_DL_LIBS})
 list(TRANSFORM parts REPLACE ".+" "$<TARGET_OBJECTS:\\0>" OUTPUT_VARIABLE objects)
+list(APPEND objects ${NBTWIN_SIMD_OBJECTS})
+set_source_files_properties(${NBTWIN_SIMD_OBJECTS} PROPERTIES EXTERNAL_OBJECT ON GENERATED ON)
 
 add_library(nbtwin_core STATIC ${objects})
 target_link_libraries(nbtwin_core PUBLIC nbtwin_flags ${needs})
@@ -21,6 +19,8 @@ target_include_directories(nbtwin PUBLIC
   $<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}/include> $<INSTALL_INTERFACE:${CMAKE_INSTALL_INCLUDEDIR}>)
 set_target_properties(nbtwin PROPERTIES VERSION ${PROJECT_VERSION} SOVERSION ${PROJECT_VERSION_MAJOR})
 
+add_dependencies(nbtwin_core nbtwin_simd)
+add_dependencies(nbtwin nbtwin_simd)
 if(NBTWIN_WITH_CUDA)
   add_dependencies(nbtwin nbtwin_cuda)
 endif()

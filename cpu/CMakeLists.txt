@@ -1,12 +1,13 @@
 add_library(nbtwin_cpu OBJECT
-  processor.cpp runtime/arena.cpp runtime/context.cpp runtime/team.cpp search/occupancy.cpp search/sort.cpp
-  pair/parts.cpp pair/reduce.cpp pair/screening_table.cpp pme/library_fft.cpp)
+  processor.cpp runtime/arena.cpp runtime/context.cpp runtime/step_run.cpp runtime/team.cpp
+  search/occupancy.cpp search/sort.cpp pair/parts.cpp pair/reduce.cpp pair/screening_table.cpp
+  pme/library_fft.cpp)
 target_link_libraries(nbtwin_cpu PRIVATE nbtwin_flags nbtwin_fftw TBB::tbb)
 
-# These are built once for each SIMD level, narrowest first; see cmake/Library.cmake.
+# These are built once for each SIMD level.
 set(simd_sources
-  search/load.cpp search/list.cpp search/prune.cpp pair/pairs.cpp pair/exclusions.cpp
-  pme/spread.cpp pme/fft.cpp pme/solve.cpp pme/gather.cpp extras/jobs.cpp)
+  simd/level.cpp search/load.cpp search/list.cpp search/prune.cpp pair/pairs.cpp pair/exclusions.cpp
+  pme/spread.cpp pme/fft.cpp pme/solve.cpp pme/gather.cpp runtime/tasks.cpp)
 set(sse2_flags -mno-avx)
 set(avx2_flags -mavx2 -mfma -mno-avx512f -mtune=skylake)
 set(avx512_flags -mfma -mavx512f -mavx512cd -mavx512dq -mavx512bw -mavx512vl
@@ -26,6 +27,17 @@ foreach(level ${levels})
   # Left alone, GCC copies a struct of several batches through memory, which halves the speed.
   target_compile_options(nbtwin_${level} PRIVATE
     $<$<CXX_COMPILER_ID:GNU>:--param=sra-max-scalarization-size-Ospeed=1024>)
-  list(APPEND parts nbtwin_${level})
+
+  # Inline functions from outside the level's namespace, the standard library's too, are built with
+  # the level's instructions, and a linker would keep any one copy of each for all callers. So a
+  # level is first linked by itself, and all its symbols but its table of kernels are made local.
+  target_compile_options(nbtwin_${level} PRIVATE $<$<CXX_COMPILER_ID:GNU>:-fno-gnu-unique>)
+  set(sealed ${CMAKE_CURRENT_BINARY_DIR}/${level}.o)
+  add_custom_command(OUTPUT ${sealed} DEPENDS nbtwin_${level} $<TARGET_OBJECTS:nbtwin_${level}>
+    COMMAND ${CMAKE_LINKER} -r --force-group-allocation -o ${sealed} $<TARGET_OBJECTS:nbtwin_${level}>
+    COMMAND ${CMAKE_OBJCOPY} --wildcard --keep-global-symbol=_ZN6nbtwin3cpu*${level}7kernelsE ${sealed}
+    COMMAND_EXPAND_LISTS VERBATIM)
+  list(APPEND objects ${sealed})
 endforeach()
-set(NBTWIN_SIMD_PARTS ${parts} PARENT_SCOPE)
+add_custom_target(nbtwin_simd DEPENDS ${objects})
+set(NBTWIN_SIMD_OBJECTS ${objects} PARENT_SCOPE)

@@ -1,8 +1,9 @@
+// Opens the CPU twin.
 #pragma once
 
 #include <memory>
 
-#include "engine/executor.hpp"
+#include "backend/executor.hpp"
 
 namespace nbtwin::cpu {
 

@@ -1,3 +1,4 @@
+// The CUDA module: what the library may ask of the driver, and a card as a processor.
 #include <cufft.h>
 #include <link.h>
 
@@ -5,11 +6,12 @@
 #include <cstdio>
 #include <filesystem>
 
+#include "backend/cuda_module.hpp"
 #include "cuda/probe/probes.hpp"
 #include "cuda/runtime/context.hpp"
 #include "cuda/runtime/current.hpp"
 #include "cuda/runtime/executor.hpp"
-#include "engine/cuda_module.hpp"
+#include "cuda/runtime/memory.hpp"
 
 namespace nbtwin::cuda {
 namespace {
@@ -60,6 +62,7 @@ class CudaProcessor final : public Processor {
   explicit CudaProcessor(int device) : card_(describe_card(device)) {
     const CardScope scope(device);
     context_ = CardContext::current(device);
+    memory_ = make_device_memory(context_);
     if (!card_.cooperative_launch || !card_.mapped_memory || resident_search_blocks() == 0) {
       check(cudaErrorNotSupported, "to offer cooperative launches and mapped host memory");
     }
@@ -70,19 +73,12 @@ class CudaProcessor final : public Processor {
     const CardScope scope(context_);
     return make_executor(plan, card_.cuda);
   }
-  void transfer(void* to, const void* from, std::size_t bytes, Stream given) override {
-    const CardScope scope(card_.cuda);
-    auto* stream = static_cast<cudaStream_t>(given.handle);
-    if (is_capturing(stream)) {
-      throw Error(ErrorKind::input, "a step on the CPU twin cannot be captured in a CUDA graph");
-    }
-    check(cudaMemcpyAsync(to, from, bytes, cudaMemcpyDefault, stream), "to copy a buffer");
-    check(cudaStreamSynchronize(stream), "to copy a buffer");
-  }
+  [[nodiscard]] std::shared_ptr<DeviceMemory> device_memory() const override { return memory_; }
 
  private:
   doctor::Card card_;
   CardContext context_{};
+  std::shared_ptr<DeviceMemory> memory_;
 };
 
 class Module final : public CudaModule {

@@ -4,7 +4,7 @@ file(READ pins.txt pins)
 configure_file(pins_text.cpp.in pins_text.cpp @ONLY)
 
 set(runner pins.cpp runner.cpp staged_run.cpp suite.cpp trajectory.cpp)
-list(TRANSFORM runner PREPEND ${PROJECT_SOURCE_DIR}/src/regression/)
+list(TRANSFORM runner PREPEND ${PROJECT_SOURCE_DIR}/src/tool/check/)
 add_library(nbtwin_regression STATIC cases.cpp ${CMAKE_CURRENT_BINARY_DIR}/pins_text.cpp ${runner})
 target_link_libraries(nbtwin_regression PUBLIC nbtwin_core)
 

@@ -1,6 +1,6 @@
 // Every choice that an engine could make is made here, so that tuning never moves a pin. After a
 // change, pin afresh as docs/regression.md says.
-#include "regression/cases.hpp"
+#include "tool/check/cases.hpp"
 
 namespace nbtwin::regression {
 namespace {
@@ -41,6 +41,8 @@ constexpr LjSettings corrected{cutoff, LjModifier::potential_shift, 0,
                                DispersionCorrection::energy_and_pressure};
 constexpr LjSettings force_switched{cutoff, LjModifier::force_switch, 0.7};
 constexpr LjSettings potential_switched{cutoff, LjModifier::potential_switch, 0.7};
+constexpr LjSettings charmm_switched{cutoff, LjModifier::charmm_switch, 0.7,
+                                     DispersionCorrection::all_energy_and_pressure};
 constexpr LjSettings shorter_force_switched{0.8, LjModifier::force_switch, 0.6};
 constexpr LjSettings on_grid{cutoff, LjModifier::potential_shift, 0,
                              DispersionCorrection::energy_and_pressure, LjMethod::pme};
@@ -52,6 +54,12 @@ Settings with(const CoulombSettings& coulomb, const LjSettings& lj) {
 Settings softened(Settings settings, int power, bool coulomb) {
   settings.free_energy = {
       {0.25, 0.625}, {{0, 0}, {0.5, 0.75}, {1, 1}}, 0.5, power, 0.3, coulomb ? 0.3 : 0, coulomb};
+  return settings;
+}
+
+Settings with_gapsys(Settings settings) {
+  settings.free_energy = {
+      .lambdas = {0.25, 0.625}, .other_states = {{0, 0}, {1, 1}}, .soft_core = SoftCore::gapsys};
   return settings;
 }
 
@@ -142,6 +150,42 @@ const std::vector<Case>& all_cases() {
        "Perturbation with reaction field, and a soft core for the charges too",
        {.seed = 22, .perturbed = true},
        softened(with(reaction_field(62), potential_switched), 2, true)},
+      {"gapsys",
+       "Perturbation with Gapsys's soft core",
+       {.seed = 21, .perturbed = true},
+       with_gapsys(with(pme(1e-5, 4, {22, 20, 21}), shifted))},
+      {"charmm-switch",
+       "LJ with CHARMM's switch of the energy",
+       {.seed = 1},
+       with(pme(1e-5, 4, {22, 20, 21}), charmm_switched)},
+      {"buckingham",
+       "Buckingham in place of LJ",
+       {.seed = 1, .vdw = Vdw::buckingham},
+       with(pme(1e-5, 4, {22, 20, 21}), corrected)},
+      {"tables",
+       "Tables in place of LJ",
+       {.seed = 1, .vdw = Vdw::tables},
+       with(pme(1e-5, 4, {22, 20, 21}), corrected)},
+      {"switched-tables",
+       "Tables with a switch, and a loose PME tolerance",
+       {.seed = 5, .vdw = Vdw::tables},
+       with(pme(1e-4, 4, {22, 20, 21}), potential_switched)},
+      {"tables-field",
+       "Tables with reaction field",
+       {.seed = 22, .vdw = Vdw::tables},
+       with(reaction_field(62), force_switched)},
+      {"some-tables",
+       "Tables for the ions, and LJ for the rest",
+       {.seed = 1, .vdw = Vdw::lj_and_tables},
+       with(pme(1e-5, 4, {22, 20, 21}), shifted)},
+      {"some-tables-switch",
+       "The same with a force switch",
+       {.seed = 3, .vdw = Vdw::lj_and_tables},
+       with(pme(1e-5, 4, {22, 20, 21}), force_switched)},
+      {"all-potentials",
+       "LJ, Buckingham and tables together",
+       {.seed = 28, .changing_charges = true, .vdw = Vdw::all_three},
+       with(pme(1e-5, 4, {22, 20, 21}), charmm_switched)},
       {"built-sites",
        "Virtual sites of every kind, constructed and spread",
        {.sites = {7, 7, 7},

@@ -3,9 +3,9 @@
 
 #include <cstdio>
 
-#include "io/output_file.hpp"
-#include "regression/runner.hpp"
-#include "regression/staged_run.hpp"
+#include "base/output_file.hpp"
+#include "tool/check/runner.hpp"
+#include "tool/check/staged_run.hpp"
 
 namespace nbtwin::regression {
 namespace {

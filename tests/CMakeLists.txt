@@ -19,7 +19,7 @@ function(nbtwin_add_test name)
                        PROPERTIES LABELS ${name} TIMEOUT 600 ${arg_PROPERTIES})
 endfunction()
 
-foreach(folder support io cli conformance verify dynamics regression doctor c_api extras fuzz)
+foreach(folder support io cli conformance verify dynamics regression doctor c_api features fuzz)
   add_subdirectory(${folder})
 endforeach()
 if(TARGET nbtwin_mpi)

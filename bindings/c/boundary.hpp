@@ -46,11 +46,11 @@ T& present(T* pointer, const char* what) {
 template <class Struct>
 inline constexpr std::size_t first_size = 0;
 template <>
-inline constexpr std::size_t first_size<nbtwin_system> = 88;
+inline constexpr std::size_t first_size<nbtwin_system> = 200;
 template <>
-inline constexpr std::size_t first_size<nbtwin_settings> = 184;
+inline constexpr std::size_t first_size<nbtwin_settings> = 272;
 template <>
-inline constexpr std::size_t first_size<nbtwin_step> = 160;
+inline constexpr std::size_t first_size<nbtwin_step> = 216;
 template <>
 inline constexpr std::size_t first_size<nbtwin_info> = 72;
 

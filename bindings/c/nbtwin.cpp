@@ -1,3 +1,4 @@
+// The C interface of one engine.
 #include "nbtwin/nbtwin.h"
 
 #include "bindings/c/values.hpp"
@@ -30,9 +31,9 @@ Vectors<Void> vectors(Void* data, std::size_t atoms, int type, int memory, std::
   return result;
 }
 
-template <class Void>
-Scalars<Void> scalars(const Vectors<Void>& like) {
-  Scalars<Void> result;
+template <class Value = double, class Void>
+Scalars<Void, Value> scalars(const Vectors<Void>& like) {
+  Scalars<Void, Value> result;
   result.data = like.data;
   result.count = like.count;
   result.precision = like.precision;
@@ -69,7 +70,8 @@ Call to_call(const nbtwin_step& step, std::size_t atoms) {
        step.add_forces != 0, static_cast<Terms>(step.terms), scalars(output(step.potentials)),
        output(step.fields), scalars(output(step.atom_energies)),
        reinterpret_cast<GroupEnergies*>(step.group_energies),
-       reinterpret_cast<Lambdas*>(step.dv_dlambda), step.other_energies},
+       reinterpret_cast<Lambdas*>(step.dv_dlambda), step.other_energies,
+       scalars<Virial>(output(step.atom_virials))},
       {step.stream}};
 }
 
@@ -152,6 +154,12 @@ int nbtwin_set_charges(nbtwin_engine* engine, const void* charges, int type, int
     const std::size_t atoms = present(engine, "engine").atoms;
     engine->engine.set_charges(
         scalars(vectors(charges, atoms, type, memory, 0, {"type", "memory", ""})), {stream});
+  });
+}
+
+int nbtwin_set_parameters(nbtwin_engine* engine, const nbtwin_system* system, void* stream) {
+  return status_of([&] {
+    present(engine, "engine").engine.set_parameters(to_system(read(system, "system")), {stream});
   });
 }
 

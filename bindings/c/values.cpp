@@ -1,19 +1,46 @@
 #include "bindings/c/values.hpp"
 
+#include "nbtwin/fields.hpp"
+
 namespace nbtwin::c {
 namespace {
 
-static_assert(NBTWIN_REFERENCE == static_cast<int>(BackendKind::reference));
-static_assert(NBTWIN_NEON == static_cast<int>(Simd::neon));
-static_assert(NBTWIN_PME == static_cast<int>(CoulombMethod::pme));
-static_assert(NBTWIN_POTENTIAL_SWITCH == static_cast<int>(LjModifier::potential_switch));
-static_assert(NBTWIN_CORRECT_ALL_ENERGY_AND_PRESSURE ==
-              static_cast<int>(DispersionCorrection::all_energy_and_pressure));
-static_assert(NBTWIN_LJ_PME == static_cast<int>(LjMethod::pme));
-static_assert(NBTWIN_MESH_TERMS == static_cast<int>(Terms::mesh));
-static_assert(NBTWIN_SITE_N == static_cast<int>(SiteKind::weighted));
-static_assert(offsetof(Energies, lj_reciprocal) == NBTWIN_LJ_RECIPROCAL * sizeof(double));
+// Each is the last of its kind.
+static_assert(NBTWIN_REFERENCE + 1 == choice_names<BackendKind>.size());
+static_assert(NBTWIN_NEON + 1 == choice_names<Simd>.size());
+static_assert(NBTWIN_PME + 1 == choice_names<CoulombMethod>.size());
+static_assert(NBTWIN_CHARMM_SWITCH + 1 == choice_names<LjModifier>.size());
+static_assert(NBTWIN_CORRECT_ALL_ENERGY_AND_PRESSURE + 1 ==
+              choice_names<DispersionCorrection>.size());
+static_assert(NBTWIN_LJ_PME + 1 == choice_names<LjMethod>.size());
+static_assert(NBTWIN_GAPSYS + 1 == choice_names<SoftCore>.size());
+static_assert(NBTWIN_MESH_TERMS + 1 == choice_names<Terms>.size());
+static_assert(NBTWIN_SITE_N + 1 == choice_names<SiteKind>.size());
+static_assert(NBTWIN_LJ_RECIPROCAL + 1 == energy_terms.size());
 static_assert(sizeof(Energies) <= NBTWIN_ENERGY_ROOM * sizeof(double));
+
+PairTable to_table(const nbtwin_pair_table& given) {
+  PairTable table{{given.types[0], given.types[1]}};
+  if (given.accuracy != 0) table.accuracy = given.accuracy;
+  const std::string name = "the table of types " + std::to_string(given.types[0]) + " and " +
+                           std::to_string(given.types[1]);
+  const std::size_t points =
+      count_of(given.point_count, max_table_points, ("the point_count of " + name).c_str());
+  if (given.energy != nullptr) {
+    if (points > 0) refuse(name + " has both points and a function");
+    return tabulate(
+        table.types, [&](double r) { return given.energy(r, given.data); }, given.first, given.last,
+        table.accuracy);
+  }
+  const auto numbers = [&](const double* values, const char* what) {
+    return elements(values, points, 1, (what + name).c_str(),
+                    [](const double* value) { return *value; });
+  };
+  table.distances = numbers(given.distances, "`distances` in ");
+  table.energies = numbers(given.energies, "`energies` in ");
+  if (given.forces != nullptr) table.forces = numbers(given.forces, "");
+  return table;
+}
 
 void add_options(const nbtwin_system& s, System& system) {
   const std::size_t pairs = system.pairs.size();
@@ -51,50 +78,23 @@ void add_options(const nbtwin_system& s, System& system) {
       static_cast<std::int32_t>(count_of(s.group_count, max_groups, "system.group_count"));
   system.groups = elements(s.groups, s.group_count > 0 ? system.charges.size() : 0, 1,
                            "system.groups", [](const std::int32_t* group) { return *group; });
+  system.buckingham_table =
+      elements(s.buckingham_table, s.buckingham_table != nullptr ? system.lj_table.size() : 0, 3,
+               "", [](const double* p) {
+                 return BuckinghamPair{p[0], p[1], p[2]};
+               });
+  system.pair_tables = elements(
+      s.pair_tables,
+      count_of(s.pair_table_count, s.type_count * s.type_count, "system.pair_table_count"), 1,
+      "system.pair_tables", [](const nbtwin_pair_table* table) { return to_table(*table); });
 }
 
 /// Calls `use(C's field, C++'s field)` for each setting.
 template <class C, class Cpp, class Use>
-void for_each_setting(C& c, Cpp& s, const Use& use) {
-  use(c.backend, s.backend);
-  use(c.simd, s.simd);
-  use(c.threads, s.threads);
-  use(c.exact, s.exact);
-  use(c.device, s.device);
-  use(c.coulomb_method, s.coulomb.method);
-  use(c.coulomb_potential_shift, s.coulomb.potential_shift);
-  use(c.coulomb_cutoff, s.coulomb.cutoff);
-  use(c.epsilon_r, s.coulomb.epsilon_r);
-  use(c.epsilon_rf, s.coulomb.epsilon_rf);
-  use(c.pme_order, s.coulomb.pme.order);
-  for (std::size_t axis = 0; axis < 3; ++axis) use(c.pme_grid[axis], s.coulomb.pme.grid[axis]);
-  use(c.pme_tolerance, s.coulomb.pme.tolerance);
-  use(c.pme_spacing, s.coulomb.pme.spacing);
-  use(c.gromacs_background_virial, s.coulomb.pme.gromacs_background_virial);
-  use(c.tune, s.tune);
-  use(c.force_error, s.force_error);
-  use(c.lj_modifier, s.lj.modifier);
-  use(c.dispersion_correction, s.lj.dispersion_correction);
-  use(c.lj_cutoff, s.lj.cutoff);
-  use(c.lj_switch_from, s.lj.switch_from);
-  use(c.drift_tolerance, s.list.drift_tolerance);
-  use(c.time_step, s.list.time_step);
-  use(c.inner_buffer, s.list.inner_buffer);
-  use(c.outer_buffer, s.list.outer_buffer);
-  use(c.debug_checks, s.debug.checks);
-  use(c.check_every, s.debug.check_every);
-  use(c.capture, s.debug.capture);
-  use(c.pme_slab, s.coulomb.pme.slab);
-  use(c.lj_method, s.lj.method);
-  use(c.epsilon_surface, s.coulomb.pme.epsilon_surface);
-  use(c.lj_pme_tolerance, s.lj.pme_tolerance);
-  use(c.coulomb_lambda, s.free_energy.lambdas.coulomb);
-  use(c.lj_lambda, s.free_energy.lambdas.lj);
-  use(c.soft_core_alpha, s.free_energy.soft_core_alpha);
-  use(c.soft_core_sigma, s.free_energy.soft_core_sigma);
-  use(c.soft_core_least_sigma, s.free_energy.soft_core_least_sigma);
-  use(c.soft_core_power, s.free_energy.soft_core_power);
-  use(c.soft_core_coulomb, s.free_energy.soft_core_coulomb);
+void for_each_field(C& c, Cpp& s, const Use& use) {
+#define NBTWIN_USE_BOTH(path, c_field) use(c.c_field, s.path);
+  NBTWIN_SETTINGS(NBTWIN_USE_BOTH)
+#undef NBTWIN_USE_BOTH
 }
 
 }  // namespace
@@ -135,25 +135,29 @@ System to_system(const nbtwin_system& s) {
 
 nbtwin_settings to_c(const Settings& settings) {
   nbtwin_settings result{};
-  for_each_setting(result, settings, []<class C, class Cpp>(C& to, const Cpp& from) {
+  for_each_field(result, settings, []<class C, class Cpp>(C& to, const Cpp& from) {
     if constexpr (std::is_same_v<Cpp, std::string>) {
       to = from.empty() ? nullptr : from.c_str();
+    } else if constexpr (std::is_array_v<C>) {
+      std::ranges::copy(from, to);
+    } else if constexpr (std::is_pointer_v<C>) {
+      to = from.empty() ? nullptr : &from.front().coulomb;
     } else {
       to = static_cast<C>(from);
     }
   });
-  const std::vector<Lambdas>& others = settings.free_energy.other_states;
-  result.other_state_count = std::ssize(others);
-  result.other_states = others.empty() ? nullptr : &others.front().coulomb;
+  result.other_state_count = std::ssize(settings.free_energy.other_states);
   return result;
 }
 
 Settings to_settings(const nbtwin_settings& given) {
   Settings result;
-  for_each_setting(given, result, []<class C, class Cpp>(const C& from, Cpp& to) {
+  for_each_field(given, result, []<class C, class Cpp>(const C& from, Cpp& to) {
     if constexpr (std::is_same_v<Cpp, std::string>) {
       to = from != nullptr ? from : "";
-    } else {
+    } else if constexpr (std::is_array_v<C>) {
+      std::ranges::copy(from, to.begin());
+    } else if constexpr (!std::is_pointer_v<C>) {
       to = static_cast<Cpp>(from);
     }
   });

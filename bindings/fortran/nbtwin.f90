@@ -12,13 +12,14 @@ module nbtwin
     NBTWIN_AVX512 = 3, NBTWIN_NEON = 4
   integer(c_int), parameter :: NBTWIN_CUTOFF = 0, NBTWIN_REACTION_FIELD = 1, NBTWIN_PME = 2
   integer(c_int), parameter :: NBTWIN_NO_MODIFIER = 0, NBTWIN_POTENTIAL_SHIFT = 1, &
-    NBTWIN_FORCE_SWITCH = 2, NBTWIN_POTENTIAL_SWITCH = 3
+    NBTWIN_FORCE_SWITCH = 2, NBTWIN_POTENTIAL_SWITCH = 3, NBTWIN_CHARMM_SWITCH = 4
   integer(c_int), parameter :: NBTWIN_NO_CORRECTION = 0, NBTWIN_CORRECT_ENERGY = 1, &
     NBTWIN_CORRECT_ENERGY_AND_PRESSURE = 2, NBTWIN_CORRECT_ALL_ENERGY = 3, &
     NBTWIN_CORRECT_ALL_ENERGY_AND_PRESSURE = 4
   integer(c_int), parameter :: NBTWIN_GEOMETRIC_C6_C12 = 1, NBTWIN_LORENTZ_BERTHELOT = 2, &
     NBTWIN_GEOMETRIC_SIGMA = 3
   integer(c_int), parameter :: NBTWIN_LJ_CUTOFF = 0, NBTWIN_LJ_PME = 1
+  integer(c_int), parameter :: NBTWIN_BEUTLER = 0, NBTWIN_GAPSYS = 1
   integer(c_int), parameter :: NBTWIN_ALL_TERMS = 0, NBTWIN_SHORT_RANGE_TERMS = 1, NBTWIN_MESH_TERMS = 2
   integer(c_int), parameter :: NBTWIN_SITE_1 = 0, NBTWIN_SITE_2 = 1, NBTWIN_SITE_2FD = 2, &
     NBTWIN_SITE_3 = 3, NBTWIN_SITE_3FD = 4, NBTWIN_SITE_3FAD = 5, NBTWIN_SITE_3OUT = 6, &
@@ -28,6 +29,16 @@ module nbtwin
   integer(c_int), parameter :: NBTWIN_LJ_SHORT = 0, NBTWIN_LJ_14 = 1, &
     NBTWIN_DISPERSION_CORRECTION = 2, NBTWIN_COULOMB_SHORT = 3, NBTWIN_COULOMB_RECIPROCAL = 4, &
     NBTWIN_COULOMB_14 = 5, NBTWIN_LJ_RECIPROCAL = 6, NBTWIN_ENERGY_ROOM = 16
+
+  type, bind(c) :: nbtwin_pair_table
+    integer(c_int32_t) :: types(2) = 0
+    integer(c_int64_t) :: point_count = 0
+    type(c_ptr) :: distances = c_null_ptr, energies = c_null_ptr, forces = c_null_ptr
+    real(c_double) :: accuracy = 0
+    type(c_funptr) :: energy = c_null_funptr
+    type(c_ptr) :: data = c_null_ptr
+    real(c_double) :: first = 0, last = 0
+  end type
 
   type, bind(c) :: nbtwin_system
     integer(c_size_t) :: size = 0
@@ -48,7 +59,9 @@ module nbtwin
     integer(c_int64_t) :: site_count = 0
     type(c_ptr) :: sites = c_null_ptr, site_parameters = c_null_ptr
     integer(c_int64_t) :: group_count = 0
-    type(c_ptr) :: groups = c_null_ptr
+    type(c_ptr) :: groups = c_null_ptr, buckingham_table = c_null_ptr
+    integer(c_int64_t) :: pair_table_count = 0
+    type(c_ptr) :: pair_tables = c_null_ptr
   end type
 
   type, bind(c) :: nbtwin_settings
@@ -73,6 +86,8 @@ module nbtwin
     integer(c_int32_t) :: soft_core_power, soft_core_coulomb
     integer(c_int64_t) :: other_state_count
     type(c_ptr) :: other_states
+    integer(c_int64_t) :: soft_core
+    real(c_double) :: gapsys_lj_scale, gapsys_coulomb_scale
   end type
 
   type, bind(c) :: nbtwin_step
@@ -90,6 +105,7 @@ module nbtwin
     integer(c_int32_t) :: add_forces = 0, terms = 0
     type(c_ptr) :: potentials = c_null_ptr, fields = c_null_ptr, atom_energies = c_null_ptr
     type(c_ptr) :: group_energies = c_null_ptr, dv_dlambda = c_null_ptr, other_energies = c_null_ptr
+    type(c_ptr) :: atom_virials = c_null_ptr
   end type
 
   type, bind(c) :: nbtwin_info
@@ -135,6 +151,11 @@ module nbtwin
       import
       type(c_ptr), value :: engine, charges, stream
       integer(c_int), value :: type, memory
+    end function
+    integer(c_int) function nbtwin_set_parameters(engine, system, stream) bind(c)
+      import
+      type(c_ptr), value :: engine, stream
+      type(nbtwin_system), intent(in) :: system
     end function
     integer(c_int) function nbtwin_set_lambdas(engine, coulomb, lj) bind(c)
       import

@@ -1,3 +1,4 @@
+// Reads the force field out of a running LAMMPS.
 #pragma once
 
 #include "lammps.hpp"

@@ -1,3 +1,4 @@
+// A LAMMPS instance, through its C library.
 #pragma once
 
 #include <mpi.h>

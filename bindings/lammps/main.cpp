@@ -1,3 +1,4 @@
+// The nbtwin-lammps program.
 #include <charconv>
 #include <cstdio>
 

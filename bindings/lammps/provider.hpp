@@ -1,3 +1,4 @@
+// Gives LAMMPS the engine's forces, through `fix external`.
 #pragma once
 
 #include <span>

@@ -1,3 +1,4 @@
+// Splits a LAMMPS script into commands and words.
 #pragma once
 
 #include <functional>

@@ -1,3 +1,4 @@
+// Decides for each run of a script whether the engine or LAMMPS computes it.
 #pragma once
 
 #include <map>

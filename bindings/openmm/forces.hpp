@@ -1,3 +1,4 @@
+// Replaces an OpenMM system's nonbonded forces by the engine's.
 #pragma once
 
 #include <openmm/Context.h>

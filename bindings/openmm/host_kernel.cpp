@@ -1,3 +1,4 @@
+// The kernel for OpenMM's platforms whose positions are in host memory.
 #include <openmm/reference/ReferencePlatform.h>
 
 #include <bit>

@@ -1,3 +1,4 @@
+// What the kernels for OpenMM's platforms have in common.
 #pragma once
 
 #include <openmm/internal/ContextImpl.h>

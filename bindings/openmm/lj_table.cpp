@@ -1,3 +1,4 @@
+// OpenMM's LJ parameters as a table of types.
 #include <openmm/TabulatedFunction.h>
 
 #include <algorithm>

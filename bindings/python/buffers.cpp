@@ -71,6 +71,24 @@ bool Buffers::collide(const Held& a, const Held& b) const {
 }
 
 template <class View>
+View Buffers::keep(Held held) {
+  for (const Held& other : held_) {
+    if (collide(held, other))
+      refuse(std::string(held.name) + " overlaps " + other.name + " in memory");
+  }
+  const Array& a = held.array;
+  View result;
+  result.data = const_cast<void*>(a.data());
+  result.count = atoms_;
+  result.precision = a.itemsize() == sizeof(float) ? Precision::float32 : Precision::float64;
+  result.memory = memory_of(a, held.name);
+  if constexpr (requires { result.stride; })
+    result.stride = static_cast<int>(held.step / a.itemsize());
+  held_.push_back(std::move(held));
+  return result;
+}
+
+template <class View>
 View Buffers::view(nb::handle array, const char* name, std::size_t width) {
   constexpr bool written = std::is_same_v<decltype(View::data), void*>;
   Held held = take(array, name, written);
@@ -88,18 +106,7 @@ View Buffers::view(nb::handle array, const char* name, std::size_t width) {
   }
   held.row = width * a.itemsize();
   held.step = static_cast<std::size_t>(stride) * a.itemsize();
-  for (const Held& other : held_) {
-    if (collide(held, other)) refuse(std::string(name) + " overlaps " + other.name + " in memory");
-  }
-
-  View result;
-  result.data = const_cast<void*>(a.data());
-  result.count = atoms_;
-  result.precision = a.itemsize() == sizeof(float) ? Precision::float32 : Precision::float64;
-  result.memory = memory_of(a, name);
-  if constexpr (requires { result.stride; }) result.stride = static_cast<int>(stride);
-  held_.push_back(std::move(held));
-  return result;
+  return keep<View>(std::move(held));
 }
 
 Positions Buffers::positions(nb::handle array) { return view<Positions>(array, "positions", 3); }
@@ -111,6 +118,19 @@ Vectors<void> Buffers::vectors(nb::handle array, const char* name) {
 
 AtomValues Buffers::values(nb::handle array, const char* name) {
   return view<AtomValues>(array, name, 1);
+}
+
+AtomVirials Buffers::tensors(nb::handle array, const char* name) {
+  Held held = take(array, name, true);
+  const Array& a = held.array;
+  if (a.ndim() != 3 || a.shape(0) != atoms_ || a.shape(1) != 3 || a.shape(2) != 3) {
+    refuse(std::string(name) + " has the shape " + shape_of(a) + ", but the system needs (" +
+           std::to_string(atoms_) + ", 3, 3)");
+  }
+  if ((atoms_ > 0 && (a.stride(2) != 1 || a.stride(1) != 3)) || (atoms_ > 1 && a.stride(0) != 9))
+    refuse(std::string(name) + " must be contiguous");
+  held.row = held.step = 9 * a.itemsize();
+  return keep<AtomVirials>(std::move(held));
 }
 
 void* Buffers::totals(nb::handle array, const char* name, std::size_t count) {

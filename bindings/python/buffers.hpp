@@ -1,3 +1,4 @@
+// Python's arrays as the engine's buffers.
 #pragma once
 
 #include <nanobind/ndarray.h>
@@ -32,6 +33,7 @@ class Buffers {
   Charges charges(nb::handle array);
   Vectors<void> vectors(nb::handle array, const char* name);
   AtomValues values(nb::handle array, const char* name);
+  AtomVirials tensors(nb::handle array, const char* name);
   /// `count` contiguous doubles. All totals of a call must lie in one kind of memory.
   void* totals(nb::handle array, const char* name, std::size_t count);
   [[nodiscard]] Memory totals_memory() const { return totals_memory_; }
@@ -48,6 +50,9 @@ class Buffers {
   static Held take(nb::handle array, const char* name, bool written);
   template <class View>
   View view(nb::handle array, const char* name, std::size_t width);
+  /// Refuses an array that overlaps an earlier one.
+  template <class View>
+  View keep(Held held);
   [[nodiscard]] bool collide(const Held& a, const Held& b) const;
 
   std::size_t atoms_;

@@ -1,3 +1,4 @@
+// The engine, as Python calls it.
 #include <cstdint>
 #include <mutex>
 
@@ -57,6 +58,11 @@ class SharedEngine {
     in_turn([&] { engine_.set_charges(from, stream_at(stream)); });
   }
 
+  void set_parameters(nb::handle system, std::uintptr_t stream) {
+    const System next = read_system(system);
+    in_turn([&] { engine_.set_parameters(next, stream_at(stream)); });
+  }
+
   void set_lambdas(nb::handle lambdas) {
     const Lambdas state = read_lambdas(lambdas);
     in_turn([&] { engine_.set_lambdas(state); });
@@ -108,6 +114,8 @@ class SharedEngine {
     vectors("fields", out.fields);
     values("potentials", out.potentials);
     values("atom_energies", out.atom_energies);
+    if (arrays.contains("atom_virials"))
+      out.atom_virials = buffers.tensors(arrays["atom_virials"], "atom_virials");
     totals("energies", out.energies, 1);
     totals("virial", out.virial, 1);
     totals("group_energies", out.group_energies, groups_ * groups_);
@@ -140,6 +148,8 @@ void bind_engine(nb::module_& module) {
       .def("time_stages", &SharedEngine::time_stages, arg("positions"), arg("box"), arg("outputs"),
            arg("repeats").none(), exit_guard)
       .def("set_charges", &SharedEngine::set_charges, arg("charges"), arg("stream"), exit_guard)
+      .def("set_parameters", &SharedEngine::set_parameters, arg("system"), arg("stream"),
+           exit_guard)
       .def("set_lambdas", &SharedEngine::set_lambdas, arg("lambdas").none(), exit_guard)
       .def("construct_sites", &SharedEngine::construct_sites, arg("positions"), arg("box"),
            arg("stream"), exit_guard)

@@ -1,3 +1,4 @@
+// The GROMACS readers, as Python calls them.
 #include "nbtwin/gromacs.hpp"
 
 #include <sstream>
@@ -54,6 +55,14 @@ NBTWIN_RECORD(gromacs::LambdaSchedule, "nbtwin.gromacs", "LambdaSchedule") {
   NBTWIN_FIELD(states);
 }
 
+NBTWIN_RECORD(gromacs::LambdaVectors, "nbtwin.gromacs", "LambdaVectors") {
+  NBTWIN_FIELD(components);
+  NBTWIN_FIELD(values);
+  NBTWIN_FIELD(nonbonded);
+  NBTWIN_FIELD(state);
+  NBTWIN_FIELD(first_other);
+}
+
 namespace {
 
 template <class Work>
@@ -92,6 +101,7 @@ nb::object python_input(const gromacs::Input& record) {
   NBTWIN_FIELD(site_problem);
   NBTWIN_FIELD(group_names);
   NBTWIN_FIELD(lambda_schedule);
+  NBTWIN_FIELD(lambda_vectors);
   return nb::module_::import_("nbtwin.gromacs").attr("Input")(**members);
 }
 
@@ -111,10 +121,18 @@ nb::object load(nb::handle mdp, nb::handle gro, nb::handle top, nb::handle ndx,
   return python_input(without_gil([&] { return gromacs::load(files); }));
 }
 
-nb::object load_tpr(nb::handle tpr, nb::handle coordinates) {
+nb::object load_tpr(nb::handle tpr, nb::handle coordinates, nb::handle ndx, nb::handle groups) {
   const std::filesystem::path file = read_path(tpr);
   const std::filesystem::path frame = read_path(coordinates);
-  return python_input(without_gil([&] { return gromacs::load_tpr(file, frame); }));
+  const std::filesystem::path index = read_path(ndx);
+  const auto names = read<std::vector<std::string>>(groups, "groups");
+  if (index.empty() && !names.empty())
+    refuse("groups are those of an index file, but there is no ndx");
+  return python_input(without_gil([&] {
+    gromacs::Input input = gromacs::load_tpr(file, frame);
+    if (!index.empty()) gromacs::read_energy_groups(index, names, input);
+    return input;
+  }));
 }
 
 nb::object read_gro(nb::handle path) {
@@ -144,7 +162,8 @@ void bind_gromacs(nb::module_& module) {
   using nb::arg;
   module.def("load", load, arg("mdp"), arg("gro"), arg("top"), arg("ndx"),
              arg("include_directories"), exit_guard);
-  module.def("load_tpr", load_tpr, arg("tpr"), arg("coordinates"), exit_guard);
+  module.def("load_tpr", load_tpr, arg("tpr"), arg("coordinates"), arg("ndx"), arg("groups").none(),
+             exit_guard);
   module.def("lambdas_at", lambdas_at, arg("schedule"), arg("step"), exit_guard);
   module.def("read_gro", read_gro, arg("path"), exit_guard);
   module.def("format_gro", format_gro, arg("title").none(), arg("labels"), arg("positions"),

@@ -34,6 +34,14 @@ nb::object combine(nb::handle rule, nb::handle types) {
                           own.size(), 2);
 }
 
+nb::object tabulate_function(nb::handle types, const nb::callable& energy, nb::handle first,
+                             nb::handle last, nb::handle accuracy) {
+  return python_table(tabulate(
+      read<std::array<std::int32_t, 2>>(types, "types"),
+      [&](double r) { return read<double>(energy(r), "the energy"); }, read<double>(first, "first"),
+      read<double>(last, "last"), read<double>(accuracy, "accuracy")));
+}
+
 /// For the OpenMM plugin, which has no Python of its own.
 nb::object copy_at(const char* kind, std::uintptr_t address) {
   const std::string_view which = kind;
@@ -66,6 +74,9 @@ NB_MODULE(_core, module) {
   module.def(
       "default_settings", [] { return python_settings({}); }, exit_guard);
   module.def("combine_lj", combine, nb::arg("rule").none(), nb::arg("types"), exit_guard);
+  module.def("tabulate", tabulate_function, nb::arg("types").none(), nb::arg("energy"),
+             nb::arg("first").none(), nb::arg("last").none(), nb::arg("accuracy").none(),
+             exit_guard);
   module.def("copy_at", copy_at, nb::arg("kind"), nb::arg("address"), exit_guard);
   module.def(
       "call_guarded",

@@ -1,3 +1,4 @@
+// The parts of the extension module.
 #pragma once
 
 #include <nanobind/nanobind.h>

@@ -15,6 +15,7 @@
 #include <vector>
 
 #include "nbtwin/error.hpp"
+#include "nbtwin/fields.hpp"
 
 // C++ structs to and from the package's dataclasses, which have the same names and fields.
 namespace nbtwin::python {
@@ -25,10 +26,6 @@ namespace nb = nanobind;
 /// `use(name, member)` for each member.
 template <class T>
 struct Record;
-
-/// Specialised for each enumeration: the names of its values, from 0 on.
-template <class T>
-inline constexpr std::array<std::string_view, 0> choices{};
 
 /// Where in an argument a value lies, as in "system.pairs[3].c6".
 struct Place {
@@ -71,7 +68,8 @@ void from_python(nb::handle value, T& number, const Place& place) {
 template <class T>
 requires std::is_enum_v<T>
 void from_python(nb::handle value, T& choice, const Place& place) {
-  choice = static_cast<T>(read_choice(value, choices<T>.data(), choices<T>.size(), place));
+  choice =
+      static_cast<T>(read_choice(value, choice_names<T>.data(), choice_names<T>.size(), place));
 }
 
 template <class T, std::size_t count>
@@ -121,7 +119,7 @@ requires std::is_arithmetic_v<T> nb::object to_python(T number) { return nb::cas
 
 template <class T>
 requires std::is_enum_v<T> nb::object to_python(T choice) {
-  return to_python(std::string(choices<T>.at(static_cast<std::size_t>(choice))));
+  return to_python(std::string(choice_names<T>.at(static_cast<std::size_t>(choice))));
 }
 
 template <class T>

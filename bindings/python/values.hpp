@@ -1,3 +1,4 @@
+// Converts systems and settings between Python and C++.
 #pragma once
 
 #include "nbtwin/nbtwin.hpp"
@@ -12,6 +13,7 @@ Terms read_terms(nb::handle terms);
 
 nb::object python_system(const System& system);
 nb::object python_sites(const std::vector<VirtualSite>& sites);
+nb::object python_table(const PairTable& table);
 nb::object python_settings(const Settings& settings);
 nb::object python_info(const EngineInfo& info);
 nb::object python_statistics(const EngineStatistics& statistics);

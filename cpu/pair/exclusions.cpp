@@ -1,4 +1,5 @@
-#include "cpu/simd/kernels.hpp"
+// The plain excluded and 1-4 pairs, a batch at a time.
+#include "cpu/simd/level.hpp"
 #include "cpu/simd/tile.hpp"
 
 namespace nbtwin::cpu::NBTWIN_SIMD_LEVEL {
@@ -39,9 +40,11 @@ NBTWIN_INLINE PairTerm<Lanes> excluded_terms(const ExclusionParameters& p, const
 }
 
 template <bool Exact, bool Scaled>
-[[gnu::flatten]] void run_pairs(const Context& c, Part& part, const Frame& frame, bool totals) {
+[[gnu::flatten]] void run_pairs(const Context& c, Part& part, const Geometry& geometry,
+                                bool totals) {
   using Math = PackMath<Exact>;
   const SlotPairs& pairs = Scaled ? part.scaled : part.excluded;
+  const PartPlane<Exact> forces(c, part, force_plane);
   for (std::size_t k = 0; k < pairs.i.size(); k += width) {
     // Far enough ahead to hide memory, and then for the slots that those entries name.
     const std::size_t last = pairs.i.size() - width;
@@ -52,24 +55,24 @@ template <bool Exact, bool Scaled>
       const std::size_t ahead = lesser(k + 128, last) + lane;
       const std::uint32_t slot = slot_of_entry(pairs.i[ahead]);
       __builtin_prefetch(c.w.xq + slot);
-      __builtin_prefetch(part.forces<Exact>() + slot);
+      __builtin_prefetch(forces.sums + slot);
       if constexpr (Scaled) __builtin_prefetch(&pairs.term[ahead]);
     }
     const Places first(slots_of(load_entries(&pairs.i[k])));
     const Places second(slots_of(load_entries(&pairs.j[k])));
     const Columns i = first.load(c.w.xq);
     const Columns j = second.load(c.w.xq);
-    const Vector3<Lanes> d = nearest_images(frame.lattice, i.xyz() - j.xyz());
+    const Vector3<Lanes> d = nearest_images(geometry.lattice, i.xyz() - j.xyz());
     const Lanes r2 = separation2<Math>(d);
     PairTerm<Lanes> term;
     if constexpr (Scaled) {
-      const Columns t = load_columns([&](int lane) { return &pairs.term[k + lane].lj.dispersion; });
-      term = scaled_pair<Math>(r2, t.z, {t.x, t.y});
+      const Columns t = load_columns([&](int lane) { return &pairs.term[k + lane].lj.first; });
+      term = scaled_pair<Math>(r2, t.z, Coefficients<Lanes>{t.x, t.y});
     } else {
-      term = excluded_terms<Math>(c.plan->potentials.exclusion, r2, i.w * j.w);
+      term = excluded_terms<Math>(c.plan->pairs.exclusion, r2, i.w * j.w);
     }
-    add_forces_at(first, part.forces<Exact>(), term.force * d);
-    add_forces_at(second, part.forces<Exact>(), -(term.force * d));
+    add_at(first, forces, term.force * d);
+    add_at(second, forces, -(term.force * d));
     if (totals) {
       PairSums<Lanes> sums{};
       add_to_sums<Math>(term, d, sums);
@@ -80,11 +83,10 @@ template <bool Exact, bool Scaled>
 
 }  // namespace
 
-void exclusions(const Context& c, Part& part, const Frame& frame, bool totals) {
-  pick_flag(c.plan->settings.exact, [&]<bool Exact>() {
-    run_pairs<Exact, false>(c, part, frame, totals);
-    run_pairs<Exact, true>(c, part, frame, totals);
-  });
+void exclusions(const Context& c, Part& part, const Geometry& geometry, bool totals) {
+  const bool exact = c.w.sums.is_exact();
+  (exact ? run_pairs<true, false> : run_pairs<false, false>)(c, part, geometry, totals);
+  (exact ? run_pairs<true, true> : run_pairs<false, true>)(c, part, geometry, totals);
 }
 
 }  // namespace nbtwin::cpu::NBTWIN_SIMD_LEVEL

@@ -1,3 +1,4 @@
+// Brings atoms into the cache ahead of the pair loop.
 #pragma once
 
 #include <algorithm>

@@ -4,6 +4,8 @@
 #include <cstring>
 #include <utility>
 
+#include "cpu/runtime/sums.hpp"
+
 namespace nbtwin::cpu {
 namespace {
 
@@ -40,17 +42,17 @@ void deal_special_pairs(const Workspace& w, const Topology& topology, Part& part
   }
   for (int slot = first; slot < end; ++slot) {
     const std::int32_t atom = w.anchor[slot].atom;
-    if (atom == no_atom || !topology.may_be_charged(atom)) continue;
+    if (atom == no_atom) continue;
     for (int k = t.partner_start[atom]; k < t.partner_start[atom + 1]; ++k) {
       const std::int32_t other = t.partner[k];
-      if (other > atom && topology.may_be_charged(other))
+      if (other > atom && topology.is_plain_exclusion(atom, other))
         add(part.excluded, slot, w.slot_of[other]);
     }
   }
   // In the order of the slots, which the cache likes.
   std::vector<std::pair<int, int>>& own = part.search.scaled;
   own.clear();
-  for (int k = 0; k < t.scaled_count; ++k) {
+  for (int k = 0; k < t.scaled_count.plain; ++k) {
     const int slot = w.slot_of[t.scaled[k].i];
     if (slot >= first && slot < end) own.emplace_back(slot, k);
   }
@@ -65,6 +67,16 @@ void deal_special_pairs(const Workspace& w, const Topology& topology, Part& part
   part.scaled.term.resize(part.scaled.i.size());
 }
 
+void clear_blocks(Part& part, const Request& request, std::ptrdiff_t first, std::ptrdiff_t end) {
+  const auto clear = [&](auto* sums) {
+    std::memset(sums + first * block_slots, 0, sizeof(*sums) * block_slots * (end - first));
+  };
+  for (int plane = 0; plane < plane_count; ++plane) {
+    if (request.uses(plane))
+      part.fast[plane] != nullptr ? clear(part.fast[plane]) : clear(part.exact[plane]);
+  }
+}
+
 }  // namespace
 
 void divide_work(Context& c) {
@@ -73,7 +85,7 @@ void divide_work(Context& c) {
     Part& part = c.parts[share];
     std::ranges::fill(part.touched_blocks, 0);
     std::uint8_t* touched = part.touched_blocks.data();
-    const bool adds_in_place = part.force != nullptr && part.force == c.w.force;
+    const bool adds_in_place = c.adds_in_place();
     for (int cluster = part.first_cluster; cluster < part.end_cluster && !adds_in_place;
          ++cluster) {
       const ListHeader list = c.w.outer[cluster];
@@ -86,38 +98,41 @@ void divide_work(Context& c) {
   });
 }
 
-void clear_forces(const Context& c, Part& part) {
+void open_sums(const Context& c, Part& part, const Request& request) {
+  if (std::exchange(part.holds_sums, true)) return;
   const int blocks = divide_up(c.slot_count(), block_slots);
-  const auto clear = [&](auto* sums) {
-    for (int first = 0; first < blocks; ++first) {
-      int end = first;
-      while (end < blocks && part.touched_blocks[end] != 0) ++end;
-      if (end == first) continue;
-      std::memset(sums + std::ptrdiff_t{first} * block_slots, 0,
-                  sizeof(*sums) * block_slots * (end - first));
-      first = end;
-    }
-  };
-  part.force != nullptr ? clear(part.force) : clear(part.exact_force);
+  for (int first = 0; first < blocks; ++first) {
+    int end = first;
+    while (end < blocks && part.touched_blocks[end] != 0) ++end;
+    if (end > first) clear_blocks(part, request, first, end);
+    first = end;
+  }
 }
 
-void collect_forces(const Context& c, int block) {
+void touch_block(Part& part, const Request& request, int block) {
+  clear_blocks(part, request, block, block + 1);
+  part.touched_blocks[block] = 1;
+}
+
+void collect_sums(const Context& c, const Request& request, int block) {
   const int first = block * block_slots;
-  const std::ptrdiff_t pitch = c.w.slot_capacity;
+  const SlotSums all = c.w.sums;
   for (const Part& part : c.parts) {
-    if (part.touched_blocks[block] == 0) continue;
-    if (part.force != nullptr) {
-      Float4* to = c.w.force + first;
-      const auto* from = reinterpret_cast<const Quad*>(part.force + first);
+    if (!part.holds_sums || part.touched_blocks[block] == 0) continue;
+    for (int plane = 0; plane < plane_count; ++plane) {
+      if (!request.uses(plane)) continue;
+      if (all.is_exact()) {
+        const ExactSums* from = part.exact[plane];
+        for (int slot = first; slot < first + block_slots; ++slot) {
+          NBTWIN_UNROLL
+          for (int k = 0; k < SlotSums::plane_width; ++k)
+            all.word(plane, k, slot) += from[slot].sum[k];
+        }
+      } else {
+        auto* to = reinterpret_cast<Quad*>(all.fast[plane] + first);
+        const auto* from = reinterpret_cast<const Quad*>(part.fast[plane] + first);
 #pragma GCC unroll 4
-      for (int k = 0; k < block_slots; ++k) add_force(to[k], from[k]);
-    } else {
-      std::int64_t* to = c.w.exact_force + first;
-      const ExactForce* from = part.exact_force + first;
-      for (int k = 0; k < block_slots; ++k) {
-        NBTWIN_UNROLL
-        for (int axis = 0; axis < exact_force_arrays; ++axis)
-          to[axis * pitch + k] += from[k].sum[axis];
+        for (int k = 0; k < block_slots; ++k) to[k] += from[k];
       }
     }
   }

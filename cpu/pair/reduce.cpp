@@ -20,7 +20,7 @@ bool all_finite(const Float4* force, int count) {
 template <class T>
 void write_forces(const Workspace& w, const Forces forces, bool add, int first, int end) {
   const Anchor* anchor = w.anchor;
-  Float4* force = w.force;
+  Float4* force = w.sums.fast[force_plane];
   for (int slot = first; slot < end; ++slot) {
     __builtin_prefetch(
         static_cast<T*>(forces.data) +
@@ -40,17 +40,18 @@ void deliver_forces(const Context& c, Part& part, const Outputs& outputs, int fi
   const Forces& forces = outputs.forces;
   const bool add = outputs.add_forces;
   const bool is_void = w.state->step_is_void != 0;
-  if (w.force != nullptr && forces.data != nullptr && !is_void &&
-      all_finite(w.force + first_slot, end_slot - first_slot)) {
+  if (!w.sums.is_exact() && forces.data != nullptr && !is_void &&
+      all_finite(w.sums.fast[force_plane] + first_slot, end_slot - first_slot)) {
     return forces.precision == Precision::float32
                ? write_forces<float>(w, forces, add, first_slot, end_slot)
                : write_forces<double>(w, forces, add, first_slot, end_slot);
   }
   for (int slot = first_slot; slot < end_slot; ++slot) {
     const std::int32_t atom = w.anchor[slot].atom;
-    const bool good = w.force != nullptr
-                          ? deliver_force<false>(w, forces, add, slot, atom, {0, 0, 0}, is_void)
-                          : deliver_force<true>(w, forces, add, slot, atom, {0, 0, 0}, is_void);
+    const bool good =
+        !w.sums.is_exact()
+            ? deliver_force<false>(w.sums, forces, add, slot, atom, {0, 0, 0}, is_void)
+            : deliver_force<true>(w.sums, forces, add, slot, atom, {0, 0, 0}, is_void);
     if (!good) {
       part.faults.first_bad_force = std::min(part.faults.first_bad_force, atom);
       part.faults.last_bad_force = std::max(part.faults.last_bad_force, atom);
@@ -58,14 +59,14 @@ void deliver_forces(const Context& c, Part& part, const Outputs& outputs, int fi
   }
 }
 
-void finish_step(Context& c, const Frame& frame, const Step& step) {
-  if (step.wants_totals()) {
-    deliver_totals(c.w, c.w.tally, frame, c.plan->tally_rounding, step.outputs.energies,
-                   step.outputs.virial);
+void finish_step(Context& c, const Request& request, const StepData& data) {
+  if (request.totals) {
+    deliver_totals(c.w, c.w.tally, data.fixed, c.plan->tally_rounding, data.outputs.energies,
+                   data.outputs.virial);
     std::fill_n(c.w.tally, tally_count, 0);
   }
   c.w.faults->bad_position = std::min(c.w.faults->bad_position, c.w.state->bad_position);
-  end_step(*c.w.state, frame, c.w.topology.atom_count);
+  end_step(*c.w.state, data.geometry, c.w.topology.atom_count);
 }
 
 }  // namespace nbtwin::cpu

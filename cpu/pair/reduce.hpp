@@ -1,3 +1,4 @@
+// The `reduce` stage.
 #pragma once
 
 #include "cpu/runtime/context.hpp"
@@ -9,6 +10,6 @@ void deliver_forces(const Context& c, Part& part, const Outputs& outputs, int fi
                     int end_slot);
 
 /// The rest of it, once the parts' notes are collected.
-void finish_step(Context& c, const Frame& frame, const Step& step);
+void finish_step(Context& c, const Request& request, const StepData& data);
 
 }  // namespace nbtwin::cpu

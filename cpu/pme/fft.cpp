@@ -188,20 +188,21 @@ void for_each_batch_of_rows(const MeshView& mesh, int first_x, int end_x, const 
 
 }  // namespace
 
-void planes_forward(const MeshView& mesh, Part& part, int first_x, int end_x,
-                    const Context* collecting) {
+void planes_forward(const MeshView& mesh, Part& part, int first_x, int end_x, const Grid* grid) {
   auto* line = part.scratch.as<Point>();
   const std::ptrdiff_t points = std::ptrdiff_t{mesh.size.y} * mesh.size.z;
   const std::ptrdiff_t floats = 2L * mesh.waves_z();
   const auto before = [&](int x) {
-    if (collecting != nullptr) collect_charges(*collecting, x, part.faults);
+    if (grid != nullptr) collect_charges(*grid, x, part.faults);
   };
   const auto work = [&](int first, int end) {
-    load_charges(mesh, {mesh, first, end, mesh.charge, points, mesh.size.z, part.zero_row}, line);
+    load_charges(mesh, {mesh, first, end, mesh.charge, points, mesh.size.z, part.zero_row.data()},
+                 line);
     transform<true>(mesh.line[2], line);
-    store_waves(mesh.line[2],
-                {mesh, first, end, mesh.spectrum, mesh.size.y * floats, floats, part.spare_row},
-                line);
+    store_waves(
+        mesh.line[2],
+        {mesh, first, end, mesh.spectrum, mesh.size.y * floats, floats, part.spare_row.data()},
+        line);
   };
   const auto after = [&](int x) {
     std::fill_n(mesh.charge + x * points, points, 0);
@@ -210,25 +211,26 @@ void planes_forward(const MeshView& mesh, Part& part, int first_x, int end_x,
   for_each_batch_of_rows(mesh, first_x, end_x, before, work, after);
 }
 
-void planes_backward(const MeshView& mesh, Part& part, int first_x, int end_x,
-                     const Context* padding) {
-  const bool pad = padding != nullptr;
+void planes_backward(const MeshView& mesh, Part& part, int first_x, int end_x, const Grid* grid) {
+  const bool pad = grid != nullptr;
   auto* line = part.scratch.as<Point>();
   const std::ptrdiff_t floats = 2L * mesh.waves_z();
-  const std::ptrdiff_t row_pitch = pad ? padding->padded.row_pitch : mesh.size.z;
-  const std::ptrdiff_t plane_pitch = pad ? padding->padded.plane_pitch : mesh.size.y * row_pitch;
-  float* potential = pad ? padding->padded_potential : mesh.potential;
+  const std::ptrdiff_t row_pitch = pad ? grid->padded.row_pitch : mesh.size.z;
+  const std::ptrdiff_t plane_pitch = pad ? grid->padded.plane_pitch : mesh.size.y * row_pitch;
+  float* potential = pad ? grid->potential : mesh.potential;
   const auto before = [&](int x) { transform_along_y<false>(mesh, x, line); };
   const auto work = [&](int first, int end) {
-    load_waves(mesh.line[2],
-               {mesh, first, end, mesh.spectrum, mesh.size.y * floats, floats, part.zero_row},
-               line);
+    load_waves(
+        mesh.line[2],
+        {mesh, first, end, mesh.spectrum, mesh.size.y * floats, floats, part.zero_row.data()},
+        line);
     transform<false>(mesh.line[2], line);
     store_potential(mesh.size.z,
-                    {mesh, first, end, potential, plane_pitch, row_pitch, part.spare_row}, line);
+                    {mesh, first, end, potential, plane_pitch, row_pitch, part.spare_row.data()},
+                    line);
   };
   const auto after = [&](int x) {
-    if (pad) pad_potential(*padding, x, false);
+    if (pad) pad_potential(*grid, x, false);
   };
   for_each_batch_of_rows(mesh, first_x, end_x, before, work, after);
 }

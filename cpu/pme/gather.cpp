@@ -1,24 +1,28 @@
+// The `gather` stage. A batch of atoms reads each channel's padded potential, four points along z
+// at a time, and adds its forces straight to the workspace.
 #include <algorithm>
 
+#include "backend/tasks/contact.hpp"
 #include "cpu/pme/stencil.hpp"
+#include "cpu/runtime/sums.hpp"
 
 namespace nbtwin::cpu::NBTWIN_SIMD_LEVEL {
 namespace {
 
-/// Exact mode rounds twice, as `interpolate_gradient` does.
+/// Exact mode rounds twice, as `interpolate` does.
 template <bool Exact>
 NBTWIN_INLINE Batch add_product(const Batch& sum, const Batch& a, const Batch& b) {
   return !Exact && has_fma ? Batch(fused(a, b, sum)) : sum + a * b;
 }
 
-/// The sums of `interpolate_gradient`, in its order, for a batch of atoms. A batch holds four
+/// The sums of `interpolate`, in its order, for a batch of atoms. A batch holds four
 /// points along z for every fourth atom; only the last sum has an atom in each lane.
 template <int Order, bool Exact>
-NBTWIN_INLINE Vector3<Lanes> gradients(const Context& c, const Stencils<Order>& stencils) {
+NBTWIN_INLINE GridSample<Lanes> interpolate(const Grid& grid, const Stencils<Order>& stencils) {
   const auto& [x, y, z] = stencils.along;
-  const PaddedGrid padded = c.padded;
+  const PaddedGrid padded = grid.padded;
   const Lanes zero(0.0F);
-  Vector3<Lanes> gradient{zero, zero, zero};
+  GridSample<Lanes> sample{{zero, zero, zero}, zero};
 #pragma GCC unroll 1
   for (int first_z = 0; first_z < Order; first_z += 4) {
     Batch sums[3][4];
@@ -27,7 +31,7 @@ NBTWIN_INLINE Vector3<Lanes> gradients(const Context& c, const Stencils<Order>& 
       const float* corner[width / 4];
       NBTWIN_UNROLL
       for (int k = 0; k < width / 4; ++k) {
-        corner[k] = c.padded_potential + stencils.corner[first + 4 * k] + first_z;
+        corner[k] = grid.potential + stencils.corner[first + 4 * k] + first_z;
       }
       const auto of = [&](const Lanes& values)
                           NBTWIN_LAMBDA { return Batch(fill_quads(values.part[0], first)); };
@@ -65,52 +69,64 @@ NBTWIN_INLINE Vector3<Lanes> gradients(const Context& c, const Stencils<Order>& 
         if (first_z + k < Order) sum = sum + factor[first_z + k] * points[k];
       }
     };
-    add_up(gradient.x, sums[0], z.weight);
-    add_up(gradient.y, sums[1], z.weight);
-    add_up(gradient.z, sums[2], z.slope);
+    add_up(sample.gradient.x, sums[0], z.weight);
+    add_up(sample.gradient.y, sums[1], z.weight);
+    add_up(sample.gradient.z, sums[2], z.slope);
+    add_up(sample.value, sums[2], z.weight);
   }
-  return gradient;
-}
-
-void add_exact_forces(const Workspace& w, int first_slot, const Vector3<Lanes>& f) {
-  for (int lane = 0; lane < width; ++lane) {
-    ExactForce exact{};
-    add_force(exact, Float3{f.x[lane], f.y[lane], f.z[lane]});
-    NBTWIN_UNROLL
-    for (std::size_t k = 0; k < exact_force_arrays; ++k) {
-      w.exact_force[k * w.slot_capacity + first_slot + lane] += exact.sum[k];
-    }
-  }
+  return sample;
 }
 
 template <int Order, bool Exact>
-[[gnu::flatten]] void gather_batch(const Context& c, const Frame& frame, int first_slot,
+[[gnu::flatten]] void gather_batch(const Context& c, const Request& request, const StepData& data,
+                                   const Gather& gather, const OwnerSums& sums, int first_slot,
                                    int count) {
   const Columns xq = load_columns([&](int lane) { return &c.w.xq[first_slot + lane].x; });
-  const Vector3<Lanes> all =
-      mesh_force(frame.lattice.inverse, c.mesh.size, xq.w,
-                 gradients<Order, Exact>(c, Stencils<Order>(c, frame, xq.xyz())));
-  const Mask charged = (xq.w.part[0] != Batch(0.0F)) &
-                       (xsimd::to_float(lane_numbers()) < Batch(static_cast<float>(count)));
-  const auto kept = [&](const Lanes& values) { return Lanes(where(charged, values.part[0])); };
-  const Vector3<Lanes> f{kept(all.x), kept(all.y), kept(all.z)};
-  if (c.w.force == nullptr) return add_exact_forces(c.w, first_slot, f);
-  Float4* force = c.w.force + first_slot;
+  const Mask present = xsimd::to_float(lane_numbers()) < Batch(static_cast<float>(count));
+  Vector3<Lanes> force{Lanes(0.0F), Lanes(0.0F), Lanes(0.0F)};
+  for (int index = 0; index < data.channels.count; ++index) {
+    const MeshChannel& channel = data.channels.at[index];
+    const Grid& grid = c.grids[index];
+    const Lanes source = sources_of(c, channel, xq.w, [&](int lane) { return first_slot + lane; });
+    const Mask acts = (source.part[0] != Batch(0.0F)) & present;
+    if (lane_bits(acts) == 0 && !gather.with_values) continue;
+    const GridSample<Lanes> sample =
+        interpolate<Order, Exact>(grid, Stencils<Order>(grid, data.geometry, xq.xyz()));
+    const Vector3<Lanes> field =
+        mesh_field(data.geometry.lattice.inverse, grid.mesh.size, sample.gradient);
+    const auto kept = [&](const Lanes& values) {
+      return Lanes(where(acts, (source * values).part[0]));
+    };
+    force = force + Vector3<Lanes>{kept(field.x), kept(field.y), kept(field.z)};
+    for (int lane = 0; gather.with_values && lane < lesser(count, width); ++lane) {
+      const std::int32_t atom = c.w.anchor[first_slot + lane].atom;
+      if (atom == no_atom) continue;
+      add_mesh_values(channel, request, gather.stress, sums, first_slot + lane, atom, source[lane],
+                      {field.x[lane], field.y[lane], field.z[lane]}, sample.value[lane]);
+    }
+  }
+  if (gather.stress != no_stress) return;
+  if (c.w.sums.is_exact() || gather.with_values) {
+    for (int lane = 0; lane < width; ++lane)
+      sums.add(force_plane, first_slot + lane, {force.x[lane], force.y[lane], force.z[lane], 0});
+    return;
+  }
+  Float4* to = c.w.sums.fast[force_plane] + first_slot;
   for_each_row(
-      f, [&](int lane, Quad row) NBTWIN_LAMBDA { *reinterpret_cast<Quad*>(force + lane) += row; });
+      force, [&](int lane, Quad row) NBTWIN_LAMBDA { *reinterpret_cast<Quad*>(to + lane) += row; });
 }
 
 }  // namespace
 
-void pad_potential(const Context& c, int x, bool copy) {
-  const PaddedGrid& padded = c.padded;
-  const Int3 size = c.mesh.size;
-  float* plane = c.padded_potential + x * padded.plane_pitch;
+void pad_potential(const Grid& grid, int x, bool copy) {
+  const PaddedGrid& padded = grid.padded;
+  const Int3 size = grid.mesh.size;
+  float* plane = grid.potential + x * padded.plane_pitch;
   for (int y = 0; y < size.y; ++y) {
     float* row = plane + y * padded.row_pitch;
     if (copy)
-      std::copy_n(c.mesh.potential + (std::ptrdiff_t{x} * size.y + y) * size.z, size.z, row);
-    for (int z = 0; z < c.mesh.order - 1; z += 4) {
+      std::copy_n(grid.mesh.potential + (std::ptrdiff_t{x} * size.y + y) * size.z, size.z, row);
+    for (int z = 0; z < grid.mesh.order - 1; z += 4) {
       *reinterpret_cast<Quad*>(row + size.z + z) = *reinterpret_cast<const Quad*>(row + z);
     }
   }
@@ -120,14 +136,19 @@ void pad_potential(const Context& c, int x, bool copy) {
   }
 }
 
-void gather(const Context& c, const Frame& frame, int first_slot, int end_slot) {
+void gather(const Context& c, Part& part, const Request& request, const StepData& data,
+            const Gather& operation, int first_slot, int end_slot) {
   const auto kernel = pick_spline_order(c.mesh.order, [&]<int Order>() {
     // Fused sums are worth a kernel of their own only at the usual order.
     return c.plan->settings.exact ? &gather_batch<Order, true> : &gather_batch<Order, Order != 4>;
   });
-  prefetch_columns(c, c.padded_potential, first_slot, end_slot);
+  const OwnerSums sums(c, part, request);
+  for (int index = 0; index < data.channels.count; ++index) {
+    if (data.channels.at[index].of_a != 0)
+      prefetch_columns(c, c.grids[index], c.grids[index].potential, first_slot, end_slot);
+  }
   for (int slot = first_slot; slot < end_slot; slot += width)
-    kernel(c, frame, slot, end_slot - slot);
+    kernel(c, request, data, operation, sums, slot, end_slot - slot);
 }
 
 }  // namespace nbtwin::cpu::NBTWIN_SIMD_LEVEL

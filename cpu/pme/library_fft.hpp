@@ -1,3 +1,4 @@
+// The mesh's transforms by FFTW.
 #pragma once
 
 #include <memory>

@@ -1,7 +1,8 @@
+// A batch of the FFT's lines, and the `solve` stage on it.
 #pragma once
 
-#include "cpu/simd/kernels.hpp"
-#include "cpu/simd/pack.hpp"
+#include "cpu/simd/level.hpp"
+#include "cpu/simd/pack_math.hpp"
 
 namespace nbtwin::cpu::NBTWIN_SIMD_LEVEL {
 

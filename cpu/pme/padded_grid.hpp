@@ -1,3 +1,4 @@
+// The shape of the grids that the CPU spreads to and gathers from.
 #pragma once
 
 #include <cstddef>

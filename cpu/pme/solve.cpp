@@ -1,3 +1,4 @@
+// The `solve` stage. The influence function is kept from step to step, while the box stays.
 #include <cfloat>
 
 #include "cpu/pme/lines.hpp"
@@ -38,12 +39,12 @@ NBTWIN_INLINE Lanes flushed(const Lanes& values) {
   for (int x = 0; x < mesh.size.x; ++x, influence += width) {
     const Vector3<Lanes> numbers{Lanes(static_cast<float>(wave_number(x, mesh.size.x))),
                                  lanes(number_y), lanes(number_z)};
-    const Wave<Lanes> waves = wave<PackMath<false>>(
+    const Wave<Lanes> waves = wave<PackMath<true>>(
         parameters, numbers, Lanes(mesh.deconvolution[0][x]) * lanes(undo_y) * lanes(undo_z));
-    flushed(waves.influence).part[0].store_aligned(influence);
+    flushed(wave_factor(parameters, waves)).part[0].store_aligned(influence);
     if (!totals) continue;
     const Lanes amplitude2 = norm2(line[position != nullptr ? position[x] : x]);
-    for_each_tally(wave_sums(parameters, waves, amplitude2, lanes(copies)),
+    for_each_tally(wave_sums(parameters, waves, amplitude2, lanes(copies)), parameters,
                    tally_adder(part, all.tally_rounding));
   }
 }

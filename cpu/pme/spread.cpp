@@ -1,3 +1,5 @@
+// The `spread` stage. Each thread adds integers to a padded grid of its own, and notes which bands
+// of rows it has touched, so that only those are cleared and collected.
 #include <algorithm>
 #include <bit>
 #include <type_traits>
@@ -49,14 +51,21 @@ class RowAdder {
 };
 
 template <int Order>
-[[gnu::flatten]] void spread_batch(const Context& c, const Frame& frame, Part& part, int first_slot,
-                                   int spacing, int end_slot) {
+[[gnu::flatten]] void spread_batch(const Context& c, Grid& grid, const MeshChannel& channel,
+                                   const Geometry& geometry, int share, Faults& faults,
+                                   int first_slot, int spacing, int end_slot) {
   // Slots past the end are read as the far one, which has no charge.
   const Ints slots = Ints(first_slot) + lane_numbers() * Ints(spacing);
   const Columns xq =
       Places(xsimd::select(slots < Ints(end_slot), slots, Ints(c.w.slot_capacity))).load(c.w.xq);
-  const Stencils<Order> stencils(c, frame, xq.xyz());
-  const Lanes charge = xq.w * Lanes(c.mesh.to_grid_charge);
+  const Lanes charge =
+      Lanes(grid.mesh.to_grid_charge) * sources_of(c, channel, xq.w, [&](int lane) {
+        return first_slot + lane * spacing < end_slot ? first_slot + lane * spacing
+                                                      : c.w.slot_capacity;
+      });
+  unsigned charged = lane_bits(charge.part[0] != Batch(0.0F));
+  if (charged == 0) return;
+  const Stencils<Order> stencils(grid, geometry, xq.xyz());
   alignas(Batch) float in_row[Order][Order][width];
   NBTWIN_UNROLL
   for (int a = 0; a < Order; ++a) {
@@ -76,18 +85,17 @@ template <int Order>
                  [&](int lane, Quad weights) NBTWIN_LAMBDA { along_z[lane][k / 4] = weights; });
   }
 
-  const PaddedGrid padded = c.padded;
-  std::int32_t* const grid = part.charge;
-  Bands* const touched = part.touched_bands.data();
+  const PaddedGrid padded = grid.padded;
+  std::int32_t* const counts = grid.parts[share].charge;
+  Bands* const touched = grid.parts[share].touched_bands.data();
   RowAdder<Order> add_row;
-  for (unsigned charged = lane_bits(charge.part[0] != Batch(0.0F)); charged != 0;
-       charged &= charged - 1) {
+  for (; charged != 0; charged &= charged - 1) {
     const int lane = std::countr_zero(charged);
     const int row = stencils.row[lane];
     touched[stencils.plane[lane]] |= 2 * padded.band_of(row + Order - 1) - padded.band_of(row);
     Quad weights[divide_up(Order, 4)];
     std::copy(std::begin(along_z[lane]), std::end(along_z[lane]), weights);
-    std::int32_t* plane = grid + stencils.corner[lane];
+    std::int32_t* plane = counts + stencils.corner[lane];
     NBTWIN_UNROLL
     for (int a = 0; a < Order; ++a) {
       NBTWIN_UNROLL
@@ -98,7 +106,7 @@ template <int Order>
       plane = opaque(plane + padded.plane_pitch);
     }
   }
-  if (add_row.overflowed()) part.faults.grid_overflow = 1;
+  if (add_row.overflowed()) faults.grid_overflow = 1;
 }
 
 /// Calls `use(first row, end row)` for the runs of a plane's rows that a part has added to.
@@ -114,9 +122,11 @@ void for_each_touched_run(const PaddedGrid& padded, Bands touched, const Use& us
 
 }  // namespace
 
-void spread(const Context& c, Part& part, const Frame& frame) {
+void spread(const Context& c, Grid& grid, const MeshChannel& channel, const Geometry& geometry,
+            int share, Faults& faults) {
+  PartGrid& part = grid.parts[share];
   // The part clears its own grid, which brings it back into this thread's cache in one stream.
-  const PaddedGrid& padded = c.padded;
+  const PaddedGrid& padded = grid.padded;
   std::vector<Bands>& touched = part.touched_bands;
   for (int x = 0; x < padded.planes; ++x) {
     std::int32_t* plane = part.charge + x * padded.plane_pitch;
@@ -126,35 +136,38 @@ void spread(const Context& c, Part& part, const Frame& frame) {
   }
 
   const auto kernel =
-      pick_spline_order(c.mesh.order, []<int Order>() { return &spread_batch<Order>; });
+      pick_spline_order(grid.mesh.order, []<int Order>() { return &spread_batch<Order>; });
   // Integer sums do not care who adds them, so a thread that is early helps those that are late.
-  const std::size_t own = &part - c.parts.data();
+
   for (std::size_t n = 0; n < c.parts.size(); ++n) {
-    const Part& owner = c.parts[(own + n) % c.parts.size()];
-    const int end = owner.end_cluster * cluster_size;
+    const std::size_t helped = (share + n) % c.parts.size();
+    PartGrid& owner = grid.parts[helped];
+    const int end = c.parts[helped].end_cluster * cluster_size;
     while (owner.next_to_spread.load(std::memory_order_relaxed) < end) {
       const int first =
           owner.next_to_spread.fetch_add(lane_spacing * width, std::memory_order_relaxed);
       const int spacing = lesser(lane_spacing, divide_up(end - first, width));
-      prefetch_columns(c, part.charge, first, first + spacing * width);
-      for (int k = 0; k < spacing; ++k) kernel(c, frame, part, first + k, spacing, end);
+      if (channel.of_a != 0) prefetch_columns(c, grid, part.charge, first, first + spacing * width);
+      for (int k = 0; k < spacing; ++k)
+        kernel(c, grid, channel, geometry, share, faults, first + k, spacing, end);
     }
   }
 
   // So far only each atom's first plane is marked.
   for (int x = padded.planes - 1; x > 0; --x) {
-    for (int from = greater(x + 1 - c.mesh.order, 0); from < x; ++from) touched[x] |= touched[from];
+    for (int from = greater(x + 1 - grid.mesh.order, 0); from < x; ++from)
+      touched[x] |= touched[from];
   }
 }
 
-void merge_charges(Context& c) {
-  const PaddedGrid padded = c.padded;
-  Part& all = c.parts[0];
+void merge_charges(Context& c, Grid& grid) {
+  const PaddedGrid padded = grid.padded;
+  PartGrid& all = grid.parts[0];
   c.team.split(padded.planes, [&](int share, int first_x, int end_x) {
     std::uint32_t marks = 0;
     for (int x = first_x; x < end_x; ++x) {
       std::int32_t* sums = all.charge + x * padded.plane_pitch;
-      for (const Part& part : std::span(c.parts).subspan(1)) {
+      for (const PartGrid& part : std::span(grid.parts).subspan(1)) {
         const std::int32_t* counts = part.charge + x * padded.plane_pitch;
         for_each_touched_run(padded, part.touched_bands[x], [&](int first, int end) {
           const auto start = first * padded.row_pitch;
@@ -167,10 +180,10 @@ void merge_charges(Context& c) {
   });
 }
 
-void collect_charges(const Context& c, int x, Faults& faults) {
-  const PaddedGrid padded = c.padded;
-  const Int3 size = c.mesh.size;
-  std::int32_t* const plane = c.mesh.charge + std::ptrdiff_t{x} * size.y * size.z;
+void collect_charges(const Grid& grid, int x, Faults& faults) {
+  const PaddedGrid padded = grid.padded;
+  const Int3 size = grid.mesh.size;
+  std::int32_t* const plane = grid.mesh.charge + std::ptrdiff_t{x} * size.y * size.z;
   Ints marks(0);
   const auto add = [&](std::int32_t* to, const std::int32_t* from, int count) NBTWIN_LAMBDA {
     auto* sums = reinterpret_cast<float*>(to);
@@ -179,8 +192,8 @@ void collect_charges(const Context& c, int x, Faults& faults) {
     watch_grid_sum(marks, sum);
     store_first(sums, count, same_lanes<Batch>(sum));
   };
-  const int overhang = c.mesh.order - 1;
-  for (const Part& part : c.parts) {
+  const int overhang = grid.mesh.order - 1;
+  for (const PartGrid& part : grid.parts) {
     for (int from_x = x; from_x < padded.planes; from_x += size.x) {
       for_each_touched_run(padded, part.touched_bands[from_x], [&](int first, int end) {
         const auto for_rows = [&](int from_z, int count) NBTWIN_LAMBDA {

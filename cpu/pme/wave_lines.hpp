@@ -1,10 +1,11 @@
+// The waves that one engine or rank solves.
 #pragma once
 
 #include <optional>
 
 #include "cpu/runtime/arena.hpp"
 #include "cpu/simd/quad.hpp"
-#include "engine/plan.hpp"
+#include "plan/plan.hpp"
 
 namespace nbtwin::cpu {
 

@@ -1,3 +1,4 @@
+// Allocations of host memory.
 #pragma once
 
 #include <algorithm>

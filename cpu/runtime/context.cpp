@@ -2,56 +2,57 @@
 
 #include <algorithm>
 
-#include "engine/make_workspace.hpp"
+#include "backend/make_workspace.hpp"
 
 namespace nbtwin::cpu {
 
-void Part::make_scratch(const MeshView& mesh, Arena& arena) {
+void Part::make_scratch(const MeshView& mesh) {
   const std::size_t line = std::max({mesh.size.x, mesh.size.y, mesh.size.z});
-  scratch = Block(std::max(scratch_bytes, line * widest_batch * sizeof(Complex<float>)));
-  zero_row = arena.zeros<float>(PaddedGrid(mesh).row_pitch);
-  spare_row = arena.zeros<float>(PaddedGrid(mesh).row_pitch);
+  const std::size_t bytes = std::max(scratch_bytes, line * widest_batch * sizeof(Complex<float>));
+  if (bytes > scratch_size_) scratch = Block(bytes);
+  scratch_size_ = std::max(scratch_size_, bytes);
+  const std::size_t row = std::max<std::size_t>(zero_row.size(), PaddedGrid(mesh).row_pitch);
+  zero_row.resize(row);
+  spare_row.resize(row);
+}
+
+CoefficientRows::CoefficientRows(const VdwTable& table)
+    : row_pitch(round_up(table.type_count, lookup_pitch)),
+      half_pitch(row_pitch * table.type_count),
+      values(sizeof(float) * 2 * planes_of(table.parameters.set) * half_pitch) {
+  const std::ptrdiff_t types = table.type_count;
+  for (std::ptrdiff_t k = 0; k < std::ssize(table.coefficients); ++k) {
+    float* first = values.as<float>() + k / types / types * 2 * half_pitch +
+                   k / types % types * row_pitch + k % types;
+    first[0] = table.coefficients[k].first;
+    first[half_pitch] = table.coefficients[k].second;
+  }
 }
 
 Context::Context(std::shared_ptr<const Plan> given, int threads)
     : plan(std::move(given)),
       team(threads),
-      w(make_workspace(*plan, arena)),
-      mesh{},
+      w(make_workspace(*plan, team.size(), arena, topology_arena)),
       parts(team.size()),
-      tabulated(plan->potentials.pair),
-      lj_pitch(round_up(w.topology.type_count, lookup_pitch)),
-      lj_dispersion(arena.zeros<float>(std::size_t{1} * lj_pitch * w.topology.type_count)),
-      lj_repulsion(arena.zeros<float>(std::size_t{1} * lj_pitch * w.topology.type_count)),
-      padded(mesh),
-      lines(*plan, nullptr, 0, 0),
+      screening(plan->pairs.pair),
+      coefficients(plan->topology->vdw),
       contents(w.slot_capacity / cluster_size) {
-  const auto types = static_cast<std::size_t>(w.topology.type_count);
-  for (std::size_t k = 0; k < types * types; ++k) {
-    lj_dispersion[k / types * lj_pitch + k % types] = w.topology.lj_table[k].dispersion;
-    lj_repulsion[k / types * lj_pitch + k % types] = w.topology.lj_table[k].repulsion;
-  }
-
   const std::size_t slots = w.slot_capacity + 1;
   for (Part& part : parts) {
-    if (plan->settings.exact) {
-      part.exact_force = arena.zeros<ExactForce>(slots);
-    } else {
-      part.force = parts.size() == 1 ? w.force : arena.zeros<Float4>(slots);
-    }
     part.touched_blocks.resize(slots / block_slots + 1);
     part.search.partners.resize(slots / cluster_size);
     // Twice an even share, so that a later search seldom has to ask for more.
     const auto reserve = [&](auto& values, std::size_t all) {
       values.reserve(std::min(all, 2 * all / parts.size()) + widest_batch);
     };
-    reserve(part.excluded.i, w.topology.excluded_count);
-    reserve(part.excluded.j, w.topology.excluded_count);
-    reserve(part.scaled.i, w.topology.scaled_count);
-    reserve(part.scaled.j, w.topology.scaled_count);
-    reserve(part.scaled.term, w.topology.scaled_count);
-    reserve(part.search.scaled, w.topology.scaled_count);
+    reserve(part.excluded.i, w.topology.excluded_count.plain);
+    reserve(part.excluded.j, w.topology.excluded_count.plain);
+    reserve(part.scaled.i, w.topology.scaled_count.plain);
+    reserve(part.scaled.j, w.topology.scaled_count.plain);
+    reserve(part.scaled.term, w.topology.scaled_count.plain);
+    reserve(part.search.scaled, w.topology.scaled_count.plain);
   }
+  provide({});
   replan(plan);
   reserve_lists(plan->expected_list_chunks * 5 / 4);
 }
@@ -60,30 +61,42 @@ void Context::replan(std::shared_ptr<const Plan> next) {
   // All is allocated before anything changes, so that a lack of memory leaves the old plan whole.
   Arena arrays;
   const MeshView next_mesh = make_mesh(*next, arrays);
-  const PaddedGrid next_padded(next_mesh);
-  const std::size_t points = next->has_mesh() ? next_padded.points() : 0;
-  std::vector<Part> fresh(parts.size());
-  for (Part& part : fresh) {
-    part.make_scratch(next_mesh, arrays);
-    part.charge = arrays.zeros<std::int32_t>(points);
-    part.touched_bands.resize(next->has_mesh() ? next_padded.planes : 0);
+  std::vector<Grid> next_grids;
+  next_grids.reserve(next_mesh.channels);
+  for (int channel = 0; channel < next_mesh.channels; ++channel) {
+    next_grids.emplace_back(*next, next_mesh.of_channel(channel), team.size(), arrays);
   }
-  auto* potential = arrays.zeros<float>(points);
-  lines = WaveLines(*next, next_mesh.spectrum, 0, next_mesh.size.y);
-
-  for (std::size_t k = 0; k < parts.size(); ++k) {
-    parts[k].scratch = std::move(fresh[k].scratch);
-    parts[k].zero_row = fresh[k].zero_row;
-    parts[k].spare_row = fresh[k].spare_row;
-    parts[k].charge = fresh[k].charge;
-    parts[k].touched_bands = std::move(fresh[k].touched_bands);
+  for (Part& part : parts) part.make_scratch(next_mesh);
+  if (next->topology != plan->topology) {
+    Arena topology_arrays;
+    Workspace next_w = w;
+    set_topology(next_w, *next->topology, w.topology.generation + 1, topology_arrays);
+    coefficients = CoefficientRows(next->topology->vdw);
+    topology_arena = std::move(topology_arrays);
+    w = next_w;
+    start_generation(*w.state, w, *next->topology);
   }
-  padded_potential = potential;
-  padded = next_padded;
   mesh = next_mesh;
+  grids = std::move(next_grids);
   mesh_arena = std::move(arrays);
-  tabulated = TabulatedPair(next->potentials.pair);
+  screening = ScreeningTable(next->pairs.pair);
   plan = std::move(next);
+}
+
+void Context::provide(const Request& request) {
+  nbtwin::provide(w, *plan, request, arena);
+  for (int plane = 0; plane < plane_count; ++plane) {
+    for (Part& part : parts) {
+      if (!request.uses(plane) || part.fast[plane] != nullptr || part.exact[plane] != nullptr)
+        continue;
+      if (w.sums.is_exact()) {
+        part.exact[plane] = arena.zeros<ExactSums>(w.slot_capacity + 1);
+      } else {
+        part.fast[plane] =
+            adds_in_place() ? w.sums.fast[plane] : arena.zeros<Float4>(w.slot_capacity + 1);
+      }
+    }
+  }
 }
 
 void Context::tabulate_shifts() {

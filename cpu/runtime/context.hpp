@@ -1,3 +1,4 @@
+// What the CPU stages work on: the workspace, and each thread's part of it.
 #pragma once
 
 #include <array>
@@ -8,13 +9,12 @@
 #include <vector>
 
 #include "cpu/pair/screening_table.hpp"
-#include "cpu/pme/padded_grid.hpp"
-#include "cpu/pme/wave_lines.hpp"
+#include "cpu/pme/grid.hpp"
 #include "cpu/runtime/arena.hpp"
 #include "cpu/runtime/team.hpp"
 #include "cpu/simd/quad.hpp"
-#include "engine/backend.hpp"
-#include "engine/plan.hpp"
+#include "layout/step_data.hpp"
+#include "plan/plan.hpp"
 
 namespace nbtwin::cpu {
 
@@ -24,7 +24,7 @@ inline constexpr int lookup_pitch = 32;
 inline constexpr int block_slots = 128;
 /// The pair kernel gathers so many entries of a list at once, into a thread's scratch memory.
 inline constexpr int stretch_entries = 1024;
-inline constexpr std::size_t scratch_bytes = std::size_t{32} * (stretch_entries + chunk_size);
+inline constexpr std::size_t scratch_bytes = std::size_t{64} * (stretch_entries + chunk_size);
 /// Lists are read so far ahead, and their storage runs on for as long.
 inline constexpr int prefetch_entries = 1024;
 
@@ -33,20 +33,9 @@ struct ShiftTable {
   Float4 rows[lookup_pitch];
 };
 
-struct ExactForce {
-  std::int64_t sum[exact_force_arrays];
+struct ExactSums {
+  std::int64_t sum[SlotSums::plane_width];
 };
-
-NBTWIN_INLINE void add_force(ExactForce& to, const Float3& f) {
-  if (within(f, largest_exact_force)) {
-    for (int axis = 0; axis < 3; ++axis) to.sum[axis] += to_fixed(f[axis]);
-  } else {
-    to.sum[3] = 1;
-  }
-}
-
-NBTWIN_INLINE void add_force(ExactForce& to, Quad f) { add_force(to, Float3{f[0], f[1], f[2]}); }
-NBTWIN_INLINE void add_force(Float4& to, Quad f) { *reinterpret_cast<Quad*>(&to) += f; }
 
 /// A bit for each slot of a cluster.
 struct ClusterContents {
@@ -73,67 +62,72 @@ struct alignas(64) Part {
   int first_cluster = 0, end_cluster = 0;
   SlotPairs excluded, scaled;
 
-  Float4* force = nullptr;  ///< A lone part's is the workspace's own.
-  ExactForce* exact_force = nullptr;
+  // By `Plane`. In fast mode, a lone part's are the workspace's own.
+  std::array<Float4*, plane_count> fast{};
+  std::array<ExactSums*, plane_count> exact{};
   std::vector<std::uint8_t> touched_blocks;
+  bool holds_sums = false;  ///< They were cleared in this step, and have not been collected.
 
-  std::int32_t* charge = nullptr;                ///< A padded grid.
-  std::vector<PaddedGrid::Bands> touched_bands;  ///< For each of its planes.
-  float* zero_row = nullptr;                     ///< What the FFT's idle lanes read,
-  float* spare_row = nullptr;                    ///< and where they write.
-
-  Block scratch;  ///< For gathered j-atoms, or the FFT's lines.
+  std::vector<float> zero_row;   ///< What the FFT's idle lanes read,
+  std::vector<float> spare_row;  ///< and where they write.
+  Block scratch;                 ///< For gathered j-atoms, or the FFT's lines.
   SearchScratch search;
-
-  alignas(64) mutable std::atomic<int> next_to_spread = 0;  ///< A slot; any thread may take it.
 
   std::array<double, tally_count> tally{};
   Motion motion{};
   std::int32_t bad_position = nobody;
   Faults faults;
 
-  /// Allocates `scratch` and the FFT's two rows.
-  void make_scratch(const MeshView& mesh, Arena& arena);
+  /// Makes `scratch` and the FFT's two rows large enough for this mesh too.
+  void make_scratch(const MeshView& mesh);
 
-  template <bool Exact>
-  [[nodiscard]] auto* forces() const {
-    if constexpr (Exact) {
-      return exact_force;
-    } else {
-      return force;
-    }
-  }
+ private:
+  std::size_t scratch_size_ = 0;
 };
 
-/// What the CPU stages work on.
+/// `TopologyView::coefficients`, in rows that can be looked up in registers.
+struct CoefficientRows {
+  CoefficientRows() = default;
+  explicit CoefficientRows(const VdwTable& table);
+
+  /// `half` is 0 for each `Coefficients::first`, and 1 for each second.
+  [[nodiscard]] NBTWIN_INLINE const float* of(int plane, int half) const {
+    return values.as<float>() + (2 * plane + half) * half_pitch;
+  }
+
+  std::ptrdiff_t row_pitch = 0, half_pitch = 0;
+  Block values;
+};
+
 struct Context {
   Context(std::shared_ptr<const Plan> given, int threads);
 
-  /// Takes another plan of the same topology, and keeps the atoms and their lists.
+  /// As `Executor::replan`.
   void replan(std::shared_ptr<const Plan> next);
+  /// Allocates the sums that such a step needs.
+  void provide(const Request& request);
   /// Keeps the lists that there are.
   void reserve_lists(std::uint64_t chunks);
   /// Fills `shifts` from the workspace.
   void tabulate_shifts();
   [[nodiscard]] int slot_count() const { return w.state->cluster_count * cluster_size; }
 
+  [[nodiscard]] NBTWIN_INLINE bool adds_in_place() const {
+    return parts.size() == 1 && !w.sums.is_exact();
+  }
+
   std::shared_ptr<const Plan> plan;
   Team team;
-  Arena arena;
-  Arena mesh_arena;
+  Arena arena, topology_arena, mesh_arena;
   Workspace w;
-  MeshView mesh;
+  MeshView mesh{};
   std::vector<Part> parts;
 
-  TabulatedPair tabulated;
-  ShiftTable shifts{};
-  int lj_pitch;
-  float* lj_dispersion;  ///< The LJ table, in rows of `lj_pitch`.
-  float* lj_repulsion;
+  std::vector<Grid> grids;  ///< For each channel.
 
-  PaddedGrid padded;
-  float* padded_potential = nullptr;
-  WaveLines lines;
+  ScreeningTable screening;
+  ShiftTable shifts{};
+  CoefficientRows coefficients;
 
   std::vector<ClusterContents> contents;
   std::vector<std::int32_t> cell_of_atom;

@@ -16,7 +16,7 @@
 #include <utility>
 #include <vector>
 
-#include "engine/float_environment.hpp"
+#include "base/float_environment.hpp"
 
 namespace nbtwin::cpu {
 namespace {
@@ -59,7 +59,7 @@ class Team::Meeting {
 
   [[nodiscard]] bool is_open() const { return open_.load(); }
 
-  void hold(Job lead) {
+  void hold(Callback lead) {
     led_ = false;
     for (std::atomic<bool>& seat : seated_) seat.store(false, std::memory_order_relaxed);
     open_ = true;
@@ -82,8 +82,8 @@ class Team::Meeting {
     rethrow();
   }
 
-  void deal(Job job) {
-    job_ = job;
+  void deal(Callback work) {
+    work_ = work;
     unfinished_.store(shares(), std::memory_order_relaxed);
     const std::uint64_t round = round_.fetch_add(1, std::memory_order_release) + 1;
     for (int k = 0; k < shares(); ++k) try_share((leader_ + k) % shares(), round);
@@ -99,7 +99,7 @@ class Team::Meeting {
   [[nodiscard]] int shares() const { return static_cast<int>(claims_.size()); }
 
   /// The first to come leads.
-  void attend(int seat, Job lead) {
+  void attend(int seat, Callback lead) {
     const FloatEnvironment modes;
     seated_[seat].store(true, std::memory_order_relaxed);
     if (!led_.exchange(true)) {
@@ -123,13 +123,13 @@ class Team::Meeting {
     std::atomic<std::uint64_t>& claim = claims_[share].round;
     std::uint64_t free = round - 1;
     if (claim.load() != free || !claim.compare_exchange_strong(free, round)) return;
-    run(job_, share);
+    run(work_, share);
     unfinished_.fetch_sub(1, std::memory_order_release);
   }
 
-  void run(Job job, int share) {
+  void run(Callback work, int share) {
     try {
-      job.call(job.work, share);
+      work.call(work.closure, share);
     } catch (...) {
       const std::lock_guard lock(failure_mutex_);
       failure_ = std::current_exception();
@@ -142,7 +142,7 @@ class Team::Meeting {
 
   alignas(128) std::atomic<std::uint64_t> round_ = 0;
   std::atomic<bool> open_ = false;
-  Job job_{};
+  Callback work_{};
   alignas(128) std::atomic<int> unfinished_ = 0;
   std::atomic<bool> led_ = false;
   alignas(128) std::vector<Claim> claims_;
@@ -164,19 +164,19 @@ Team::Team(int threads) : size_(threads > 0 ? threads : default_size()) {
 
 Team::~Team() = default;
 
-void Team::assemble(Job lead) {
+void Team::assemble(Callback lead) {
   if (meeting_) return meeting_->hold(lead);
   const FloatEnvironment modes;
-  lead.call(lead.work, 0);
+  lead.call(lead.closure, 0);
 }
 
-void Team::deal(Job job) {
+void Team::deal(Callback work) {
   if (!meeting_) {
-    assemble(job);
+    assemble(work);
   } else if (meeting_->is_open()) {
-    meeting_->deal(job);
+    meeting_->deal(work);
   } else {
-    together([&] { meeting_->deal(job); });
+    together([&] { meeting_->deal(work); });
   }
 }
 

@@ -1,3 +1,4 @@
+// Runs the shares of a step on TBB's threads.
 #pragma once
 
 #include <cstddef>
@@ -42,14 +43,14 @@ class Team {
   }
 
  private:
-  struct Job {
-    const void* work;
+  struct Callback {
+    const void* closure;
     void (*call)(const void*, int);
   };
   class Meeting;
 
-  void assemble(Job lead);
-  void deal(Job job);
+  void assemble(Callback lead);
+  void deal(Callback work);
 
   int size_;
   std::unique_ptr<Meeting> meeting_;

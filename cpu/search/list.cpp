@@ -1,10 +1,13 @@
+// The `list` stage. A thread finds a cluster's neighbouring clusters, keeps those whose bounds come
+// near, and sorts their atoms within the radius into the three runs.
 #include <algorithm>
 #include <atomic>
 #include <bit>
 #include <numeric>
 
 #include "cpu/search/reach.hpp"
-#include "cpu/simd/kernels.hpp"
+#include "cpu/simd/level.hpp"
+#include "layout/perturbed_list.hpp"
 
 namespace nbtwin::cpu::NBTWIN_SIMD_LEVEL {
 namespace {
@@ -33,8 +36,8 @@ void note_contents(Context& c, int cluster) {
 /// Makes the lists of one thread's clusters.
 class Lister {
  public:
-  Lister(const Context& c, const Frame& frame, Part& part)
-      : c_(c), w_(c.w), frame_(frame), s_(part.search) {}
+  Lister(const Context& c, const Geometry& geometry, Part& part)
+      : c_(c), w_(c.w), geometry_(geometry), s_(part.search) {}
 
   /// Appends the cluster's masks and list to `SearchScratch::finished`, at chunk `at`.
   ListHeader run(int cluster, int at) {
@@ -50,7 +53,7 @@ class Lister {
  private:
   /// The first slots of the clusters in the neighbourhood whose pairs this cluster lists.
   int find_owned(int cluster) {
-    const Neighbourhood around = neighbourhood_of(w_, w_.state->grid, frame_, cluster);
+    const Neighbourhood around = neighbourhood_of(w_, w_.state->grid, geometry_, cluster);
     const Ownership ownership = ownership_of(w_, cluster);
     const int spacing = ownership.takes_all ? 1 : 2;
     const Ints steps = lane_numbers() * everywhere(make_entry(spacing * cluster_size, 0));
@@ -81,7 +84,7 @@ class Lister {
   /// Keeps the clusters whose bounds come within the radius: `gap2`, a batch at a time.
   int keep_near(int cluster, int count) {
     const Bounds own = w_.bounds[cluster];
-    const Lanes radius2(frame_.outer_radius * frame_.outer_radius);
+    const Lanes radius2(geometry_.outer_radius * geometry_.outer_radius);
     Entry* found = s_.clusters.data();
     int kept = 0;
     for (int k = 0; k < count; k += width) {
@@ -133,7 +136,7 @@ class Lister {
     const ClusterContents* const contents = c_.contents.data();
     const std::uint8_t* const partners = s_.partners.data();
     const Float4* const xq = w_.xq;
-    const Reach reach(xq + std::ptrdiff_t{cluster} * cluster_size, frame_.outer_radius);
+    const Reach reach(xq + std::ptrdiff_t{cluster} * cluster_size, geometry_.outer_radius);
 
     int masked_count = 0;
     int lj_count = 0;
@@ -189,13 +192,13 @@ class Lister {
 
   const Context& c_;
   const Workspace& w_;
-  const Frame& frame_;
+  const Geometry& geometry_;
   SearchScratch& s_;
 };
 
 }  // namespace
 
-void list(Context& c, const Frame& frame) {
+void list(Context& c, const Geometry& geometry) {
   const Workspace& w = c.w;
   c.team.split(w.state->cluster_count, [&](int /*share*/, int first, int end) {
     for (int cluster = first; cluster < end; ++cluster) note_contents(c, cluster);
@@ -203,7 +206,7 @@ void list(Context& c, const Frame& frame) {
   std::atomic<std::uint64_t> used = 0;
   std::atomic<std::uint64_t> weighted_entries = 0;
   c.team.split(w.state->cluster_count, [&](int share, int first, int end) {
-    Lister lister(c, frame, c.parts[share]);
+    Lister lister(c, geometry, c.parts[share]);
     for (; first < end; first += clusters_per_claim) {
       const int count = lesser(clusters_per_claim, end - first);
       std::array<ListHeader, clusters_per_claim> headers;
@@ -226,6 +229,15 @@ void list(Context& c, const Frame& frame) {
       }
     }
   });
+  if (w.topology.perturbed_count > 0) {
+    c.team.split(std::size_t{perturbed_strands} * w.topology.perturbed_count,
+                 [&](int /*share*/, int first, int end) {
+                   for (int index = first; index < end; ++index) {
+                     make_perturbed_list(w, geometry, index,
+                                         [&](int chunks) { return used.fetch_add(chunks); });
+                   }
+                 });
+  }
   w.state->list_chunks = used;
   w.state->weighted_entries = weighted_entries;
 }

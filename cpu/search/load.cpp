@@ -1,7 +1,7 @@
 #include <bit>
 
-#include "cpu/simd/kernels.hpp"
-#include "cpu/simd/pack.hpp"
+#include "cpu/simd/level.hpp"
+#include "cpu/simd/pack_math.hpp"
 
 // `load_slot`, a batch at a time and with the same bits.
 namespace nbtwin::cpu::NBTWIN_SIMD_LEVEL {
@@ -49,17 +49,17 @@ void fetch_positions(const Positions& positions, const Anchor* anchors, int coun
   }
 }
 
-void load_block(const Context& c, const Frame& frame, const ShiftedPositions& positions, int first,
-                int count, Part& part) {
+void load_block(const Context& c, const Geometry& geometry, const ShiftedPositions& positions,
+                int first, int count, Part& part) {
   const Anchor* anchors = c.w.anchor + first;
   const Float4* prune_anchors = c.w.prune_anchor + first;
   Float4* xq = c.w.xq + first;
-  const Lattice lattice = frame.lattice;
+  const Lattice lattice = geometry.lattice;
   const Triangular<float> last_inverse_box = c.w.state->last_inverse_box;
   const float inverse_cutoff2 = c.plan->list_policy.inverse_cutoff2;
 
   Float4 given[block_slots];
-  if (frame.resolution.box_is_wide) {
+  if (positions.origin != Double3{}) {
     for (int k = 0; k < count; ++k) {
       const Float3 x = positions(greater(anchors[k].atom, 0)).as<float>();
       given[k] = {x.x, x.y, x.z, 0};
@@ -88,7 +88,7 @@ void load_block(const Context& c, const Frame& frame, const ShiftedPositions& po
     if (unsigned far = lane_bits(filled) & ~near; far != 0) {
       for (; far != 0; far &= far - 1) {
         const int at = k + std::countr_zero(far);
-        const Placed placed = place(frame, positions(anchors[at].atom), anchors[at].s);
+        const Placed placed = place(geometry, positions(anchors[at].atom), anchors[at].s);
         *reinterpret_cast<Quad*>(given + at) = Quad{placed.x.x, placed.x.y, placed.x.z, 0};
         if (!placed.valid) part.bad_position = lesser(part.bad_position, anchors[at].atom);
       }
@@ -116,15 +116,15 @@ void load_block(const Context& c, const Frame& frame, const ShiftedPositions& po
 
 }  // namespace
 
-void load(Context& c, const Frame& frame, const Positions& given) {
+void load(Context& c, const Geometry& geometry, const Positions& given) {
   const int slots = c.slot_count();
-  const ShiftedPositions positions = shifted(given, *c.w.state, frame);
+  const ShiftedPositions positions = shifted(given, *c.w.state, geometry);
   c.team.split(divide_up(slots, block_slots), [&](int share, int first, int end) {
     Part& part = c.parts[share];
     part.motion = {};
     part.bad_position = nobody;
     for (int slot = first * block_slots; slot < end * block_slots; slot += block_slots) {
-      load_block(c, frame, positions, slot, lesser(slots - slot, block_slots), part);
+      load_block(c, geometry, positions, slot, lesser(slots - slot, block_slots), part);
     }
   });
 
@@ -133,12 +133,13 @@ void load(Context& c, const Frame& frame, const Positions& given) {
     state.motion.merge(part.motion);
     state.bad_position = lesser(state.bad_position, part.bad_position);
   }
+  state.bad_position = lesser(state.bad_position, standing_flaw(c.w));
   const ListPolicy& policy = c.plan->list_policy;
   state.step_is_void = state.bad_position != nobody ? 1 : 0;
-  state.renewal = renewal_for(state.step_is_void != 0, list_is_good(state, policy, frame, true),
-                              list_is_good(state, policy, frame, false));
+  state.renewal = renewal_for(state.step_is_void != 0, list_is_good(state, policy, geometry, true),
+                              list_is_good(state, policy, geometry, false));
   for (int image = 0; image < image_count; ++image) {
-    const Float3 shift = image_shift(frame.lattice.box, image);
+    const Float3 shift = image_shift(geometry.lattice.box, image);
     c.w.shifts[image] = {shift.x, shift.y, shift.z, 0};
   }
   c.tabulate_shifts();

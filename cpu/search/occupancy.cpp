@@ -8,7 +8,7 @@
 namespace nbtwin::cpu {
 namespace {
 
-void count_slices(Context& c, const Frame& frame, const ShiftedPositions& positions) {
+void count_slices(Context& c, const Geometry& geometry, const ShiftedPositions& positions) {
   const SliceTable all = c.w.slice_count;
   std::fill_n(all.data, SliceTable::size, 0);
   std::mutex adding;
@@ -17,8 +17,9 @@ void count_slices(Context& c, const Frame& frame, const ShiftedPositions& positi
     counts.assign(SliceTable::size, 0);
     const SliceTable own{counts.data()};
     for (int atom = first; atom < end; ++atom) {
-      const Float3 s = from_corner(frame, wrap(frame, positions(atom)).s);
-      for (int axis = 0; axis < 3; ++axis) ++own.along(axis)[bin_of(s[axis], frame.slices[axis])];
+      const Float3 s = from_corner(geometry, wrap(geometry, positions(atom)).s);
+      for (int axis = 0; axis < 3; ++axis)
+        ++own.along(axis)[bin_of(s[axis], geometry.slices[axis])];
     }
     const std::scoped_lock lock(adding);
     std::transform(counts.begin(), counts.end(), all.data, all.data, std::plus());
@@ -27,25 +28,25 @@ void count_slices(Context& c, const Frame& frame, const ShiftedPositions& positi
 
 }  // namespace
 
-void choose_origin(Context& c, const Frame& frame, const Positions& positions) {
+void choose_origin(Context& c, const Geometry& geometry, const Positions& positions) {
   c.w.state->origin = {};
-  if (!frame.resolution.box_is_wide) return;
-  count_slices(c, frame, {positions, {}});
+  if (!geometry.resolution.box_is_wide) return;
+  count_slices(c, geometry, {positions, geometry.offset});
   const auto along = [&](int axis) {
-    const int slices = frame.slices[axis];
+    const int slices = geometry.slices[axis];
     std::uint64_t largest = 0;
     for (int slice = 0; slice < slices; ++slice) {
       largest = std::max(largest, origin_key(c.w.slice_count.along(axis), slice, slices));
     }
-    return origin_from(largest, frame, axis);
+    return origin_from(largest, geometry, axis);
   };
   c.w.state->origin = {along(0), along(1), along(2)};
 }
 
-Double3 squeeze(Context& c, const Frame& frame, const ShiftedPositions& positions) {
-  count_slices(c, frame, positions);
+Double3 squeeze(Context& c, const Geometry& geometry, const ShiftedPositions& positions) {
+  count_slices(c, geometry, positions);
   const auto along = [&](int axis) {
-    const int slices = frame.slices[axis];
+    const int slices = geometry.slices[axis];
     const std::int32_t* count = c.w.slice_count.along(axis);
     std::int32_t* start = c.w.slice_start.along(axis);
     std::uint64_t squares = 0;
@@ -61,17 +62,17 @@ Double3 squeeze(Context& c, const Frame& frame, const ShiftedPositions& position
   return {along(0), along(1), along(2)};
 }
 
-void check_resolution(Context& c, const Frame& frame) {
-  if (!frame.resolution.box_is_wide) return;
+void check_resolution(Context& c, const Geometry& geometry) {
+  if (!geometry.resolution.box_is_wide) return;
   Coarseness all;
   std::mutex adding;
   c.team.split(c.slot_count(), [&](int /*share*/, int first, int end) {
     Coarseness own;
-    for (int slot = first; slot < end; ++slot) own.add(c.w, frame, slot);
+    for (int slot = first; slot < end; ++slot) own.add(c.w, geometry, slot);
     const std::scoped_lock lock(adding);
     all = {all.sum + own.sum, all.atoms + own.atoms};
   });
-  all.void_step_if_too_coarse(c.w, frame);
+  all.void_step_if_too_coarse(c.w, geometry);
 }
 
 }  // namespace nbtwin::cpu

@@ -7,12 +7,13 @@
 namespace nbtwin::cpu {
 
 /// Sets the state's origin.
-void choose_origin(Context& c, const Frame& frame, const Positions& positions);
+void choose_origin(Context& c, const Geometry& geometry, const Positions& positions);
 
 /// Fills `slice_start`, and returns the share of each box vector that is left.
-[[nodiscard]] Double3 squeeze(Context& c, const Frame& frame, const ShiftedPositions& positions);
+[[nodiscard]] Double3 squeeze(Context& c, const Geometry& geometry,
+                              const ShiftedPositions& positions);
 
 /// For sorted atoms.
-void check_resolution(Context& c, const Frame& frame);
+void check_resolution(Context& c, const Geometry& geometry);
 
 }  // namespace nbtwin::cpu

@@ -1,8 +1,9 @@
+// The `prune` stage: a thread copies those entries of a cluster's outer list that are near.
 #include <algorithm>
 #include <bit>
 
 #include "cpu/search/reach.hpp"
-#include "cpu/simd/kernels.hpp"
+#include "cpu/simd/level.hpp"
 
 namespace nbtwin::cpu::NBTWIN_SIMD_LEVEL {
 namespace {
@@ -32,13 +33,13 @@ void prune_cluster(const Context& c, int cluster, float radius) {
 
 }  // namespace
 
-void prune(Context& c, const Frame& frame) {
+void prune(Context& c, const Geometry& geometry) {
   c.team.each([&](int share) {
     const Part& part = c.parts[share];
     for (int cluster = part.first_cluster; cluster < part.end_cluster; ++cluster) {
-      prune_cluster(c, cluster, frame.inner_radius);
+      prune_cluster(c, cluster, geometry.inner_radius);
       for (int place = 0; place < cluster_size; ++place) {
-        drop_prune_anchor(c.w, frame, cluster * cluster_size + place);
+        drop_prune_anchor(c.w, geometry, cluster * cluster_size + place);
       }
     }
   });

@@ -1,3 +1,4 @@
+// The distance test of `list` and `prune`.
 #pragma once
 
 #include "cpu/simd/tile.hpp"

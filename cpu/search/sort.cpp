@@ -11,12 +11,12 @@ namespace {
 
 /// Counts the atoms into the grid, and fills `column_start` and `cell_start`. Returns the sum of
 /// n (n - 1) over the cells.
-std::uint64_t count_atoms(Context& c, const CellGrid& grid, const Frame& frame,
+std::uint64_t count_atoms(Context& c, const CellGrid& grid, const Geometry& geometry,
                           const ShiftedPositions& positions) {
   c.team.split(c.cell_of_atom.size(), [&](int /*share*/, int first, int end) {
     for (int atom = first; atom < end; ++atom) {
-      const Float3 s = from_corner(frame, wrap(frame, positions(atom)).s);
-      c.cell_of_atom[atom] = cell_of(c.w, grid, frame, atom, s);
+      const Float3 s = from_corner(geometry, wrap(geometry, positions(atom)).s);
+      c.cell_of_atom[atom] = cell_of(c.w, grid, geometry, atom, s);
       c.atom_keys[atom] = column_key(s, atom);
     }
   });
@@ -95,23 +95,23 @@ class Group {
 
 }  // namespace
 
-void sort(Context& c, const Frame& frame, const Positions& given) {
+void sort(Context& c, const Geometry& geometry, const Positions& given) {
   const Workspace& w = c.w;
   const int atoms = w.topology.atom_count;
   c.cell_of_atom.resize(atoms);
   c.atom_keys.resize(atoms);
   c.sorted_keys.resize(w.slot_capacity);
 
-  choose_origin(c, frame, given);
-  const ShiftedPositions positions = shifted(given, *w.state, frame);
+  choose_origin(c, geometry, given);
+  const ShiftedPositions positions = shifted(given, *w.state, geometry);
   using Verdict = GridChoice::Verdict;
-  GridChoice choice(frame.box, atoms, w.topology.sides());
+  GridChoice choice(geometry.box, atoms, w.topology.sides());
   CellGrid grid{};
   for (Verdict verdict = Verdict::count_again; verdict != Verdict::accepted;) {
     grid = choice.grid();
-    const std::uint64_t cell_mates = count_atoms(c, grid, frame, positions);
+    const std::uint64_t cell_mates = count_atoms(c, grid, geometry, positions);
     verdict = choice.judge(cell_mates, w.column_start[grid.columns()]);
-    if (verdict == Verdict::squeeze) choice.squeeze(squeeze(c, frame, positions));
+    if (verdict == Verdict::squeeze) choice.squeeze(squeeze(c, geometry, positions));
   }
   w.state->grid = grid;
   w.state->density = choice.density();
@@ -134,14 +134,14 @@ void sort(Context& c, const Frame& frame, const Positions& given) {
         Group group;
         for (int k = first; k < std::min(first + group_size, count); ++k) {
           const std::int32_t atom = atom_of_key(keys[k]);
-          group.add(atom, wrap(frame, positions(atom)));
+          group.add(atom, wrap(geometry, positions(atom)));
         }
         group.arrange(w.topology.type);
         group.write(w, w.column_start[column] + first);
       }
     }
   });
-  check_resolution(c, frame);
+  check_resolution(c, geometry);
 }
 
 }  // namespace nbtwin::cpu

@@ -5,7 +5,7 @@
 #include <cstdint>
 #include <xsimd/xsimd.hpp>
 
-#include "physics/vector.hpp"
+#include "base/vector.hpp"
 
 // What xsimd lacks, for one SIMD level. See pack.hpp for the meaning of each function.
 namespace nbtwin::cpu::avx2 {
@@ -27,7 +27,7 @@ NBTWIN_INLINE Batch fused_negated(const Batch& a, const Batch& b, const Batch& c
 }
 NBTWIN_INLINE __m128i rounded(__m128 quad) { return _mm_cvtps_epi32(quad); }
 NBTWIN_INLINE void add_rounded(std::int64_t* to, __m128 quad) {
-  for (int k = 0; k < 3; ++k) to[k] += std::llrint(quad[k]);
+  for (int k = 0; k < 4; ++k) to[k] += std::llrint(quad[k]);
 }
 
 template <class Address>

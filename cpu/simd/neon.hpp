@@ -5,7 +5,7 @@
 #include <cstdint>
 #include <xsimd/xsimd.hpp>
 
-#include "physics/vector.hpp"
+#include "base/vector.hpp"
 
 // What xsimd lacks, for one SIMD level. See pack.hpp for the meaning of each function.
 namespace nbtwin::cpu::neon {

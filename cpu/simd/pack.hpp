@@ -7,7 +7,7 @@
 //   fused            a * b + c with one rounding, which xsimd::fma does not promise
 //   fused_negated    c - a * b likewise
 //   rounded          four floats as the nearest integers
-//   add_rounded      the same, added to 64-bit integers; the fourth float must be 0
+//   add_rounded      the same, added to 64-bit integers
 //   load_quads       four floats from address(first), address(first + 4), ... side by side
 //   for_each_quad    the reverse
 //   fill_quads       lane `first` of each group of four, in the whole group
@@ -37,12 +37,10 @@
 #include "cpu/simd/quad.hpp"
 #include "physics/math.hpp"
 
-/// Makes a lambda as certain to be inlined as the function that it serves.
-#define NBTWIN_LAMBDA __attribute__((always_inline))
-
 namespace nbtwin::cpu::NBTWIN_SIMD_LEVEL {
 
 inline constexpr int width = Batch::size;
+using Words = std::uint32_t __attribute__((vector_size(sizeof(Ints))));
 
 template <class To, class From>
 NBTWIN_INLINE To same_lanes(const From& from) {
@@ -149,84 +147,23 @@ NBTWIN_INLINE PackMask<N> operator<(const Pack<N>& a, const Pack<N>& b) {
   return result;
 }
 
-/// `ScalarMath`, for packs.
-template <bool Exact>
-struct PackMath {
-  static constexpr bool exact = Exact;
-
-  template <int N>
-  NBTWIN_INLINE static Pack<N> fma(const Pack<N>& a, const Pack<N>& b, const Pack<N>& c) {
-    return Pack<N>::of([&](int k) NBTWIN_LAMBDA -> Batch {
-      if constexpr (Exact || has_fma) {
-        return fused(a.part[k], b.part[k], c.part[k]);
-      } else {
-        return a.part[k] * b.part[k] + c.part[k];
-      }
-    });
-  }
-  template <int N>
-  NBTWIN_INLINE static Pack<N> fnma(const Pack<N>& a, const Pack<N>& b, const Pack<N>& c) {
-    return Pack<N>::of([&](int k) NBTWIN_LAMBDA -> Batch {
-      if constexpr (Exact || has_fma) {
-        return fused_negated(a.part[k], b.part[k], c.part[k]);
-      } else {
-        return c.part[k] - a.part[k] * b.part[k];
-      }
-    });
-  }
-  template <int N>
-  NBTWIN_INLINE static Pack<N> fms(const Pack<N>& a, const Pack<N>& b, const Pack<N>& c) {
-    return fma(a, b, -c);
-  }
-  template <int N>
-  NBTWIN_INLINE static Pack<N> max(const Pack<N>& a, const Pack<N>& b) {
-    return Pack<N>::of([&](int k) NBTWIN_LAMBDA { return xsimd::max(a.part[k], b.part[k]); });
-  }
-  template <int N>
-  NBTWIN_INLINE static Pack<N> select(const PackMask<N>& mask, const Pack<N>& a, const Pack<N>& b) {
-    return Pack<N>::of(
-        [&](int k) NBTWIN_LAMBDA { return xsimd::select(mask.part[k], a.part[k], b.part[k]); });
-  }
-  template <int N>
-  NBTWIN_INLINE static Pack<N> minus_half_the_bits(std::int32_t from, const Pack<N>& x) {
-    return Pack<N>::of([&](int k) NBTWIN_LAMBDA {
-      return same_lanes<Batch>(Ints(from) - (same_lanes<Ints>(x.part[k]) >> 1));
-    });
-  }
-  template <int N>
-  NBTWIN_INLINE static Pack<N> power_of_two(const Pack<N>& offset_n) {
-    return Pack<N>::of([&](int k) NBTWIN_LAMBDA {
-      return same_lanes<Batch>((same_lanes<Ints>(offset_n.part[k]) + Ints(127)) << 23);
-    });
-  }
-  template <int N>
-  NBTWIN_INLINE static Pack<N> rsqrt(const Pack<N>& x) {
-    if constexpr (Exact) {
-      return portable_rsqrt<PackMath>(x);
-    } else {
-      const auto y = Pack<N>::of([&](int k) NBTWIN_LAMBDA { return rsqrt_estimate(x.part[k]); });
-      return (y * Pack<N>(-0.5F)) * fms(x * y, y, Pack<N>(3.0F));
-    }
-  }
-};
-
-/// Adds the lanes in the order of a warp's butterfly: the upper half onto the lower, and again.
-NBTWIN_INLINE Quad fold(const Vector3<Lanes>& v) {
-  const Quad x = fold_to_quad(v.x.part[0]);
-  const Quad y = fold_to_quad(v.y.part[0]);
-  const Quad z = fold_to_quad(v.z.part[0]);
-  const Quad xy =
-      __builtin_shufflevector(x, y, 0, 4, 1, 5) + __builtin_shufflevector(x, y, 2, 6, 3, 7);
-  const Quad zz =
-      __builtin_shufflevector(z, z, 0, 0, 1, 1) + __builtin_shufflevector(z, z, 2, 2, 3, 3);
-  return __builtin_shufflevector(xy, zz, 0, 1, 4, 5) + __builtin_shufflevector(xy, zz, 2, 3, 6, 7);
-}
-
 /// Four numbers for each lane.
 struct Columns {
   Lanes x, y, z, w;
   [[nodiscard]] NBTWIN_INLINE Vector3<Lanes> xyz() const { return {x, y, z}; }
 };
+
+/// Adds the lanes in the order of a warp's butterfly: the upper half onto the lower, and again.
+NBTWIN_INLINE Quad fold(const Columns& c) {
+  const auto halved = [](const Lanes& first, const Lanes& second) NBTWIN_LAMBDA {
+    const Quad a = fold_to_quad(first.part[0]);
+    const Quad b = fold_to_quad(second.part[0]);
+    return __builtin_shufflevector(a, b, 0, 4, 1, 5) + __builtin_shufflevector(a, b, 2, 6, 3, 7);
+  };
+  const Quad xy = halved(c.x, c.y);
+  const Quad zw = halved(c.z, c.w);
+  return __builtin_shufflevector(xy, zw, 0, 1, 4, 5) + __builtin_shufflevector(xy, zw, 2, 3, 6, 7);
+}
 
 NBTWIN_INLINE Columns transposed(const Batch& a, const Batch& b, const Batch& c, const Batch& d) {
   const Batch ab_low = interleave_low(a, b);
@@ -264,5 +201,33 @@ NBTWIN_INLINE void for_each_row(const Vector3<Lanes>& v, const Use& use) {
   for_each_quad(shuffle<0xA4>(high, v.z.part[0]), 2, use);
   for_each_quad(shuffle<0xFE>(high, v.z.part[0]), 3, use);
 }
+
+/// An index for each lane, held in memory, from where it is cheaper to read than from a register.
+class Places {
+ public:
+  Places() = default;
+  NBTWIN_INLINE explicit Places(const Ints& index) { set(index); }
+  NBTWIN_INLINE void set(const Ints& index) {
+    (index << 2).store_aligned(reinterpret_cast<std::int32_t*>(quadrupled_));
+    asm("" : "+m"(quadrupled_));
+  }
+
+  template <class T>
+  [[nodiscard]] NBTWIN_INLINE T* at(T* array, int lane) const {
+    using Byte = std::conditional_t<std::is_const_v<T>, const char, char>;
+    return reinterpret_cast<T*>(reinterpret_cast<Byte*>(array) + sizeof(T) / 4 * quadrupled_[lane]);
+  }
+
+  [[nodiscard]] NBTWIN_INLINE Batch quads(const Float4* array, int first) const {
+    return load_quads([&](int lane) NBTWIN_LAMBDA { return &at(array, lane)->x; }, first);
+  }
+  [[nodiscard]] NBTWIN_INLINE Columns load(const Float4* array) const {
+    return transposed(quads(array, 0), quads(array, 1), quads(array, 2), quads(array, 3));
+  }
+
+ private:
+  /// An address scales an index by 8 at most, and this way reaches elements of 4 to 32 bytes.
+  alignas(Ints) std::uint32_t quadrupled_[width];
+};
 
 }  // namespace nbtwin::cpu::NBTWIN_SIMD_LEVEL

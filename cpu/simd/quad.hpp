@@ -1,3 +1,4 @@
+// The small vectors that every SIMD level has.
 #pragma once
 
 #include <cstdint>

@@ -1,7 +1,8 @@
+// A batch of list entries: loading their atoms, and adding to their sums.
 #pragma once
 
-#include "cpu/runtime/context.hpp"
-#include "cpu/simd/pack.hpp"
+#include "cpu/runtime/sums.hpp"
+#include "cpu/simd/pack_math.hpp"
 
 namespace nbtwin::cpu::NBTWIN_SIMD_LEVEL {
 
@@ -12,37 +13,8 @@ NBTWIN_INLINE void store_entries(Entry* to, const Ints& entries) {
   entries.store_unaligned(reinterpret_cast<std::int32_t*>(to));
 }
 NBTWIN_INLINE Ints slots_of(const Ints& entries) {
-  using Words = std::uint32_t __attribute__((vector_size(sizeof(Ints))));
   return reinterpret_cast<Ints::register_type>(reinterpret_cast<Words>(entries.data) >> image_bits);
 }
-
-/// An index for each lane, held in memory, from where it is cheaper to read than from a register.
-class Places {
- public:
-  Places() = default;
-  NBTWIN_INLINE explicit Places(const Ints& index) { set(index); }
-  NBTWIN_INLINE void set(const Ints& index) {
-    store_entries(quadrupled_, index << 2);
-    asm("" : "+m"(quadrupled_));
-  }
-
-  template <class T>
-  [[nodiscard]] NBTWIN_INLINE T* at(T* array, int lane) const {
-    using Byte = std::conditional_t<std::is_const_v<T>, const char, char>;
-    return reinterpret_cast<T*>(reinterpret_cast<Byte*>(array) + sizeof(T) / 4 * quadrupled_[lane]);
-  }
-
-  [[nodiscard]] NBTWIN_INLINE Batch quads(const Float4* array, int first) const {
-    return load_quads([&](int lane) NBTWIN_LAMBDA { return &at(array, lane)->x; }, first);
-  }
-  [[nodiscard]] NBTWIN_INLINE Columns load(const Float4* array) const {
-    return transposed(quads(array, 0), quads(array, 1), quads(array, 2), quads(array, 3));
-  }
-
- private:
-  /// An address scales an index by 8 at most, and this way reaches elements of 4 to 32 bytes.
-  alignas(Ints) std::uint32_t quadrupled_[width];
-};
 
 /// The points at `places`, moved to the periodic images of `entries`.
 NBTWIN_INLINE Columns load_shifted(const Places& places, const Float4* points, const Ints& entries,
@@ -71,29 +43,39 @@ NBTWIN_INLINE Vector3<Lanes> positions_of(const Ints& entries, const Float4* xq,
   return load_shifted(Places(slots_of(entries)), xq, entries, shifts).xyz();
 }
 
-/// What it adds to each fourth number means nothing.
-NBTWIN_INLINE void add_forces_at(const Places& slots, Float4* force, const Vector3<Lanes>& f) {
+/// `values` are `Columns`, or a vector; what it then adds to each fourth number means nothing.
+template <class Values>
+NBTWIN_INLINE void add_at(const Places& slots, const PartPlane<false>& plane,
+                          const Values& values) {
   // With one pointer, the compiler would spend an instruction on each address.
-  const Float4* before = opaque(force);
-  for_each_row(f, [&](int lane, Quad row) NBTWIN_LAMBDA {
-    *reinterpret_cast<Quad*>(slots.at(force, lane)) =
+  Float4* const sums = plane.sums;
+  const Float4* before = opaque(sums);
+  for_each_row(values, [&](int lane, Quad row) NBTWIN_LAMBDA {
+    *reinterpret_cast<Quad*>(slots.at(sums, lane)) =
         *reinterpret_cast<const Quad*>(slots.at(before, lane)) + row;
   });
 }
 
-NBTWIN_INLINE void add_forces_at(const Places& slots, ExactForce* force, const Vector3<Lanes>& f) {
-  const Batch size = xsimd::abs(f.x.part[0]) + xsimd::abs(f.y.part[0]) + xsimd::abs(f.z.part[0]);
+NBTWIN_INLINE void add_at(const Places& slots, const PartPlane<true>& plane, const Columns& v) {
+  const Batch size = xsimd::abs(v.x.part[0]) + xsimd::abs(v.y.part[0]) + xsimd::abs(v.z.part[0]) +
+                     xsimd::abs(v.w.part[0]);
+  ExactSums* const sums = plane.sums;
   if (xsimd::all(size < Batch(largest_exact_force))) {
-    const Vector3<Lanes> quanta = Lanes(force_quanta) * f;
-    for_each_row(Columns{quanta.x, quanta.y, quanta.z, Lanes(0.0F)},
+    const Lanes quanta(force_quanta);
+    for_each_row(Columns{quanta * v.x, quanta * v.y, quanta * v.z, quanta * v.w},
                  [&](int lane, Quad row)
-                     NBTWIN_LAMBDA { add_rounded(slots.at(force, lane)->sum, row); });
+                     NBTWIN_LAMBDA { add_rounded(slots.at(sums, lane)->sum, row); });
   } else {
-    const Vector3<Lanes> large = f;
+    const Columns large = v;
     for (int lane = 0; lane < width; ++lane) {
-      add_force(*slots.at(force, lane), Float3{large.x[lane], large.y[lane], large.z[lane]});
+      plane.add(slots.at(sums, lane) - sums,
+                Quad{large.x[lane], large.y[lane], large.z[lane], large.w[lane]});
     }
   }
+}
+NBTWIN_INLINE void add_at(const Places& slots, const PartPlane<true>& plane,
+                          const Vector3<Lanes>& f) {
+  add_at(slots, plane, Columns{f.x, f.y, f.z, Lanes(0.0F)});
 }
 
 /// Adds each lane's term to a tally.

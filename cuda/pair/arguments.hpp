@@ -1,3 +1,4 @@
+// The arguments and the shape of the pair kernel.
 #pragma once
 
 #include "cuda/runtime/context.hpp"
@@ -19,20 +20,24 @@ struct PairArguments {
   Lattice lattice;
   TallyRounding tally_rounding;
   bool with_clusters;
+  bool stages_coefficients;
   int split_clusters;
   int excluded_warps, scaled_warps;
 };
 
-/// A warp keeps its atoms' LJ coefficients with every type in shared memory, if there are few
-/// types. The spare two spread the types over the banks.
-struct alignas(16) StagedLj {
-  LjCoefficients<float> with_place[cluster_size + 2];
+/// A warp keeps its atoms' coefficients with every type in shared memory, if there are few types.
+/// The spare two spread the types over the banks.
+struct alignas(16) StagedCoefficients {
+  Coefficients<float> with_place[cluster_size + 2];
 };
 
-using PairKernel = void (*)(PairArguments);
+struct PairKernel {
+  void (*function)(PairArguments);
+  bool can_stage;
+};
 
-/// Each of the four is built in a translation unit of its own.
-template <bool Exact, bool Totals>
-PairKernel pair_kernel_for(PairVariant variant);
+/// kernel.cuh has it. The four files beside that build it, so that they can be compiled at once.
+template <class Accumulator, bool Exact>
+PairKernel pair_kernel_for(const PairParameters& pair);
 
 }  // namespace nbtwin::cuda

@@ -1,7 +1,8 @@
+// The plain excluded and 1-4 pairs, which the last warps of the pair kernel take.
 #pragma once
 
 #include "cuda/pair/arguments.hpp"
-#include "cuda/runtime/warp.cuh"
+#include "cuda/runtime/sums.cuh"
 
 namespace nbtwin::cuda {
 
@@ -10,7 +11,7 @@ template <bool Exact, bool Totals>
 __device__ __forceinline__ void special_pairs(const PairArguments& a, bool scaled, int warp) {
   using Math = ScalarMath<Exact>;
   const Workspace& w = a.w;
-  const int count = scaled ? w.topology.scaled_count : w.topology.excluded_count;
+  const int count = scaled ? w.topology.scaled_count.plain : w.topology.excluded_count.plain;
   const AtomPair* atoms = scaled ? w.topology.scaled : w.topology.excluded;
   const int first = warp * special_pairs_per_warp + lane();
 

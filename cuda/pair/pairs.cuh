@@ -1,26 +1,53 @@
+// The pair loop. One warp has one cluster, whose atoms and sums stay in registers. Each lane takes
+// one j-atom of the list at a time past all eight, and adds that atom's sums with one atomic.
 #pragma once
 
 #include "cuda/pair/arguments.hpp"
+#include "cuda/runtime/sums.cuh"
 #include "cuda/search/reach.cuh"
+#include "layout/pivot.hpp"
 
 namespace nbtwin::cuda {
 
 /// A cluster's atoms.
 struct OwnAtoms {
   Float4 xq[cluster_size];
-  /// Where its row of the LJ table starts, for the atom at the lane's number modulo 8.
-  std::uint32_t lj_row;
+  /// Where its row of the coefficients starts, for the atom at the lane's number modulo 8.
+  std::uint32_t row;
 
   __device__ __forceinline__ OwnAtoms(const Workspace& w, int first_slot)
-      : lj_row(w.type[first_slot + lane() % cluster_size] * w.topology.type_count) {
+      : row(w.type[first_slot + lane() % cluster_size] * w.topology.type_count) {
 #pragma unroll
     for (int place = 0; place < cluster_size; ++place) xq[place] = w.xq[first_slot + place];
   }
 };
 
-/// One warp, one cluster. Its atoms and their forces stay in registers; each lane takes one j-atom
-/// at a time past all eight.
-template <class Potential, bool Exact, bool Totals>
+/// The coefficients of the lane's j-atom with one of the cluster's, from shared memory.
+struct StagedLookup {
+  const StagedCoefficients* with_type;
+  int place, type_count;
+  const Float4* pieces;
+
+  __device__ __forceinline__ Coefficients<float> operator()(int plane) const {
+    const float4 two = reinterpret_cast<const float4*>(with_type + plane * type_count)[place / 2];
+    return {place % 2 == 0 ? two.x : two.z, place % 2 == 0 ? two.y : two.w};
+  }
+};
+
+/// The same from global memory.
+struct GlobalLookup {
+  const TopologyView& t;
+  std::uint32_t index;
+  const Float4* pieces;
+
+  __device__ __forceinline__ Coefficients<float> operator()(int plane) const {
+    const float2 one =
+        __ldg(reinterpret_cast<const float2*>(t.coefficients) + plane * t.plane_pitch() + index);
+    return {one.x, one.y};
+  }
+};
+
+template <class Variant, class Accumulator, bool Exact>
 class ClusterKernel {
  public:
   /// It starts at the list's entry `first`.
@@ -29,110 +56,183 @@ class ClusterKernel {
       : a_(a),
         first_slot_(cluster * cluster_size),
         own_(a.w, first_slot_),
+        pivot_(pivot_of(a.w.bounds[cluster])),
         stream_(a.w, a.w.storage->inner + list.entries_at() + first, list.end - first, true) {}
 
-  /// From entry `done`, the one that it was made with, to the list's end.
-  __device__ __forceinline__ void run(const ListHeader& list, int done) {
-    constexpr int half = cluster_size / 2;
+  /// From entry `done`, the one that it was made with, to the list's end. A `GroupAccumulator`
+  /// skips the places in `other_groups`.
+  __device__ __forceinline__ void run(const ListHeader& list, int done,
+                                      std::uint32_t other_groups = 0, int group = 0) {
+    group_ = group;
     const Entry* masks = a_.w.storage->outer + list.masks_at();
-    const int lj_end = min(list.lj_end, list.end);
-    const bool staged = !Totals && a_.w.topology.type_count <= most_staged_types;
-    // The loop that takes masks, and looks LJ up in global memory, can do any entry.
-    const int general_end = Totals ? list.end : (staged ? min(list.masked_end, list.end) : lj_end);
-    if (staged && done < lj_end) {
-      stage_lj();
+    const int vdw_end = has_forces<Accumulator> ? min(list.lj_end, list.end) : list.end;
+    const bool staged = can_stage && a_.stages_coefficients;
+    // The loop that takes masks, and looks the coefficients up in global memory, can do any entry.
+    const int general_end = staged ? min(list.masked_end, list.end) : vdw_end;
+    if (staged && done < vdw_end) {
+      stage_coefficients();
       if (done >= general_end) await_copies();  // Or else the stream does.
     }
 #pragma unroll 1
     for (; done < general_end; done += chunk_size) {
-      meet<cluster_size, false>(done + lane() < list.masked_end ? __ldcg(masks + done + lane())
-                                                                : 0);
+      const std::uint32_t mask =
+          done + lane() < list.masked_end ? __ldcg(masks + done + lane()) : 0;
+      meet<VdwPart, cluster_size, false>(mask | other_groups);
     }
-    if constexpr (!Totals) {
+    if constexpr (can_stage) {
+      constexpr int half = cluster_size / 2;
       __syncwarp();
-      // The atoms with LJ come first in a cluster; in water they are seldom more than half.
-      if (__any_sync(all_lanes, lane() == half && own_.lj_row != 0)) {
-#pragma unroll 1
-        for (; done < lj_end; done += chunk_size) meet<cluster_size, true>(0);
+      // The atoms with a van der Waals part come first in a cluster; in water they are seldom more
+      // than half.
+      if (Accumulator::has_totals || __any_sync(all_lanes, lane() == half && own_.row != 0)) {
+        meet_staged<cluster_size>(done, vdw_end);
       } else {
-#pragma unroll 1
-        for (; done < lj_end; done += chunk_size) meet<half, true>(0);
+        meet_staged<Accumulator::has_totals ? cluster_size : half>(done, vdw_end);
       }
-#pragma unroll 1
-      for (; done < list.end; done += chunk_size) meet<0, true>(0);
     }
-    finish();
+    if constexpr (has_forces<Accumulator>) {
+#pragma unroll 1
+      for (; done < list.end; done += chunk_size) meet<NoVdw, 0, true>(0);
+    }
+    if constexpr (is_for_groups<Accumulator>) {
+      groups_.finish();
+    } else {
+      finish();
+    }
   }
 
  private:
   using Math = ScalarMath<Exact>;
+  using VdwPart = typename Variant::VdwPart;
+  static constexpr bool can_stage = VdwPart::set != any_set;
+  static constexpr int planes = planes_of(VdwPart::set);
+  static constexpr int width = Accumulator::width;
 
-  __device__ __forceinline__ StagedLj* staged_lj() const {
-    extern __shared__ StagedLj of_all_warps[];
-    return of_all_warps + warp_in_block() * a_.w.topology.type_count;
+  __device__ __forceinline__ StagedCoefficients* staged() const {
+    extern __shared__ StagedCoefficients of_all_warps[];
+    return of_all_warps + warp_in_block() * planes * a_.w.topology.type_count;
   }
 
-  __device__ __forceinline__ void stage_lj() const {
+  __device__ __forceinline__ void stage_coefficients() const {
     const TopologyView& t = a_.w.topology;
 #pragma unroll 1
     for (int type = lane() / cluster_size; type < t.type_count; type += warp_size / cluster_size) {
-      copy_to_shared(staged_lj()[type].with_place + lane() % cluster_size,
-                     t.lj_table + own_.lj_row + type);
+#pragma unroll
+      for (int plane = 0; plane < planes; ++plane) {
+        copy_to_shared(staged()[plane * t.type_count + type].with_place + lane() % cluster_size,
+                       t.coefficients + plane * t.plane_pitch() + own_.row + type);
+      }
     }
   }
 
-  /// Of the lane's j-atom with one of the cluster's.
+  /// Beside other potentials, tables cost only the chunks in which some pair of types may have one.
+  template <int VdwAtoms>
+  __device__ __forceinline__ void meet_staged(int& done, int end) {
+    constexpr bool has_optional_tables =
+        (VdwPart::set & set_of<Tabulated>) != 0 && planes > Tabulated::planes;
+    std::uint32_t partners = 0;
+    if constexpr (has_optional_tables) {
+      partners = a_.w.topology.table_partners[a_.w.type[first_slot_ + lane() % cluster_size]];
+#pragma unroll
+      for (int distance = 1; distance < cluster_size; distance *= 2)
+        partners |= __shfl_xor_sync(all_lanes, partners, distance);
+    }
+#pragma unroll 1
+    for (; done < end; done += chunk_size) {
+      if constexpr (has_optional_tables) {
+        if (!__any_sync(all_lanes, (partners >> stream_.type % 32 & 1U) != 0)) {
+          meet<typename VdwPart::template Without<Tabulated>, VdwAtoms, true>(0);
+          continue;
+        }
+      }
+      meet<VdwPart, VdwAtoms, true>(0);
+    }
+  }
+
   template <bool Staged>
-  __device__ __forceinline__ LjCoefficients<float> lj_with(int place) const {
+  __device__ __forceinline__ auto lookup(int place) const {
+    const TopologyView& t = a_.w.topology;
     if constexpr (Staged) {
-      const float4 two = reinterpret_cast<const float4*>(staged_lj() + stream_.type)[place / 2];
-      return {place % 2 == 0 ? two.x : two.z, place % 2 == 0 ? two.y : two.w};
+      return StagedLookup{staged() + stream_.type, place, t.type_count, t.pieces};
     } else {
-      const std::uint32_t index = __shfl_sync(all_lanes, own_.lj_row, place) + stream_.type;
-      const float2 one = __ldg(reinterpret_cast<const float2*>(a_.w.topology.lj_table) + index);
-      return {one.x, one.y};
+      return GlobalLookup{t, __shfl_sync(all_lanes, own_.row, place) + stream_.type, t.pieces};
     }
   }
 
-  template <int LjAtoms, bool Staged>
+  /// One chunk of the list. Only the cluster's first `VdwAtoms` have a van der Waals part.
+  template <class Part, int VdwAtoms, bool Staged>
   __device__ __forceinline__ void meet(std::uint32_t mask) {
+    constexpr bool with_energy = Accumulator::needs_energy;
+    const ScreenedCoulomb<Variant::degree> coulomb;
     const Workspace& w = a_.w;
     const Float4 j = stream_.xq;
-    Float3 on_j{0, 0, 0};
+    float on_j[width]{};
 #pragma unroll
     for (int place = 0; place < cluster_size; ++place) {
       const Float4 i = own_.xq[place];
       const Float3 d = i.xyz() - j.xyz();
       const float r2 = separation2<Math>(d);
       PairTerm<float> term;
-      if (place < LjAtoms) {
-        term = Potential::template evaluate<Math, true, Totals>(a_.pair, r2, i.w * j.w,
-                                                                lj_with<Staged>(place));
+      if (place < VdwAtoms) {
+        term = evaluate_pair<Math, Part, with_energy>(a_.pair, coulomb, r2, i.w * j.w,
+                                                      lookup<Staged>(place));
       } else {
-        term = Potential::template evaluate<Math, false, Totals>(a_.pair, r2, i.w * j.w, {});
+        term = evaluate_pair<Math, NoVdw, with_energy>(a_.pair, coulomb, r2, i.w * j.w, nullptr);
       }
       // Or the compiler moves the whole pair behind a branch, and no two pairs overlap.
-      asm volatile("" : "+f"(term.force));
+      if constexpr (!is_for_groups<Accumulator>) asm volatile("" : "+f"(term.force));
       const bool counts = r2 < a_.pair.cutoff2 && (mask >> place & 1U) == 0;
-      if constexpr (Totals) {
-        if (!counts) term = {0, 0, 0};
-        add_to_sums<Math>(term, d, sums_);
+      if constexpr (with_energy) {
+        if (!counts) term = {};
       }
-      if (Totals || counts) add_forces<Math>(term.force, d, on_i_[place], on_j);
+      if constexpr (Accumulator::has_totals) {
+        totals_.coulomb += term.coulomb;
+        if (place < VdwAtoms) totals_.vdw += term.vdw;
+      }
+      if (with_energy || counts) {
+        Accumulator::template add<Math, (VdwAtoms > 0)>(Contact<float>{term, d, i.w, j.w},
+                                                        on_i_[place], on_j);
+      }
     }
-    if (stream_.entry != w.padding_entry()) add_force<Exact>(w, slot_of_entry(stream_.entry), on_j);
-    stream_.advance(w, LjAtoms > 0);
+    add_virial(j, on_j);
+    if (stream_.entry != w.padding_entry()) add_to_slot(slot_of_entry(stream_.entry), on_j);
+    stream_.advance(w, VdwAtoms > 0);
+  }
+
+  __device__ __forceinline__ void add_virial(const Float4& at, const float (&sums)[width]) {
+    if constexpr (Accumulator::has_totals) {
+      add_r_times_f<Math>(at.xyz() - pivot_, Float3{sums[0], sums[1], sums[2]}, totals_.r_times_f);
+    }
+  }
+
+  __device__ __forceinline__ void add_to_slot(std::uint32_t slot, const float (&v)[width]) {
+    const Workspace& w = a_.w;
+    if constexpr (is_for_groups<Accumulator>) {
+      const int other = w.topology.group[w.anchor[slot].atom];
+      groups_.add(w.group_tallies.at(warp_in_grid(), group_, other, false), a_.tally_rounding, v[0],
+                  v[1]);
+    } else {
+      const auto at = [&](int k) { return k < width ? v[k % width] : 0.0F; };
+      add_to_plane<Exact, lesser(+width, 4)>(w.sums, Accumulator::first_plane, slot,
+                                             {at(0), at(1), at(2), at(3)});
+      if constexpr (width > 4)
+        add_to_plane<Exact, width - 4>(w.sums, Accumulator::first_plane + 1, slot,
+                                       {at(4), at(5), at(6), at(7)});
+    }
   }
 
   /// A butterfly in which each lane also gives away half of its atoms, until it has one left.
   __device__ __forceinline__ void finish() {
-    if constexpr (Totals) for_each_tally(sums_, false, TallyAdder{a_.w.tally, a_.tally_rounding});
-    float total[3];
 #pragma unroll
-    for (int axis = 0; axis < 3; ++axis) {
+    for (int place = 0; place < cluster_size; ++place) add_virial(own_.xq[place], on_i_[place]);
+    if constexpr (Accumulator::has_totals)
+      for_each_tally(totals_, false, TallyAdder{a_.w.tally, a_.tally_rounding});
+    float total[width];
+#pragma unroll
+    for (int which = 0; which < width; ++which) {
       float sum[cluster_size];
 #pragma unroll
-      for (int place = 0; place < cluster_size; ++place) sum[place] = on_i_[place][axis];
+      for (int place = 0; place < cluster_size; ++place) sum[place] = on_i_[place][which];
 #pragma unroll
       for (int left = cluster_size / 2; left > 0; left /= 2) {
         const int distance = left * (warp_size / cluster_size);
@@ -145,18 +245,20 @@ class ClusterKernel {
         }
       }
       sum[0] += __shfl_xor_sync(all_lanes, sum[0], 2);
-      total[axis] = sum[0] + __shfl_xor_sync(all_lanes, sum[0], 1);
+      total[which] = sum[0] + __shfl_xor_sync(all_lanes, sum[0], 1);
     }
-    if (lane() % 4 == 0)
-      add_force<Exact>(a_.w, first_slot_ + lane() / 4, {total[0], total[1], total[2]});
+    if (lane() % 4 == 0) add_to_slot(first_slot_ + lane() / 4, total);
   }
 
   const PairArguments& a_;
   int first_slot_;
   OwnAtoms own_;
+  Float3 pivot_;
   EntryStream<pair_threads> stream_;
-  Float3 on_i_[cluster_size]{};
-  PairSums<float> sums_{};
+  float on_i_[cluster_size][width]{};
+  PairSums<float> totals_{};
+  int group_;
+  GroupRun groups_;
 };
 
 }  // namespace nbtwin::cuda

@@ -1,3 +1,4 @@
+// The reduce kernel: a thread for each slot, and one more block that closes the step.
 #include "cuda/pair/reduce.cuh"
 #include "cuda/runtime/launch.cuh"
 
@@ -6,7 +7,6 @@ namespace {
 
 constexpr int reduce_threads = 256;
 
-template <bool Exact>
 __global__ __launch_bounds__(reduce_threads) void reduce_kernel(
     NBTWIN_ARGUMENTS ReduceArguments a) {
   await_previous_kernel();
@@ -15,18 +15,17 @@ __global__ __launch_bounds__(reduce_threads) void reduce_kernel(
   const std::int32_t atom = a.w.anchor[slot].atom;
   const bool is_void = a.w.state->step_is_void != 0;
   if (slot < a.w.state->cluster_count * cluster_size)
-    reduce_slot<Exact>(a, slot, atom, {0, 0, 0}, is_void);
+    reduce_slot(a, slot, atom, {0, 0, 0}, is_void);
 }
 
 }  // namespace
 
-void launch_reduce(const Context& c, const Job& job, cudaStream_t stream) {
-  launch(c.plan->settings.exact ? reduce_kernel<true> : reduce_kernel<false>,
-         "to launch the reduce kernel",
-         {.blocks = c.w.slot_capacity / reduce_threads + 1,
+void launch_reduce(const Launch& l) {
+  launch(reduce_kernel, "to launch the reduce kernel",
+         {.blocks = l.c.w.slot_capacity / reduce_threads + 1,
           .threads = reduce_threads,
-          .overlapped = c.schedule.overlap_pairs},
-         stream, reduce_arguments(c, job));
+          .overlapped = l.overlapped},
+         l.stream, reduce_arguments(l));
 }
 
 }  // namespace nbtwin::cuda

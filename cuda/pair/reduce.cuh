@@ -1,37 +1,44 @@
+// The `reduce` stage, for its own kernel and for the end of `gather`.
 #pragma once
 
 #include "cuda/runtime/context.hpp"
-#include "cuda/runtime/warp.cuh"
+#include "cuda/runtime/sums.cuh"
 #include "layout/delivery.hpp"
 
 namespace nbtwin::cuda {
 
 struct ReduceArguments {
   Workspace w;
-  Frame frame;
+  Geometry geometry;
   Forces forces;
   Energies* energies;
   Virial* virial;
-  bool add_forces;
+  bool add_forces, totals;
+  FixedTerms fixed;
   TallyRounding tally_rounding;
   std::int32_t* attention;
 };
 
-inline ReduceArguments reduce_arguments(const Context& c, const Job& job) {
-  return {c.w,
-          job.frame,
-          job.forces,
-          job.energies,
-          job.virial,
-          job.add_forces,
-          c.plan->tally_rounding,
-          c.scratch.attention};
+inline ReduceArguments reduce_arguments(const Launch& l) {
+  const Outputs& out = l.data.outputs;
+  return {l.c.w,
+          l.data.geometry,
+          out.forces,
+          out.energies,
+          out.virial,
+          out.add_forces,
+          l.request.totals,
+          l.data.fixed,
+          l.c.plan->tally_rounding,
+          l.c.scratch.attention};
 }
 
-template <bool Exact>
 __device__ __forceinline__ void reduce_slot(const ReduceArguments& a, int slot, std::int32_t atom,
                                             const Float3& more, bool is_void) {
-  if (deliver_force<Exact>(a.w, a.forces, a.add_forces, slot, atom, more, is_void)) return;
+  if ((a.w.sums.is_exact()
+           ? deliver_force<true>(a.w.sums, a.forces, a.add_forces, slot, atom, more, is_void)
+           : deliver_force<false>(a.w.sums, a.forces, a.add_forces, slot, atom, more, is_void)))
+    return;
   atomicMin(&a.w.faults->first_bad_force, atom);
   atomicMax(&a.w.faults->last_bad_force, atom);
   *a.attention = 1;
@@ -41,8 +48,7 @@ __device__ __forceinline__ void reduce_slot(const ReduceArguments& a, int slot, 
 __device__ __forceinline__ void close_step(const ReduceArguments& a) {
   __shared__ double sum[tally_count];
   const Workspace& w = a.w;
-  const bool totals = a.energies != nullptr || a.virial != nullptr;
-  if (totals) {
+  if (a.totals) {
     static_assert(tally_copies == warp_size);
     for (int k = warp_in_block(); k < tally_count; k += blockDim.x / warp_size) {
       const double total = warp_sum(w.tally[lane() * tally_pitch + k]);
@@ -52,7 +58,7 @@ __device__ __forceinline__ void close_step(const ReduceArguments& a) {
     __syncthreads();
   }
   if (threadIdx.x != 0) return;
-  if (totals) deliver_totals(w, sum, a.frame, a.tally_rounding, a.energies, a.virial);
+  if (a.totals) deliver_totals(w, sum, a.fixed, a.tally_rounding, a.energies, a.virial);
 
   State& state = *w.state;
   const std::uint64_t capacity = w.storage->capacity;
@@ -61,7 +67,7 @@ __device__ __forceinline__ void close_step(const ReduceArguments& a) {
   const bool overflows = (w.faults->grid_overflow | w.faults->tally_overflow) != 0;
   if (bad_position != nobody) atomicMin(&w.faults->bad_position, bad_position);
   if (bad_position != nobody || overflows || storage_runs_short(chunks, capacity)) *a.attention = 1;
-  end_step(state, a.frame, w.topology.atom_count);
+  end_step(state, a.geometry, w.topology.atom_count);
   if (chunks > capacity) state.outer.radius = 0;
 }
 

@@ -11,7 +11,7 @@ constexpr int most_threads = 1024;
 
 struct RowArguments {
   MeshView mesh;
-  const float* grid_gain;
+  MeshChannels channels;
   Divisor pairs;  ///< Of rows, for each block.
   Divisor points_z, waves_z;
   int blocks_per_plane;
@@ -35,13 +35,14 @@ class RowBlock {
         y_lines_{y_tables_.at + SharedTables::room(a.mesh.size.y), a.waves_z.value, a.waves_z} {
     const int first_y = blockIdx.x % a.blocks_per_plane * 2 * a.pairs.value;
     first_row_ = blockIdx.x / a.blocks_per_plane * a.mesh.size.y + first_y;
+    waves_ = OwnChannel{a.mesh}.spectrum() + first_row_ * a.waves_z.value;
     rows_ = min(a.mesh.size.y - first_y, 2 * a.pairs.value);
   }
 
   __device__ __forceinline__ void forward() const {
     const MeshView& mesh = a_.mesh;
-    const float unit = charge_unit(mesh, a_.grid_gain);
-    std::int32_t* counts = mesh.charge + first_row_ * mesh.size.z;
+    const float unit = charge_unit(mesh, a_.channels);
+    std::int32_t* counts = OwnChannel{mesh}.charge() + first_row_ * mesh.size.z;
     for_each_item(a_.pairs.value, a_.points_z, [&](int pair, int z) {
       auto* point = reinterpret_cast<std::int32_t*>(&z_lines_(z, pair));
 #pragma unroll
@@ -95,7 +96,7 @@ class RowBlock {
       z_lines_(position[mirror(k)], pair) = joined.second;
     });
     transform<false>(mesh.line[2], z_tables_, z_lines_);
-    float* potential = mesh.potential + first_row_ * mesh.size.z;
+    float* potential = OwnChannel{mesh}.potential() + first_row_ * mesh.size.z;
     for_each_item(divide_up(rows_, 2), a_.points_z, [&](int pair, int z) {
       const Complex<float> point = z_lines_(z, pair);
       potential[2 * pair * mesh.size.z + z] = point.re;
@@ -106,7 +107,7 @@ class RowBlock {
  private:
   __device__ __forceinline__ int mirror(int k) const { return k == 0 ? 0 : a_.mesh.size.z - k; }
   __device__ __forceinline__ Complex<float>& stored(int row, int k) const {
-    return a_.mesh.spectrum[(first_row_ + row) * a_.waves_z.value + k];
+    return waves_[row * a_.waves_z.value + k];
   }
   __device__ __forceinline__ void put(int row, int k, const Complex<float>& wave) const {
     if (a_.with_y) {
@@ -127,6 +128,7 @@ class RowBlock {
   SharedTables y_tables_;
   SharedLines y_lines_;
   int first_row_, rows_;
+  Complex<float>* waves_;  ///< Of the first row.
 };
 
 template <bool Forward>
@@ -146,7 +148,7 @@ struct ColumnArguments {
   bool forward, backward;  ///< With both, the solve comes between them.
 };
 
-template <bool Totals>
+template <bool Totals, bool ChargesAlone>
 __global__ __launch_bounds__(most_threads) void column_kernel(NBTWIN_ARGUMENTS ColumnArguments a) {
   const FftLine& plan = a.mesh.line[a.axis];
   const SharedTables tables(plan, 0);
@@ -155,7 +157,7 @@ __global__ __launch_bounds__(most_threads) void column_kernel(NBTWIN_ARGUMENTS C
   const int first = blockIdx.x % a.blocks_per_slab * a.lines.value;
   const int present = a.stride - first;
   Complex<float>* start =
-      a.mesh.spectrum + blockIdx.x / a.blocks_per_slab * plan.size * a.stride + first;
+      OwnChannel{a.mesh}.spectrum() + blockIdx.x / a.blocks_per_slab * plan.size * a.stride + first;
   __syncthreads();
   await_previous_kernel();
 
@@ -170,7 +172,7 @@ __global__ __launch_bounds__(most_threads) void column_kernel(NBTWIN_ARGUMENTS C
     const int line = threadIdx.x % a.lines.value;
     const int y = (first + line) / a.mesh.waves_z();
     const int z = (first + line) % a.mesh.waves_z();
-    Solver<Totals> solver(a.solve, a.mesh);
+    Solver<Totals, ChargesAlone> solver(a.solve, a.mesh);
     for_each_item(line < present ? plan.size : 0, a.lines, [&](int x, int /*line*/) {
       solver.solve({x, y, z}, lines(position[x], line));
     });
@@ -195,7 +197,8 @@ bool plane_fits(const Context& c) {
 }
 
 template <bool Forward>
-void launch_rows(const Context& c, cudaStream_t stream) {
+void launch_rows(const Launch& l) {
+  const Context& c = l.c;
   const MeshView& mesh = c.mesh;
   const bool with_y = plane_fits(c);
   const int all_pairs = divide_up(mesh.size.y, 2);
@@ -206,28 +209,34 @@ void launch_rows(const Context& c, cudaStream_t stream) {
          {.blocks = mesh.size.x * blocks_per_plane,
           .threads = threads_for(c, pairs * mesh.size.z),
           .shared_bytes = bytes_of(RowBlock::room(mesh, pairs, with_y)),
-          .overlapped = c.schedule.overlap_mesh},
-         stream,
-         {mesh, c.w.grid_gain, Divisor::of(pairs), Divisor::of(mesh.size.z),
+          .overlapped = c.schedule.overlap_mesh,
+          .channels = l.data.channels.count},
+         l.stream,
+         {mesh, l.data.channels, Divisor::of(pairs), Divisor::of(mesh.size.z),
           Divisor::of(mesh.waves_z()), blocks_per_plane, with_y});
 }
 
-void launch_columns(const Context& c, const Job& job, int axis, bool forward, bool backward,
-                    cudaStream_t stream) {
+void launch_columns(const Launch& l, int stress, int axis, bool forward, bool backward) {
+  const Context& c = l.c;
+  const SolveArguments solve = solve_arguments(l, stress);
   const MeshView& mesh = c.mesh;
   const int size = mesh.size[axis];
   const int stride = mesh.waves_z() * (axis == 0 ? mesh.size.y : 1);
   const int lines = lines_per_block(size);
   const int blocks_per_slab = divide_up(stride, lines);
-  launch(forward && backward && job.wants_totals() ? column_kernel<true> : column_kernel<false>,
+  const bool totals = forward && backward && solve.tally != nullptr;
+  const auto general = totals ? column_kernel<true, false> : column_kernel<false, false>;
+  const auto for_charges = totals ? column_kernel<true, true> : column_kernel<false, true>;
+  launch(has_charges_alone(l.data.channels) && stress == no_stress ? for_charges : general,
+
          "to launch the FFT's column kernel",
          {.blocks = blocks_per_slab * (axis == 0 ? 1 : mesh.size.x),
           .threads = threads_for(c, lines * size),
           .shared_bytes = bytes_of(SharedTables::room(size) + lines * size),
-          .overlapped = c.schedule.overlap_mesh},
-         stream,
-         {mesh, solve_arguments(c, job), axis, stride, Divisor::of(lines), blocks_per_slab, forward,
-          backward});
+          .overlapped = c.schedule.overlap_mesh,
+          .channels = l.data.channels.count},
+         l.stream,
+         {mesh, solve, axis, stride, Divisor::of(lines), blocks_per_slab, forward, backward});
 }
 
 }  // namespace
@@ -240,21 +249,23 @@ void prepare_convolution(const Context& c) {
   }
 }
 
-void launch_convolution(const Context& c, const Job& job, Stages stages, cudaStream_t stream) {
+void launch_convolution(const Launch& l, int stress) {
+  const Context& c = l.c;
+  const Stages stages = l.stages;
   const bool forward = stages.has(Stage::fft);
   const bool backward = stages.has(Stage::ifft);
   if (forward) {
-    launch_rows<true>(c, stream);
-    if (!plane_fits(c)) launch_columns(c, job, 1, true, false, stream);
-    launch_columns(c, job, 0, true, backward, stream);
+    launch_rows<true>(l);
+    if (!plane_fits(c)) launch_columns(l, stress, 1, true, false);
+    launch_columns(l, stress, 0, true, backward);
   }
   if (!(forward && backward)) {
-    if (stages.has(Stage::solve)) launch_solve(c, job, stream);
-    if (backward) launch_columns(c, job, 0, false, true, stream);
+    if (stages.has(Stage::solve)) launch_solve(l, stress);
+    if (backward) launch_columns(l, stress, 0, false, true);
   }
   if (backward) {
-    if (!plane_fits(c)) launch_columns(c, job, 1, false, true, stream);
-    launch_rows<false>(c, stream);
+    if (!plane_fits(c)) launch_columns(l, stress, 1, false, true);
+    launch_rows<false>(l);
   }
 }
 

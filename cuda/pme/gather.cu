@@ -1,3 +1,7 @@
+// The `gather` stage, and `reduce` with it where nothing comes between them. A block copies the
+// potential around its patch of atoms to shared memory, one channel after the other. In a small
+// system, the lanes of each atom read the grid directly.
+#include "backend/tasks/contact.hpp"
 #include "cuda/pair/reduce.cuh"
 #include "cuda/pme/stencil.cuh"
 #include "cuda/runtime/launch.cuh"
@@ -5,74 +9,102 @@
 namespace nbtwin::cuda {
 namespace {
 
+/// With so few sources in a patch, a tile would cost more than it saves.
+constexpr int most_lone_sources = 16;
+
 struct GatherArguments {
   ReduceArguments reduce;
   Scratch scratch;
   Int3 size;
   const float* potential;
+  std::size_t grid_pitch;
   int tile_points;
   bool with_reduce;
+  int stress;
+  Request request;
+  MeshChannels channels;
 };
 
 /// `potential(a, b, c)` is the value at one of the atom's points.
 template <int Order, class Potential>
-__device__ __forceinline__ Float3 gradient_at(const Float3& rest, const Potential& potential) {
-  return interpolate_gradient<Order>(
+__device__ __forceinline__ GridSample<float> sample_at(const Float3& rest,
+                                                       const Potential& potential) {
+  return interpolate<Order>(
       spline<Order>(rest.x), spline<Order>(rest.y), spline<Order>(rest.z),
       [&](int a, int b) { return GridRow<Order>::of([&](int c) { return potential(a, b, c); }); });
 }
 
-/// For a patch whose atoms are too far apart for a tile.
+/// For a patch whose atoms are too few for a tile, or too far apart.
 template <int Order>
-__device__ __noinline__ Float3 gradient_from_grid(const float* grid, Int3 size, GridPlace place) {
-  return gradient_at<Order>(place.rest, [&](int a, int b, int c) {
+__device__ __noinline__ GridSample<float> sample_grid(const float* grid, Int3 size,
+                                                      GridPlace place) {
+  return sample_at<Order>(place.rest, [&](int a, int b, int c) {
     return grid[grid_index(size, place.point + Int3{a, b, c})];
   });
 }
 
-template <bool Exact>
-__device__ __forceinline__ void hand_over(const GatherArguments& g, int slot, std::int32_t owner,
-                                          const Float3& force, bool is_void) {
-  if (g.with_reduce) {
-    reduce_slot<Exact>(g.reduce, slot, owner, force, is_void);
-  } else {
-    add_force<Exact>(g.reduce.w, slot, force);
-  }
+/// The whole block calls it.
+template <int Order>
+__device__ __forceinline__ GridSample<float> sample_tile(const GatherArguments& g,
+                                                         const float* grid, const PatchAtom& atom) {
+  extern __shared__ float values[];
+  const GridTile tile(g.size, Order, atom.first_point, atom.place.point);
+  if (tile.points > g.tile_points) return sample_grid<Order>(grid, g.size, atom.place);
+  tile.for_each_point(
+      [&](int index, const auto& in_grid) { copy_to_shared(values + index, grid + in_grid()); });
+  await_copies();
+  __syncthreads();
+  return sample_at<Order>(atom.place.rest, [&](int a, int b, int c) {
+    return values[tile.corner + a * tile.plane + b * tile.row + c];
+  });
 }
 
-template <int Order, bool Exact>
-__global__ __launch_bounds__(patch_size, 6) void gather_kernel(NBTWIN_ARGUMENTS GatherArguments g) {
-  extern __shared__ float values[];
+__device__ __forceinline__ void hand_over(const GatherArguments& g, int slot, std::int32_t owner,
+                                          const Float3& force, bool is_void) {
   const Workspace& w = g.reduce.w;
-  const Triangular<float>& inverse = g.reduce.frame.lattice.inverse;
+  if (g.with_reduce) return reduce_slot(g.reduce, slot, owner, force, is_void);
+  w.sums.is_exact() ? add_force<true>(w, slot, force) : add_force<false>(w, slot, force);
+}
+
+template <int Order, bool ChargesAlone, bool WithValues>
+__global__ __launch_bounds__(patch_size, 6) void gather_kernel(NBTWIN_ARGUMENTS GatherArguments g) {
+  const Workspace& w = g.reduce.w;
+  const Triangular<float>& inverse = g.reduce.geometry.lattice.inverse;
   const int blocks = gridDim.x - 1;
   if (blockIdx.x == blocks) {
     if (g.with_reduce) close_step(g.reduce);
     return;
   }
   const bool is_void = w.state->step_is_void != 0;
+  ThreadSums sums(w, g.reduce.tally_rounding);
   for_each_patch(g.scratch, blocks, [&](const Patch& patch) {
     const bool present = static_cast<int>(threadIdx.x) < patch.slots;
     const int slot = patch.first_slot + threadIdx.x;
     const std::int32_t owner = present ? w.anchor[slot].atom : no_atom;
-    const PatchAtom atom(w.xq, patch, inverse, g.size);
-    const GridTile tile(g.size, Order, atom.first_point, atom.place.point);
-    Float3 gradient;
-    if (tile.points > g.tile_points) {
-      gradient = gradient_from_grid<Order>(g.potential, g.size, atom.place);
-    } else {
-      tile.for_each_point([&](int index, const auto& in_grid) {
-        copy_to_shared(values + index, g.potential + in_grid());
-      });
-      await_copies();
-      __syncthreads();
-      gradient = gradient_at<Order>(atom.place.rest, [&](int a, int b, int c) {
-        return values[tile.corner + a * tile.plane + b * tile.row + c];
-      });
+    const bool wants_values = WithValues && owner != no_atom;
+    Float3 force{0, 0, 0};
+#pragma unroll 1
+    for (int index = 0; index < (ChargesAlone ? 1 : g.channels.count); ++index) {
+      const Channel<ChargesAlone> channel(g.channels, index);
+      const float* grid = g.potential + index * g.grid_pitch;
+      const PatchAtom atom(w, channel, patch, inverse, g.size, wants_values);
+      const bool samples = atom.source != 0 || wants_values;
+      GridSample<float> sample{};
+      // Counting also keeps this tile from overwriting the last.
+      if (index == 0 || __syncthreads_count(samples) > most_lone_sources) {
+        sample = sample_tile<Order>(g, grid, atom);
+      } else if (samples) {
+        sample = sample_grid<Order>(grid, g.size, atom.place);
+      }
+      const Float3 field = mesh_field(inverse, g.size, sample.gradient);
+      force = force + atom.source * field;
+      if (wants_values)
+        add_mesh_values(channel.given, g.request, g.stress, sums, slot, owner, atom.source, field,
+                        sample.value);
     }
-    if (!present) return;
-    hand_over<Exact>(g, slot, owner, mesh_force(inverse, g.size, atom.charge, gradient), is_void);
+    if (present && g.stress == no_stress) hand_over(g, slot, owner, force, is_void);
   });
+  if constexpr (WithValues) sums.finish(g.request);
 }
 
 /// A `GridRow` with each point in a lane of its own.
@@ -91,12 +123,12 @@ struct RowInLanes {
   }
 };
 
-template <int Order>
+template <int Order, bool ChargesAlone>
 __global__ __launch_bounds__(direct_threads) void direct_gather_kernel(
     NBTWIN_ARGUMENTS GatherArguments g) {
   constexpr int lanes = lanes_per_atom(Order);
   const Workspace& w = g.reduce.w;
-  const Triangular<float>& inverse = g.reduce.frame.lattice.inverse;
+  const Triangular<float>& inverse = g.reduce.geometry.lattice.inverse;
   if (blockIdx.x == 0) {
     if (g.with_reduce) close_step(g.reduce);
     return;
@@ -108,36 +140,49 @@ __global__ __launch_bounds__(direct_threads) void direct_gather_kernel(
   const bool is_void = w.state->step_is_void != 0;
   if (slot >= w.state->cluster_count * cluster_size) return;  // Whole warps.
 
-  const GridPlace place = grid_place(inverse, g.size, xq.w != 0 ? xq : Float4{});
-  const Float3 gradient = interpolate_gradient<Order>(
-      spline<Order>(place.rest.x), spline<Order>(place.rest.y), spline<Order>(place.rest.z),
-      [&](int a, int b) {
-        return RowInLanes<lanes>{g.potential[grid_index(g.size, place.point + Int3{a, b, c})]};
-      });
-  if (c != 0) return;
-  hand_over<false>(g, slot, owner, mesh_force(inverse, g.size, xq.w, gradient), is_void);
+  Float3 force{0, 0, 0};
+#pragma unroll 1
+  for (int index = 0; index < (ChargesAlone ? 1 : g.channels.count); ++index) {
+    const float source = Channel<ChargesAlone>(g.channels, index).source(xq.w, owner);
+    if (!ChargesAlone && !__any_sync(all_lanes, source != 0)) continue;
+    const float* grid = g.potential + index * g.grid_pitch;
+    const GridPlace place = grid_place(inverse, g.size, source != 0 ? xq : Float4{});
+    const GridSample<float> sample = interpolate<Order>(
+        spline<Order>(place.rest.x), spline<Order>(place.rest.y), spline<Order>(place.rest.z),
+        [&](int a, int b) {
+          return RowInLanes<lanes>{grid[grid_index(g.size, place.point + Int3{a, b, c})]};
+        });
+    force = force + source * mesh_field(inverse, g.size, sample.gradient);
+  }
+  if (c == 0) hand_over(g, slot, owner, force, is_void);
 }
 
 struct PickKernel {
-  bool direct, exact;
+  bool direct, with_values, charges_alone;
+
   template <int Order>
   auto operator()() const {
-    if (direct) return &direct_gather_kernel<Order>;
-    return exact ? &gather_kernel<Order, true> : &gather_kernel<Order, false>;
+    if (direct)
+      return charges_alone ? &direct_gather_kernel<Order, true>
+                           : &direct_gather_kernel<Order, false>;
+    if (with_values) return &gather_kernel<Order, false, true>;
+    return charges_alone ? &gather_kernel<Order, true, false> : &gather_kernel<Order, false, false>;
   }
 };
 
 }  // namespace
 
-void launch_gather(const Context& c, const Job& job, Stages stages, cudaStream_t stream) {
-  const bool direct = is_direct(c, job);
+void launch_gather(const Launch& l, const Gather& gather, bool with_reduce) {
+  const Context& c = l.c;
+  const bool direct = c.schedule.direct_mesh && !gather.with_values;
   const Shape tiled{c.schedule.patch_blocks + 1, patch_size,
                     c.schedule.tile_points * static_cast<int>(sizeof(float))};
   const Shape shape = direct ? Shape{direct_blocks(c) + 1, direct_threads} : tiled;
-  launch(pick_spline_order(c.mesh.order, PickKernel{direct, c.plan->settings.exact}),
-         "to launch the gather kernel", shape, stream,
-         {reduce_arguments(c, job), c.scratch, c.mesh.size, c.mesh.potential,
-          c.schedule.tile_points, stages.has(Stage::reduce)});
+  launch(pick_spline_order(c.mesh.order, PickKernel{direct, gather.with_values,
+                                                    has_charges_alone(l.data.channels)}),
+         "to launch the gather kernel", shape, l.stream,
+         {reduce_arguments(l), c.scratch, c.mesh.size, c.mesh.potential, c.mesh.point_pitch(),
+          c.schedule.tile_points, with_reduce, gather.stress, l.request, l.data.channels});
 }
 
 }  // namespace nbtwin::cuda

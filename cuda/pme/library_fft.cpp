@@ -62,18 +62,26 @@ LibraryFft::~LibraryFft() {
   cufft().destroy(backward_);
 }
 
-void LibraryFft::launch_convolution(const Context& c, const Job& job, Stages stages,
-                                    cudaStream_t stream) const {
-  auto* waves = reinterpret_cast<cufftComplex*>(c.mesh.spectrum);
-  if (stages.has(Stage::fft)) {
-    launch_charges_to_float(c, stream);
-    check(cufft().set_stream(forward_, stream), "to take the stream");
-    check(cufft().forward(forward_, c.mesh.potential, waves), "in the forward transform");
+void LibraryFft::launch_convolution(const Launch& l, int stress) const {
+  const auto for_each_channel = [&](cufftHandle plan, const auto& transform) {
+    check(cufft().set_stream(plan, l.stream), "to take the stream");
+    for (int channel = 0; channel < l.data.channels.count; ++channel) {
+      const MeshView mesh = l.c.mesh.of_channel(channel);
+      check(transform(mesh.potential, reinterpret_cast<cufftComplex*>(mesh.spectrum)),
+            "in a transform");
+    }
+  };
+  if (l.stages.has(Stage::fft)) {
+    launch_charges_to_float(l);
+    for_each_channel(forward_, [&](float* points, cufftComplex* waves) {
+      return cufft().forward(forward_, points, waves);
+    });
   }
-  if (stages.has(Stage::solve)) launch_solve(c, job, stream);
-  if (stages.has(Stage::ifft)) {
-    check(cufft().set_stream(backward_, stream), "to take the stream");
-    check(cufft().backward(backward_, waves, c.mesh.potential), "in the backward transform");
+  if (l.stages.has(Stage::solve)) launch_solve(l, stress);
+  if (l.stages.has(Stage::ifft)) {
+    for_each_channel(backward_, [&](float* points, cufftComplex* waves) {
+      return cufft().backward(backward_, waves, points);
+    });
   }
 }
 

@@ -1,3 +1,4 @@
+// The mesh's transforms by cuFFT.
 #pragma once
 
 #include <cufft.h>
@@ -15,9 +16,8 @@ class LibraryFft {
   LibraryFft(const LibraryFft&) = delete;
   LibraryFft& operator=(const LibraryFft&) = delete;
 
-  /// Those of `fft`, `solve` and `ifft` that are among `stages`.
-  void launch_convolution(const Context& c, const Job& job, Stages stages,
-                          cudaStream_t stream) const;
+  /// Those of `fft`, `solve` and `ifft` that are among the stages.
+  void launch_convolution(const Launch& l, int stress) const;
 
  private:
   cufftHandle forward_ = 0;

@@ -1,58 +1,89 @@
+// The `solve` stage for one thread's waves, in its own kernel and between the FFT's passes.
 #pragma once
 
 #include "cuda/runtime/context.hpp"
-#include "cuda/runtime/warp.cuh"
+#include "cuda/runtime/sums.cuh"
 
 namespace nbtwin::cuda {
 
 struct SolveArguments {
-  InfluenceParameters influence;
+  MeshChannels channels;
   double* tally;  ///< Null unless totals are wanted.
   TallyRounding tally_rounding;
 };
 
-inline SolveArguments solve_arguments(const Context& c, const Job& job) {
-  return {job.frame.influence, job.wants_totals() ? c.w.tally : nullptr, c.plan->tally_rounding};
+inline SolveArguments solve_arguments(const Launch& l, int stress) {
+  SolveArguments a{l.data.channels, l.request.totals && stress == no_stress ? l.c.w.tally : nullptr,
+                   l.c.plan->tally_rounding};
+  for (MeshChannel& channel : a.channels.at) channel.influence.stress = stress;
+  return a;
 }
 
+/// The arrays of the block's channel.
+struct OwnChannel {
+  const MeshView& mesh;
+
+  __device__ __forceinline__ std::int32_t* charge() const {
+    return mesh.charge + blockIdx.y * mesh.point_pitch();
+  }
+  __device__ __forceinline__ Complex<float>* spectrum() const {
+    return mesh.spectrum + blockIdx.y * mesh.wave_pitch();
+  }
+  __device__ __forceinline__ float* potential() const {
+    return mesh.potential + blockIdx.y * mesh.point_pitch();
+  }
+};
+
 /// One thread's waves, and its share of their energy and virial.
-template <bool Totals>
+template <bool Totals, bool ChargesAlone = false>
 class Solver {
  public:
   __device__ __forceinline__ Solver(const SolveArguments& a, const MeshView& mesh)
-      : a_(a), mesh_(mesh) {}
+      : a_(a), influence_(a.channels.at[ChargesAlone ? 0 : blockIdx.y].influence), mesh_(mesh) {
+    // The last four parameters are then their defaults, and the compiler drops the other cases.
+    if constexpr (ChargesAlone)
+      influence_ = {influence_.inverse, influence_.decay, influence_.prefactor};
+  }
 
   __device__ __forceinline__ void solve(const Int3& k, Complex<float>& amplitude) {
     const Int3 numbers{wave_number(k.x, mesh_.size.x), wave_number(k.y, mesh_.size.y), k.z};
     const float deconvolution = __ldg(mesh_.deconvolution[0] + k.x) *
                                 __ldg(mesh_.deconvolution[1] + k.y) *
                                 __ldg(mesh_.deconvolution[2] + k.z);
-    const Wave<float> w = wave<ScalarMath<false>>(a_.influence, numbers.as<float>(), deconvolution);
+    const Wave<float> w = wave<ScalarMath<true>>(influence_, numbers.as<float>(), deconvolution);
     if constexpr (Totals) {
-      for_each_tally(wave_sums(a_.influence, w, norm2(amplitude), wave_copies(k.z, mesh_.size.z)),
-                     [&](Tally which, float term) { sums_[which] += a_.tally_rounding(term); });
+      const WaveSums<float> own =
+          wave_sums(influence_, w, norm2(amplitude), wave_copies(k.z, mesh_.size.z));
+      const auto add = [&](double sum, float term) { return sum + a_.tally_rounding(term); };
+      const auto at = [&](int element) {
+        return add(sums_.r_times_f[element], own.r_times_f[element]);
+      };
+      sums_ = {add(sums_.energy, own.energy),
+               add(sums_.slope, own.slope),
+               {at(0), at(1), at(2), at(3), at(4), at(5)}};
     }
-    amplitude = w.influence * amplitude;
+    amplitude = wave_factor(influence_, w) * amplitude;
   }
 
   /// The whole warp calls it.
   __device__ __forceinline__ void finish() const {
     if constexpr (Totals) {
-#pragma unroll
-      for (int which = tally_reciprocal; which < tally_count; ++which) {
-        TallyAdder{a_.tally, a_.tally_rounding}.add_rounded(which, sums_[which]);
-      }
+      const TallyAdder adder{a_.tally, a_.tally_rounding};
+      for_each_tally(sums_, influence_,
+                     [&](Tally which, double sum) { adder.add_rounded(which, sum); });
     }
   }
 
  private:
   const SolveArguments& a_;
+  InfluenceParameters influence_;
   const MeshView& mesh_;
-  double sums_[tally_count]{};
+  WaveSums<double> sums_{};
 };
 
 /// The charge of one count on the grid.
-__device__ __forceinline__ float charge_unit(const MeshView& mesh, const float* grid_gain) {
+__device__ __forceinline__ float charge_unit(const MeshView& mesh, const MeshChannels& channels) {
+  const float* grid_gain = channels.at[blockIdx.y].grid_gain;
   return grid_gain != nullptr ? mesh.from_grid_charge / *grid_gain : mesh.from_grid_charge;
 }
 

@@ -1,3 +1,5 @@
+// The `spread` stage. A block adds its patch of atoms into a tile in shared memory, and the tile to
+// the grid. In a small system, the lanes of each atom add to the grid directly.
 #include "cuda/pme/stencil.cuh"
 #include "cuda/runtime/launch.cuh"
 
@@ -7,12 +9,14 @@ namespace {
 struct SpreadArguments {
   Workspace w;
   Scratch scratch;
-  Frame frame;
+  Geometry geometry;
   Positions positions;
   Int3 size;
   float to_grid_charge;
-  std::int32_t* charge;
+  std::int32_t* first_grid;
+  std::size_t grid_pitch;
   int tile_points;
+  MeshChannels channels;
 };
 
 /// Calls `add(a, b, charge in that row, spline along z)` for each of an atom's rows of points.
@@ -55,8 +59,8 @@ __device__ __noinline__ void spread_to_grid(std::int32_t* grid, Int3 size, float
 }
 
 /// A thread has several additions under way before it waits for their sums.
-__device__ __forceinline__ void add_tile(const SpreadArguments& s, const GridTile& tile,
-                                         const std::int32_t* counts) {
+__device__ __forceinline__ void add_tile(const GridTile& tile, const std::int32_t* counts,
+                                         std::int32_t* grid, Faults* faults) {
   constexpr int at_once = 8;
   const auto in_grid = tile.to_grid();
   std::uint32_t marks = 0;
@@ -67,24 +71,28 @@ __device__ __forceinline__ void add_tile(const SpreadArguments& s, const GridTil
     for (int k = 0; k < at_once; ++k) {
       const int index = first + k * patch_size;
       count[k] = index < tile.points ? counts[index] : 0;
-      if (count[k] != 0) before[k] = atomicAdd(s.charge + in_grid(index), count[k]);
+      if (count[k] != 0) before[k] = atomicAdd(grid + in_grid(index), count[k]);
     }
 #pragma unroll
     for (int k = 0; k < at_once; ++k) watch_grid_sum(marks, before[k] + count[k]);
   }
-  if (grid_overflowed(marks)) s.w.faults->grid_overflow = 1;
+  if (grid_overflowed(marks)) faults->grid_overflow = 1;
 }
 
-template <int Order>
+template <int Order, bool ChargesAlone>
 __global__ __launch_bounds__(patch_size, 8) void spread_kernel(NBTWIN_ARGUMENTS SpreadArguments s) {
   extern __shared__ std::int32_t counts[];
+  const Channel<ChargesAlone> channel(s.channels, blockIdx.y);
+  std::int32_t* const grid = s.first_grid + channel.index * s.grid_pitch;
   await_previous_kernel();
+  const float to_counts = s.to_grid_charge * channel.given.gain();
   for_each_patch(s.scratch, gridDim.x, [&](const Patch& patch) {
-    const PatchAtom atom(s.w.xq, patch, s.frame.lattice.inverse, s.size);
-    const float charge = atom.charge * (s.to_grid_charge * gain_of(s.w.grid_gain));
+    const PatchAtom atom(s.w, channel, patch, s.geometry.lattice.inverse, s.size);
+    const float charge = atom.source * to_counts;
+    if (!ChargesAlone && channel.given.of_a == 0 && __syncthreads_or(charge != 0) == 0) return;
     const GridTile tile(s.size, Order, atom.first_point, atom.place.point);
     if (tile.points > s.tile_points)
-      return spread_to_grid<Order>(s.charge, s.size, charge, atom.place, s.w.faults);
+      return spread_to_grid<Order>(grid, s.size, charge, atom.place, s.w.faults);
 
     for (int index = threadIdx.x; index < tile.points; index += patch_size) counts[index] = 0;
     __syncthreads();
@@ -92,62 +100,70 @@ __global__ __launch_bounds__(patch_size, 8) void spread_kernel(NBTWIN_ARGUMENTS 
       atomicAdd(counts + tile.corner + a * tile.plane + b * tile.row + c, count);
     });
     __syncthreads();
-    add_tile(s, tile, counts);
+    add_tile(tile, counts, grid, s.w.faults);
   });
 }
 
 /// With `Early`, from the caller's positions in the caller's order.
-template <int Order, bool Early>
+template <int Order, bool Early, bool ChargesAlone>
 __global__ __launch_bounds__(direct_threads) void direct_spread_kernel(
     NBTWIN_ARGUMENTS SpreadArguments s) {
+  const Channel<ChargesAlone> channel(s.channels, blockIdx.y);
+  std::int32_t* const grid = s.first_grid + channel.index * s.grid_pitch;
   await_previous_kernel();
   const int index = thread_in_grid() / lanes_per_atom(Order);
   const int c = thread_in_grid() % lanes_per_atom(Order);
   Float4 xq;
   if constexpr (Early) {
     if (index >= s.w.topology.atom_count) return;
-    const Float3 x = wrap(s.frame, read_position(s.positions, index)).x;
-    xq = {x.x, x.y, x.z, s.w.topology.charge[index]};
+    const Float3 x = wrap(s.geometry, read_position(s.positions, index)).x;
+    xq = {x.x, x.y, x.z, channel.source(s.w.topology.charge[index], index)};
   } else {
     xq = s.w.xq[index];
+    xq.w = channel.source_at(s.w, index, xq.w);
     if (index >= s.w.state->cluster_count * cluster_size) return;
   }
   if (c >= Order) return;
-  const GridPlace place = grid_place(s.frame.lattice.inverse, s.size, xq);
+  const GridPlace place = grid_place(s.geometry.lattice.inverse, s.size, xq);
   std::uint32_t marks = 0;
   for_each_row<Order>(
-      xq.w * (s.to_grid_charge * gain_of(s.w.grid_gain)), place.rest,
+      xq.w * (s.to_grid_charge * channel.given.gain()), place.rest,
       [&](int a, int b, float in_row, const auto& z) {
         float weight = z.weight[0];
 #pragma unroll
         for (int k = 1; k < Order; ++k) weight = k == c ? z.weight[k] : weight;
-        std::int32_t* point = s.charge + grid_index(s.size, place.point + Int3{a, b, c});
+        std::int32_t* point = grid + grid_index(s.size, place.point + Int3{a, b, c});
         watch_grid_sum(marks, add_to_grid(point, to_grid_charge(in_row * weight)));
       });
   if (grid_overflowed(marks)) s.w.faults->grid_overflow = 1;
 }
 
 struct PickKernel {
-  bool direct, early;
+  bool direct, early, charges_alone;
+
   template <int Order>
   auto operator()() const {
-    if (direct)
-      return early ? &direct_spread_kernel<Order, true> : &direct_spread_kernel<Order, false>;
-    return &spread_kernel<Order>;
+    if (!direct) return charges_alone ? &spread_kernel<Order, true> : &spread_kernel<Order, false>;
+    if (!early) return &direct_spread_kernel<Order, false, false>;
+    return charges_alone ? &direct_spread_kernel<Order, true, true>
+                         : &direct_spread_kernel<Order, true, false>;
   }
 };
 
 }  // namespace
 
-void launch_spread(const Context& c, const Job& job, bool early, cudaStream_t stream) {
-  const bool direct = is_direct(c, job);
+void launch_spread(const Launch& l, bool early) {
+  const Context& c = l.c;
+  const bool direct = c.schedule.direct_mesh;
   const Shape tiled{c.schedule.patch_blocks, patch_size,
                     c.schedule.tile_points * static_cast<int>(sizeof(std::int32_t))};
-  const Shape shape = direct ? Shape{direct_blocks(c), direct_threads} : tiled;
-  launch(pick_spline_order(c.mesh.order, PickKernel{direct, early}), "to launch the spread kernel",
-         shape, stream,
-         {c.w, c.scratch, job.frame, job.positions, c.mesh.size, c.mesh.to_grid_charge,
-          c.mesh.charge, c.schedule.tile_points});
+  Shape shape = direct ? Shape{direct_blocks(c), direct_threads} : tiled;
+  shape.channels = l.data.channels.count;
+  launch(pick_spline_order(c.mesh.order,
+                           PickKernel{direct, early, has_charges_alone(l.data.channels)}),
+         "to launch the spread kernel", shape, l.stream,
+         {c.w, c.scratch, l.data.geometry, l.data.positions, c.mesh.size, c.mesh.to_grid_charge,
+          c.mesh.charge, c.mesh.point_pitch(), c.schedule.tile_points, l.data.channels});
 }
 
 }  // namespace nbtwin::cuda

@@ -3,7 +3,7 @@
 #include <climits>
 
 #include "cuda/runtime/context.hpp"
-#include "cuda/runtime/warp.cuh"
+#include "cuda/runtime/sums.cuh"
 #include "physics/spline.hpp"
 
 // A block takes a patch of atoms, a thread each. They touch a small box of the grid, which the
@@ -90,20 +90,40 @@ class GridTile {
   int rows_in_plane_;
 };
 
-/// This thread's atom of a patch. Where there is none, or it has no charge, the thread stands at
-/// the patch's first atom, so that it does not widen the tile.
+/// See `has_charges_alone`.
+template <bool ChargesAlone>
+struct Channel {
+  const MeshChannel& given;
+  int index;
+
+  __device__ __forceinline__ Channel(const MeshChannels& all, int wanted)
+      : given(all.at[ChargesAlone ? 0 : wanted]), index(ChargesAlone ? 0 : wanted) {}
+
+  __device__ __forceinline__ float source(float charge, std::int32_t atom) const {
+    return ChargesAlone ? charge : given.source(charge, atom);
+  }
+  __device__ __forceinline__ float source_at(const Workspace& w, int slot, float charge) const {
+    return ChargesAlone || given.sources == nullptr ? charge : source(0, w.anchor[slot].atom);
+  }
+};
+
+/// This thread's atom of a patch. Where there is none, or it has no source and is not `wanted` all
+/// the same, the thread stands at the patch's first atom, so that it does not widen the tile.
 struct PatchAtom {
-  float charge;
+  float source;
   GridPlace place;
   Int3 first_point;
 
-  __device__ __forceinline__ PatchAtom(const Float4* xq, const Patch& patch,
-                                       const Triangular<float>& inverse, const Int3& size) {
+  template <bool ChargesAlone>
+  __device__ __forceinline__ PatchAtom(const Workspace& w, const Channel<ChargesAlone>& channel,
+                                       const Patch& patch, const Triangular<float>& inverse,
+                                       const Int3& size, bool wanted = false) {
     const bool present = static_cast<int>(threadIdx.x) < patch.slots;
-    const Float4 first = xq[patch.first_slot];
-    const Float4 own = xq[patch.first_slot + (present ? threadIdx.x : 0)];
-    charge = present ? own.w : 0;
-    place = grid_place(inverse, size, charge != 0 ? own : first);
+    const int slot = patch.first_slot + (present ? threadIdx.x : 0);
+    const Float4 first = w.xq[patch.first_slot];
+    const Float4 own = w.xq[slot];
+    source = present ? channel.source_at(w, slot, own.w) : 0;
+    place = grid_place(inverse, size, source != 0 || wanted ? own : first);
     first_point = grid_place(inverse, size, first).point;
   }
 };

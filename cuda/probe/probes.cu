@@ -1,3 +1,4 @@
+// The kernels that test a card's memory and arithmetic.
 #include <cuda_runtime.h>
 
 #include <cmath>

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "engine/cuda_module.hpp"
+#include "backend/cuda_module.hpp"
 
 // See `CudaModule`. Each works on the current device.
 namespace nbtwin::cuda {

@@ -1,3 +1,4 @@
+// Allocations of device memory.
 #pragma once
 
 #include <algorithm>
@@ -5,8 +6,8 @@
 #include <string>
 #include <vector>
 
+#include "base/vector.hpp"
 #include "cuda/runtime/check.hpp"
-#include "physics/vector.hpp"
 
 namespace nbtwin::cuda {
 
@@ -22,6 +23,13 @@ inline Error out_of_memory(const char* who_needs, std::size_t bytes) {
           std::string("out of GPU memory: ") + who_needs + " " + mebibytes(bytes) + " MiB, and " +
               mebibytes(free) + " of " + mebibytes(total) + " MiB are free",
           cudaErrorMemoryAllocation};
+}
+
+/// Host memory that kernels can write to, for `cudaFreeHost`.
+inline void* allocate_mapped(std::size_t bytes) {
+  void* memory = nullptr;
+  check(cudaHostAlloc(&memory, bytes, cudaHostAllocMapped), "to allocate mapped host memory");
+  return memory;
 }
 
 /// One allocation of device memory.
@@ -40,6 +48,8 @@ class Block {
     return static_cast<T*>(memory_.get());
   }
   [[nodiscard]] std::size_t bytes() const { return bytes_; }
+  /// For `cudaFree`.
+  [[nodiscard]] void* release() { return memory_.release(); }
 
  private:
   Owned<void*, cudaFree> memory_;

@@ -1,3 +1,4 @@
+// CUDA's errors as exceptions, and owners for its handles.
 #pragma once
 
 #include <cuda_runtime_api.h>

@@ -1,14 +1,15 @@
+// What the kernels work on, and the functions that launch them.
 #pragma once
 
 #include <cstdint>
 #include <memory>
 
+#include "backend/operations.hpp"
 #include "cuda/runtime/check.hpp"
 #include "cuda/runtime/limits.hpp"
 #include "cuda/runtime/schedule.hpp"
-#include "engine/backend.hpp"
-#include "engine/plan.hpp"
-#include "extras/workshop.hpp"
+#include "plan/plan.hpp"
+
 #include "layout/resolution.hpp"
 #include "layout/stage.hpp"
 
@@ -48,43 +49,38 @@ struct Context {
   Schedule schedule;
 };
 
-/// One call's arguments, with every buffer in device memory.
-struct Job {
-  Positions positions;
-  Forces forces;
-  Energies* energies;
-  Virial* virial;
-  Frame frame;
-  bool add_forces, with_pairs, with_mesh;
+/// Of the wide sums and the groups' tallies.
+inline constexpr int sum_copies = 16;
 
-  [[nodiscard]] bool wants_totals() const { return energies != nullptr || virial != nullptr; }
-  bool operator==(const Job&) const = default;
+/// One operation of a step, and where it goes.
+struct Launch {
+  const Context& c;
+  const Request& request;
+  const StepData& data;
+  Stages stages;
+  cudaStream_t stream;
+  bool overlapped;  ///< It may start before the kernel that it follows has ended.
 };
 
-/// Whether spread and gather skip the tiles in shared memory. Steps with totals keep the tiles, so
-/// that the small cases of `nbtwin check` run both kinds of kernel.
-inline bool is_direct(const Context& c, const Job& job) {
-  return c.schedule.direct_mesh && !job.wants_totals();
+/// Most steps have one channel, of the charges in `xq`. The mesh's kernels are short, and looking
+/// that up would be a noticeable share of their time, so they are also built for it alone.
+inline bool has_charges_alone(const MeshChannels& channels) {
+  return channels.count == 1 && channels.at[0].sources == nullptr;
 }
 
-// Each launches those of `stages` that are its own.
-
-/// `load`, `sort`, `list` and `prune`.
-void launch_search(const Context& c, const Job& job, Stages stages, cudaStream_t stream);
-/// `pairs` and `exclusions`.
-void launch_pairs(const Context& c, const Job& job, Stages stages, cudaStream_t stream);
-/// With `early`, which needs `is_direct`, from the caller's positions: it need not await the
-/// search.
-void launch_spread(const Context& c, const Job& job, bool early, cudaStream_t stream);
-/// `fft`, `solve` and `ifft`, with the shared FFT.
-void launch_convolution(const Context& c, const Job& job, Stages stages, cudaStream_t stream);
-void launch_solve(const Context& c, const Job& job, cudaStream_t stream);
+void launch_search(const Launch& l);
+void launch_pairs(const Launch& l, Accumulation accumulation);
+/// With `early`, which needs `Schedule::direct_mesh`, from the caller's positions: it need not
+/// await the search.
+void launch_spread(const Launch& l, bool early);
+/// Those of `fft`, `solve` and `ifft` that are among the stages, with the shared FFT.
+void launch_convolution(const Launch& l, int stress);
+void launch_solve(const Launch& l, int stress);
 /// The charge grid as floats in `mesh.potential`, for a library's FFT.
-void launch_charges_to_float(const Context& c, cudaStream_t stream);
-/// `gather` and `reduce`.
-void launch_gather(const Context& c, const Job& job, Stages stages, cudaStream_t stream);
-void launch_reduce(const Context& c, const Job& job, cudaStream_t stream);
-void launch_job(const extras::AnyJob& any, int items, cudaStream_t stream);
+void launch_charges_to_float(const Launch& l);
+void launch_gather(const Launch& l, const Gather& gather, bool with_reduce);
+void launch_reduce(const Launch& l);
+void launch_task(const Launch& l, const RunTask& run);
 /// Remakes the patches from `column_start`.
 void launch_patches(const Context& c, cudaStream_t stream);
 

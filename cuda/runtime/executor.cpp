@@ -1,16 +1,18 @@
+// The executor on a card: it owns the arrays, keeps the steps in order, replays them as graphs, and
+// grows the lists.
 #include "cuda/runtime/executor.hpp"
 
 #include <atomic>
 #include <future>
 #include <optional>
 
-#include "cuda/extras/workshop.hpp"
+#include "backend/make_workspace.hpp"
 #include "cuda/runtime/current.hpp"
 #include "cuda/runtime/graphs.hpp"
 #include "cuda/runtime/meshes.hpp"
 #include "cuda/runtime/names.hpp"
-#include "cuda/runtime/staging.hpp"
-#include "engine/make_workspace.hpp"
+#include "cuda/runtime/order.hpp"
+#include "cuda/runtime/step_run.hpp"
 
 namespace nbtwin::cuda {
 namespace {
@@ -39,9 +41,10 @@ std::size_t list_bytes(std::uint64_t chunks) { return (chunks + 3) * chunk_size 
 class CudaExecutor final : public Executor {
  public:
   CudaExecutor(std::shared_ptr<const Plan> plan, int device)
-      : device_(CardContext::current(device)), arena_(own_.get()) {
-    c_.w = make_workspace(*plan, arena_);
-    c_.scratch = make_scratch(c_.w, arena_, staging_.attention());
+      : device_(CardContext::current(device)), arena_(own_.get()), topology_arena_(own_.get()) {
+    *attention_ = 0;
+    c_.w = make_workspace(*plan, sum_copies, arena_, topology_arena_);
+    c_.scratch = make_scratch(c_.w, arena_, attention_.get());
     adopt(std::move(plan));
     grow_lists(first_capacity(*c_.plan));
     launch_patches(c_, own_.get());
@@ -58,7 +61,11 @@ class CudaExecutor final : public Executor {
   void replan(std::shared_ptr<const Plan> plan, Stream stream) override {
     const CardScope scope(device_);
     const RelaxedCapture relaxed;
-    adopt(std::move(plan));
+    if (plan->topology != c_.plan->topology) {
+      take_topology(std::move(plan), static_cast<cudaStream_t>(stream.handle));
+    } else {
+      adopt(std::move(plan));
+    }
     check(cudaStreamSynchronize(own_.get()), "to set up the grid");
     graphs_.clear();
     if (is_capturing(static_cast<cudaStream_t>(stream.handle))) return;
@@ -66,40 +73,48 @@ class CudaExecutor final : public Executor {
     meshes_.drop_unused();
   }
 
-  void run(const Step& step, const Frame& frame, Stages stages) override {
+  void admit(const Step& step) const override {
     const CardScope scope(device_);
-    const Range range("nbtwin step");
     auto* stream = static_cast<cudaStream_t>(step.stream.handle);
-    const Substitution substitution(c_.w, step);
-    if (is_capturing(stream)) {
-      if (step.uses(Memory::host) || !started_) throw not_capturable();
-      meshes_.current().is_captured = true;
-      return enqueue(staging_.begin(*c_.plan, step, frame, false, stream), stages, stream);
-    }
-
-    const bool on_device = step.positions.memory == Memory::device;
-    device_.require_own(stream, scope.previous(), on_device ? step.positions.data : nullptr);
-    order_.enter(stream);
-    const Job job = staging_.begin(*c_.plan, step, frame, stages.has(Stage::load), stream);
-    if (started_ && stages == Stages{} && !c_.plan->settings.exact) {
-      graphs_.run(job, stream, [&](cudaStream_t into) { enqueue(job, stages, into); });
-    } else if (started_ && step.bears_unlisted && !c_.plan->settings.exact) {
-      enqueue(job, stages, stream);
-    } else {
-      enqueue_with_room(job, stages, stream);
-    }
-    order_.leave();
-    if (stages.has(Stage::reduce)) {
-      staging_.end(step, job, stream);
-      started_ = true;
+    if (!is_capturing(stream)) {
+      const bool on_device = step.positions.memory == Memory::device;
+      device_.require_own(stream, scope.previous(), on_device ? step.positions.data : nullptr);
+    } else if (step.uses(Memory::host) || !started_) {
+      throw Error(ErrorKind::input,
+                  "a step can be captured in a CUDA graph only with all its buffers in device "
+                  "memory, and after one step that is not captured");
     }
   }
 
-  std::vector<double> time(const Step& step, const Frame& frame,
-                           std::span<const Stages> parts) override {
+  void run(const OperationList& list, const StepData& data, Stream given) override {
+    const CardScope scope(device_);
+    const Range range("nbtwin step");
+    auto* stream = static_cast<cudaStream_t>(given.handle);
+    provide_for(list.request);
+    if (is_capturing(stream)) {
+      meshes_.current().is_captured = topology_is_captured_ = true;
+      return enqueue(list, data, stream);
+    }
+
+    order_.enter(stream);
+    if (started_ && list.is_whole_step && !c_.plan->settings.exact) {
+      graphs_.run({list.request, data}, stream,
+                  [&](cudaStream_t into) { enqueue(list, data, into); });
+    } else {
+      // The first step has only an estimate of the lists' size, and exact mode must not take the
+      // other rounding of clusters without a list. So these wait for the search.
+      enqueue(list, data, stream, [&] {
+        check(cudaStreamSynchronize(stream), "in the search");
+        return make_room();
+      });
+    }
+    order_.leave();
+    started_ = started_ || list.has(Stage::reduce);
+  }
+
+  std::vector<double> time(std::span<const OperationList> parts, const StepData& data) override {
     const CardScope scope(device_);
     wait();
-    const Job job = staging_.begin(*c_.plan, step, frame, true, own_.get());
     std::vector<OwnedEvent> marks;
     while (marks.size() <= parts.size()) marks.push_back(make_event(cudaEventDefault));
     // Held back until all is queued, so that no stage's time includes waiting for the host.
@@ -114,7 +129,7 @@ class CudaExecutor final : public Executor {
     try {
       for (std::size_t k = 0; k <= parts.size(); ++k) {
         check(cudaEventRecord(marks[k].get(), own_.get()), "to time the stages");
-        if (k < parts.size()) enqueue(job, parts[k], own_.get());
+        if (k < parts.size()) enqueue(parts[k], data, own_.get());
       }
     } catch (...) {
       failure = std::current_exception();
@@ -133,7 +148,7 @@ class CudaExecutor final : public Executor {
   }
 
   Faults take_faults(Stream given, bool wait_for_stream) override {
-    const std::atomic_ref attention(*staging_.attention());
+    const std::atomic_ref attention(*attention_);
     if (!wait_for_stream && attention.load() == 0) return {};
     const CardScope scope(device_);
     auto* stream = static_cast<cudaStream_t>(given.handle);
@@ -179,10 +194,11 @@ class CudaExecutor final : public Executor {
   }
 
   [[nodiscard]] std::size_t device_bytes() const override {
-    return arena_.bytes() + meshes_.bytes() + staging_.device_bytes() + outer_.bytes() +
-           inner_.bytes() + workshop_.device_bytes();
+    std::size_t bytes = arena_.bytes() + topology_arena_.bytes() + meshes_.bytes() +
+                        outer_.bytes() + inner_.bytes();
+    for (const Arena& arena : captured_topologies_) bytes += arena.bytes();
+    return bytes;
   }
-  [[nodiscard]] extras::Workshop& workshop() override { return workshop_; }
 
  private:
   void wait() const { order_.wait(); }
@@ -196,56 +212,36 @@ class CudaExecutor final : public Executor {
     if (c_.plan->has_mesh()) prepare_convolution(c_);
   }
 
-  void enqueue(const Job& job, Stages stages, cudaStream_t stream) {
-    // The mesh is a chain of short kernels. It runs beside the pair kernel, and ahead of it.
-    const bool pairs = job.with_pairs && stages.has_any(Stage::pairs, Stage::exclusions);
-    const bool mesh = job.with_mesh && stages.has_any(Stage::spread, Stage::ifft);
-    const bool fork = pairs && mesh;
-    cudaStream_t mesh_stream = fork ? urgent_.get() : stream;
-    // In a wide box, `spread` needs the origin that the search chooses.
-    const bool early =
-        fork && stages == Stages{} && is_direct(c_, job) && !job.frame.resolution.box_is_wide;
-    const auto launch = [&](Stage first, Stage last, const auto& launcher) {
-      if (!stages.has_any(first, last)) return;
-      const Range range({greater(first, stages.first), lesser(last, stages.last)});
-      launcher();
-    };
-
-    if (early) order(stream, forked_, mesh_stream);
-    launch(Stage::load, Stage::prune, [&] { launch_search(c_, job, stages, stream); });
-    if (fork && !early) order(stream, forked_, mesh_stream);
-    if (mesh) {
-      launch(Stage::spread, Stage::spread, [&] { launch_spread(c_, job, early, mesh_stream); });
-      launch(Stage::fft, Stage::ifft, [&] {
-        const std::optional<LibraryFft>& library = meshes_.current().library_fft;
-        if (library) return library->launch_convolution(c_, job, stages, mesh_stream);
-        launch_convolution(c_, job, stages, mesh_stream);
-      });
-    }
-    if (pairs)
-      launch(Stage::pairs, Stage::exclusions, [&] { launch_pairs(c_, job, stages, stream); });
-    if (fork) order(mesh_stream, joined_, stream);
-
-    if (job.with_mesh && stages.has(Stage::gather)) {
-      launch(Stage::gather, Stage::reduce, [&] { launch_gather(c_, job, stages, stream); });
-    } else {
-      launch(Stage::reduce, Stage::reduce, [&] { launch_reduce(c_, job, stream); });
-    }
+  void take_topology(std::shared_ptr<const Plan> plan, cudaStream_t stream) {
+    if (is_capturing(stream))
+      throw Error(ErrorKind::input, "set_parameters cannot be captured in a CUDA graph");
+    check(cudaStreamSynchronize(stream), "in a step");
+    State state = read(c_.w.state);
+    Arena arrays(own_.get());
+    Workspace w = c_.w;
+    set_topology(w, *plan->topology, w.topology.generation + 1, arrays);
+    adopt(std::move(plan));
+    // A caller's graph may still be replayed, and must then find its arrays to learn that it is
+    // stale.
+    if (std::exchange(topology_is_captured_, false))
+      captured_topologies_.push_back(std::move(topology_arena_));
+    topology_arena_ = std::move(arrays);
+    c_.w = w;
+    start_generation(state, w, *c_.plan->topology);
+    write(w.state, state);
   }
 
-  static void order(cudaStream_t first, const OwnedEvent& event, cudaStream_t second) {
-    check(cudaEventRecord(event.get(), first), "to order the streams");
-    check(cudaStreamWaitEvent(second, event.get()), "to order the streams");
+  void provide_for(const Request& request) {
+    if (serves(c_.w, request)) return;
+    const RelaxedCapture relaxed;
+    provide(c_.w, *c_.plan, request, arena_);
+    check(cudaStreamSynchronize(own_.get()), "to clear memory");
   }
 
-  /// Waits for the list and, if it did not fit, makes it again. The first step has only an
-  /// estimate of its size, and exact mode must not take the slow path's other rounding.
-  void enqueue_with_room(const Job& job, Stages stages, cudaStream_t stream) {
-    if (!stages.has(Stage::list)) return enqueue(job, stages, stream);
-    enqueue(job, {stages.first, Stage::list}, stream);
-    check(cudaStreamSynchronize(stream), "in the search");
-    if (make_room()) enqueue(job, {Stage::list, Stage::list}, stream);
-    if (stages.last != Stage::list) enqueue(job, {Stage::prune, stages.last}, stream);
+  void enqueue(const OperationList& list, const StepData& data, cudaStream_t stream,
+               const StepRunner::MakeRoom& room = {}) {
+    const std::optional<LibraryFft>& library = meshes_.current().library_fft;
+    runner_.enqueue(c_, library ? &*library : nullptr, list, data, stream, room);
   }
 
   /// Returns whether some cluster had got no list.
@@ -276,13 +272,13 @@ class CudaExecutor final : public Executor {
   CardContext device_;
   std::optional<CardScope> closing_;  ///< Outlives the members below.
   OwnedStream own_ = make_stream(false);
-  OwnedStream urgent_ = make_stream(true);
-  OwnedEvent forked_ = make_event();
-  OwnedEvent joined_ = make_event();
+  StepRunner runner_;
   StreamOrder order_;
-  Workshop workshop_{device_, order_};
-  Arena arena_;
-  Staging staging_;
+  Owned<std::int32_t*, cudaFreeHost> attention_{
+      static_cast<std::int32_t*>(allocate_mapped(sizeof(std::int32_t)))};
+  Arena arena_, topology_arena_;
+  std::vector<Arena> captured_topologies_;
+  bool topology_is_captured_ = false;
   Block outer_, inner_;
   std::uint64_t capacity_ = 0;
   Context c_{};
@@ -300,7 +296,7 @@ std::unique_ptr<Executor> make_executor(const std::shared_ptr<const Plan>& plan,
   } catch (const Error& error) {
     if (error.cuda_code() != cudaErrorMemoryAllocation) throw;
     Counter counter;
-    make_scratch(make_workspace(*plan, counter), counter, nullptr);
+    make_scratch(make_workspace(*plan, sum_copies, counter, counter), counter, nullptr);
     make_mesh(*plan, counter);
     throw out_of_memory("this system needs", counter.bytes + 2 * list_bytes(first_capacity(*plan)));
   }

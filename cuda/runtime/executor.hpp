@@ -1,8 +1,9 @@
+// Makes the executor on a card.
 #pragma once
 
 #include <memory>
 
-#include "engine/executor.hpp"
+#include "backend/executor.hpp"
 
 namespace nbtwin::cuda {
 

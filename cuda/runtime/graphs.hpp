@@ -1,3 +1,4 @@
+// The engine's own CUDA graphs of whole steps.
 #pragma once
 
 #include <algorithm>
@@ -11,10 +12,16 @@ namespace nbtwin::cuda {
 /// launched kernel by kernel, so a box that changes at every step costs no captures.
 class GraphCache {
  public:
-  /// `enqueue(stream)` launches the job's kernels.
+  struct Key {
+    Request request;
+    StepData data;
+    bool operator==(const Key&) const = default;
+  };
+
+  /// `enqueue(stream)` launches the step's kernels.
   template <class Enqueue>
-  void run(const Job& job, cudaStream_t stream, const Enqueue& enqueue) {
-    const auto known = std::ranges::find(recent_, job, &Recent::job);
+  void run(const Key& key, cudaStream_t stream, const Enqueue& enqueue) {
+    const auto known = std::ranges::find(recent_, key, &Recent::key);
     if (known == recent_.end()) {
       // The oldest makes room, and hands on its graph to be updated.
       Executable spare;
@@ -22,7 +29,7 @@ class GraphCache {
         spare = std::move(recent_.back().graph);
         recent_.pop_back();
       }
-      recent_.push_front({job, std::move(spare), false});
+      recent_.push_front({key, std::move(spare), false});
       return enqueue(stream);
     }
     if (!known->ready) {
@@ -32,14 +39,14 @@ class GraphCache {
     check(cudaGraphLaunch(known->graph.get(), stream), "to launch a step");
   }
 
-  /// For when the same job launches other kernels than before.
+  /// For when the same step launches other kernels than before.
   void clear() { recent_.clear(); }
 
  private:
   using Graph = Owned<cudaGraph_t, cudaGraphDestroy>;
   using Executable = Owned<cudaGraphExec_t, cudaGraphExecDestroy>;
   struct Recent {
-    Job job;
+    Key key;
     Executable graph;
     bool ready;
   };

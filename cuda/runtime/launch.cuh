@@ -1,3 +1,4 @@
+// Launching a kernel, whose arguments are one struct.
 #pragma once
 
 #include <cuda_runtime.h>
@@ -19,6 +20,7 @@ struct Shape {
   bool cooperative = false;
   /// The kernel calls `await_previous_kernel` before it touches anything that changes.
   bool overlapped = false;
+  int channels = 1;  ///< Of the mesh. Each has all the blocks, with its number as `blockIdx.y`.
 };
 
 template <class Arguments>
@@ -33,7 +35,7 @@ void launch(void (*kernel)(Arguments), const char* doing, const Shape& shape, cu
     attribute.id = cudaLaunchAttributeProgrammaticStreamSerialization;
     attribute.val.programmaticStreamSerializationAllowed = 1;
   }
-  const cudaLaunchConfig_t config{dim3(shape.blocks),
+  const cudaLaunchConfig_t config{dim3(shape.blocks, shape.channels),
                                   dim3(shape.threads),
                                   static_cast<std::size_t>(shape.shared_bytes),
                                   stream,

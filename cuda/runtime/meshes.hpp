@@ -1,15 +1,16 @@
+// The arrays of an executor's PME grid.
 #pragma once
 
 #include <list>
 #include <optional>
 
+#include "backend/make_workspace.hpp"
 #include "cuda/pme/library_fft.hpp"
 #include "cuda/runtime/arena.hpp"
-#include "engine/make_workspace.hpp"
 
 namespace nbtwin::cuda {
 
-/// The arrays of an executor's PME grid. When the engine chooses another grid, one that a caller's
+/// When the engine chooses another grid, one that a caller's
 /// graph has captured stays allocated, since that graph may be replayed at any time.
 class Meshes {
  public:
@@ -26,9 +27,14 @@ class Meshes {
   void select(const Plan& plan, cudaStream_t stream) {
     const MeshView& wanted = plan.mesh.view;
     auto found = std::ranges::find_if(meshes_, [&](const Mesh& mesh) {
-      return mesh.view.size == wanted.size && mesh.view.order == wanted.order;
+      return mesh.view.size == wanted.size && mesh.view.order == wanted.order &&
+             mesh.view.channels == wanted.channels;
     });
-    if (found != meshes_.end()) return meshes_.splice(meshes_.begin(), meshes_, found);
+    if (found != meshes_.end()) {
+      found->view.to_grid_charge = wanted.to_grid_charge;
+      found->view.from_grid_charge = wanted.from_grid_charge;
+      return meshes_.splice(meshes_.begin(), meshes_, found);
+    }
     std::list<Mesh> fresh;
     Mesh& mesh = fresh.emplace_back(stream);
     mesh.view = make_mesh(plan, mesh.arena);

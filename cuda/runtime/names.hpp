@@ -27,16 +27,22 @@ class Range {
 /// The kernels of a stage that runs alone.
 inline std::string_view kernel_names(const Context& c, Stage stage) {
   if (stage <= Stage::prune) return "search_kernel";
-  if (stage <= Stage::exclusions) return "pair_kernel";
   switch (stage) {
+    case Stage::pairs:
+      return "pair_kernel";
+    case Stage::exclusions:
+      return "pair_kernel or task_kernel";
+    case Stage::perturbed:
+    case Stage::moments:
+      return "task_kernel";
     case Stage::spread:
-      return c.schedule.direct_mesh ? "spread_kernel or direct_spread_kernel" : "spread_kernel";
+      return c.schedule.direct_mesh ? "direct_spread_kernel" : "spread_kernel";
     case Stage::solve:
       return "solve_kernel";
     case Stage::gather:
       return c.schedule.direct_mesh ? "gather_kernel or direct_gather_kernel" : "gather_kernel";
-    case Stage::extras:
-      return "job_kernel, or one of the mesh";
+    case Stage::corrections:
+      return "task_kernel, or one of the mesh";
     case Stage::reduce:
       return "reduce_kernel";
     default:

@@ -1,3 +1,4 @@
+// The order of an executor's steps across streams.
 #pragma once
 
 #include "cuda/runtime/check.hpp"

@@ -1,6 +1,7 @@
+// The sizes of the launches, and which kernels may overlap.
 #pragma once
 
-#include "engine/plan.hpp"
+#include "plan/plan.hpp"
 
 namespace nbtwin::cuda {
 

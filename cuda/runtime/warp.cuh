@@ -5,7 +5,7 @@
 
 #include "layout/workspace.hpp"
 
-// What the 32 lanes of a warp do together, and the sums that all warps share.
+// What the 32 lanes of a warp do together.
 namespace nbtwin::cuda {
 
 inline constexpr int warp_size = 32;
@@ -71,42 +71,5 @@ __device__ __forceinline__ void await_copies() {
 __device__ __forceinline__ void atomic_add(std::uint64_t* to, std::uint64_t value) {
   atomicAdd(reinterpret_cast<unsigned long long*>(to), value);
 }
-
-template <bool Exact>
-__device__ __forceinline__ void add_force(const Workspace& w, std::uint32_t slot, const Float3& f) {
-  if constexpr (Exact) {
-    auto* sum = reinterpret_cast<std::uint64_t*>(w.exact_force) + slot;
-    const std::size_t pitch = w.slot_capacity;
-    if (within(f, largest_exact_force)) {
-      atomic_add(sum, to_fixed(f.x));
-      atomic_add(sum + pitch, to_fixed(f.y));
-      atomic_add(sum + 2 * pitch, to_fixed(f.z));
-    } else {
-      sum[3 * pitch] = 1;
-    }
-  } else {
-#if defined(__CUDA_ARCH__) && __CUDA_ARCH__ >= 900
-    atomicAdd(reinterpret_cast<float4*>(w.force + slot), make_float4(f.x, f.y, f.z, 0));
-#else
-    atomicAdd(&w.force[slot].x, f.x);
-    atomicAdd(&w.force[slot].y, f.y);
-    atomicAdd(&w.force[slot].z, f.z);
-#endif
-  }
-}
-
-/// Adds each lane's term to a tally. The whole warp calls it.
-struct TallyAdder {
-  double* tally;
-  TallyRounding round;
-
-  __device__ __forceinline__ void operator()(Tally which, float term) const {
-    add_rounded(which, round(term));
-  }
-  __device__ __forceinline__ void add_rounded(int which, double term) const {
-    const double sum = warp_sum(term);
-    if (lane() == 0) atomicAdd(tally + warp_in_grid() % tally_copies * tally_pitch + which, sum);
-  }
-};
 
 }  // namespace nbtwin::cuda

@@ -1,3 +1,4 @@
+// The arguments of the search kernel.
 #pragma once
 
 #include <cooperative_groups.h>
@@ -12,15 +13,15 @@ inline constexpr int search_warps = search_threads / warp_size;
 struct SearchArguments {
   Workspace w;
   Scratch scratch;
-  Frame frame;
+  Geometry geometry;
   Positions positions;
   ListPolicy policy;
   Stages stages;
   // For clusters that have no list.
   PairParameters pair;
-  PairVariant variant;
+
   TallyRounding tally_rounding;
-  bool totals, with_pairs;
+  Request request;
 };
 
 __device__ __forceinline__ void sync_grid() { cooperative_groups::this_grid().sync(); }

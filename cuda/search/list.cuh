@@ -1,6 +1,8 @@
+// The `list` stage: a warp for each cluster, and then a thread for each perturbed list.
 #pragma once
 
 #include "cuda/search/neighbours.cuh"
+#include "layout/perturbed_list.hpp"
 
 namespace nbtwin::cuda {
 
@@ -72,6 +74,19 @@ __device__ __forceinline__ void list_cluster(const SearchArguments& a, int clust
   __syncwarp();
 }
 
+/// The last warps go first, as they have the fewest clusters.
+__device__ __noinline__ inline void list_perturbed(const SearchArguments& a) {
+  const Workspace& w = a.w;
+  const int lists = perturbed_strands * w.topology.perturbed_count;
+  for (int index = threads_in_grid() - 1 - thread_in_grid(); index < lists;
+       index += threads_in_grid()) {
+    make_perturbed_list(w, a.geometry, index, [&](int chunks) {
+      return atomicAdd(reinterpret_cast<unsigned long long*>(&w.state->list_chunks), chunks);
+    });
+  }
+  __syncwarp();
+}
+
 __device__ __forceinline__ void list(const SearchArguments& a) {
   const Workspace& w = a.w;
   if (thread_in_grid() == 0) w.state->list_chunks = w.state->weighted_entries = 0;
@@ -84,6 +99,8 @@ __device__ __forceinline__ void list(const SearchArguments& a) {
   for (int cluster = warp_in_grid(); cluster < clusters; cluster += warps_in_grid()) {
     list_cluster(a, cluster, stash, stash_size);
   }
+
+  if (w.topology.perturbed_count > 0) list_perturbed(a);
 
   // Each lane reads a header that lane 0 of its own warp wrote.
   std::uint64_t weighted = 0;

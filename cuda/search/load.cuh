@@ -1,3 +1,5 @@
+// The `load` stage: a thread fetches each slot's position, and the blocks add up how far they
+// moved.
 #pragma once
 
 #include "cuda/search/arguments.cuh"
@@ -49,11 +51,15 @@ __device__ __forceinline__ void publish(const Workspace& w, const Motion& motion
 __device__ __forceinline__ void load(const SearchArguments& a) {
   const Workspace& w = a.w;
   if (blockIdx.x == 0 && warp_in_block() == search_warps - 1 && lane() < image_count) {
-    const Float3 shift = image_shift(a.frame.lattice.box, lane());
+    const Float3 shift = image_shift(a.geometry.lattice.box, lane());
     w.shifts[lane()] = {shift.x, shift.y, shift.z, 0};
   }
+  if (blockIdx.x == gridDim.x - 1 && threadIdx.x == search_threads - 1) {
+    if (const std::int32_t atom = standing_flaw(w); atom != nobody)
+      atomicMin(&w.state->bad_position, atom);
+  }
   Motion motion{};
-  const ShiftedPositions positions = shifted(a.positions, *w.state, a.frame);
+  const ShiftedPositions positions = shifted(a.positions, *w.state, a.geometry);
   const Triangular<float> last_inverse_box = w.state->last_inverse_box;
   const int slots = w.state->cluster_count * cluster_size;
   // Whole warps take turns over the blocks, so that a small system uses every multiprocessor.
@@ -62,8 +68,8 @@ __device__ __forceinline__ void load(const SearchArguments& a) {
   const int first =
       (static_cast<int>(threadIdx.x / warp_size) * gridDim.x + blockIdx.x) * warp_size + lane();
   for (int slot = first; slot < w.slot_capacity; slot += threads_in_grid()) {
-    if (!load_slot(w, a.frame, positions, last_inverse_box, a.policy.inverse_cutoff2, slot, slots,
-                   motion)) {
+    if (!load_slot(w, a.geometry, positions, last_inverse_box, a.policy.inverse_cutoff2, slot,
+                   slots, motion)) {
       atomicMin(&w.state->bad_position, w.anchor[slot].atom);
     }
   }

@@ -1,3 +1,4 @@
+// A warp's walk through the j-atoms near one cluster.
 #pragma once
 
 #include "cuda/search/arguments.cuh"
@@ -60,7 +61,7 @@ __device__ __forceinline__ void walk_neighbours(const SearchArguments& a, int cl
                                                 const PartnerFilter& filter, const Visit& visit) {
   constexpr int clusters_per_chunk = chunk_size / cluster_size;
   const Workspace& w = a.w;
-  const float radius = a.frame.outer_radius;
+  const float radius = a.geometry.outer_radius;
   Entry* queue = cluster_queue();
   int queued = 0;
 
@@ -86,14 +87,14 @@ __device__ __forceinline__ void walk_neighbours(const SearchArguments& a, int cl
     __syncwarp();
   };
 
-  const int ranges = neighbourhood_of(w, w.state->grid, a.frame, cluster).size();
+  const int ranges = neighbourhood_of(w, w.state->grid, a.geometry, cluster).size();
   ClusterRange own{};
   ClusterRange range{0, 0, 0};
   // One loop for all three levels, so that the code that empties the queue is there only once.
   for (int index = 0; index < ranges || range.first < range.end;) {
     if (range.first >= range.end) {
       if (index % warp_size == 0 && index + lane() < ranges) {
-        own = neighbourhood_of(w, w.state->grid, a.frame, cluster)
+        own = neighbourhood_of(w, w.state->grid, a.geometry, cluster)
                   .range(index + lane(), w.column_start, w.cell_start);
       }
       range = {__shfl_sync(all_lanes, own.first, index), __shfl_sync(all_lanes, own.end, index),

@@ -14,10 +14,10 @@ __device__ __noinline__ inline void count_slices(const SearchArguments& a, Doubl
   sync_grid();
   const ShiftedPositions positions{a.positions, origin};
   for (int atom = thread_in_grid(); atom < a.w.topology.atom_count; atom += threads_in_grid()) {
-    const Float3 s = from_corner(a.frame, wrap(a.frame, positions(atom)).s);
+    const Float3 s = from_corner(a.geometry, wrap(a.geometry, positions(atom)).s);
 #pragma unroll
     for (int axis = 0; axis < 3; ++axis) {
-      count_together(counts.along(axis), bin_of(s[axis], a.frame.slices[axis]));
+      count_together(counts.along(axis), bin_of(s[axis], a.geometry.slices[axis]));
     }
   }
   sync_grid();
@@ -26,9 +26,9 @@ __device__ __noinline__ inline void count_slices(const SearchArguments& a, Doubl
 /// Sets the state's origin, in a wide box.
 __device__ __noinline__ inline void choose_origin(const SearchArguments& a) {
   __shared__ unsigned long long largest;
-  count_slices(a, {});
+  count_slices(a, a.geometry.offset);
   for (int axis = blockIdx.x; axis < 3; axis += gridDim.x) {
-    const int slices = a.frame.slices[axis];
+    const int slices = a.geometry.slices[axis];
     if (threadIdx.x == 0) largest = 0;
     __syncthreads();
     std::uint64_t own = 0;
@@ -40,7 +40,7 @@ __device__ __noinline__ inline void choose_origin(const SearchArguments& a) {
     Double3& origin = a.w.state->origin;
     if (threadIdx.x == 0) {
       (axis == 0 ? origin.x : (axis == 1 ? origin.y : origin.z)) =
-          origin_from(largest, a.frame, axis);
+          origin_from(largest, a.geometry, axis);
     }
   }
   sync_grid();
@@ -49,9 +49,9 @@ __device__ __noinline__ inline void choose_origin(const SearchArguments& a) {
 /// Fills `slice_start`, and returns the share of each box vector that is left.
 __device__ __noinline__ inline Double3 squeeze(const SearchArguments& a) {
   __shared__ std::uint64_t squares;
-  count_slices(a, shifted(a.positions, *a.w.state, a.frame).origin);
+  count_slices(a, shifted(a.positions, *a.w.state, a.geometry).origin);
   for (int axis = blockIdx.x; axis < 3; axis += gridDim.x) {
-    const int slices = a.frame.slices[axis];
+    const int slices = a.geometry.slices[axis];
     std::int32_t* count = a.w.slice_count.along(axis);
     if (threadIdx.x == 0) squares = 0;
     __syncthreads();
@@ -69,7 +69,7 @@ __device__ __noinline__ inline Double3 squeeze(const SearchArguments& a) {
   }
   sync_grid();
   const auto share = [&](int axis) {
-    const int slices = a.frame.slices[axis];
+    const int slices = a.geometry.slices[axis];
     return static_cast<double>(a.w.slice_start.along(axis)[slices]) /
            a.w.slice_count.along(axis)[slices] / slices;
   };
@@ -84,7 +84,7 @@ __device__ __noinline__ inline void check_resolution(const SearchArguments& a) {
   Coarseness own;
   const int slots = a.w.state->cluster_count * cluster_size;
   for (int slot = thread_in_grid(); slot < slots; slot += threads_in_grid()) {
-    own.add(a.w, a.frame, slot);
+    own.add(a.w, a.geometry, slot);
   }
   own = {warp_sum(own.sum), warp_sum(own.atoms)};
   if (lane() == 0 && own.atoms != 0) {
@@ -92,7 +92,7 @@ __device__ __noinline__ inline void check_resolution(const SearchArguments& a) {
     atomic_add(&all.atoms, own.atoms);
   }
   sync_grid();
-  if (thread_in_grid() == 0) all.void_step_if_too_coarse(a.w, a.frame);
+  if (thread_in_grid() == 0) all.void_step_if_too_coarse(a.w, a.geometry);
 }
 
 }  // namespace nbtwin::cuda

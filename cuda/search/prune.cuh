@@ -1,3 +1,4 @@
+// The `prune` stage: a warp copies those entries of a cluster's outer list that are near.
 #pragma once
 
 #include "cuda/search/arguments.cuh"
@@ -9,7 +10,7 @@ __device__ __forceinline__ void prune_cluster(const SearchArguments& a, int clus
   const Workspace& w = a.w;
   ListHeader outer = w.outer[cluster];
   if (outer.first_chunk == ListHeader::unlisted) outer.first_chunk = 0;
-  const Reach reach(w, cluster, a.frame.inner_radius);
+  const Reach reach(w, cluster, a.geometry.inner_radius);
   EntryStream<search_threads> j(w, w.storage->outer + outer.entries_at(), outer.end, false);
   Entry* kept = w.storage->inner + outer.entries_at();
   ListHeader inner{outer.first_chunk, outer.masked_end, 0, 0};
@@ -24,7 +25,7 @@ __device__ __forceinline__ void prune_cluster(const SearchArguments& a, int clus
     kept[inner.end + lane()] = w.padding_entry();
   inner.lj_end = warp_max(inner.lj_end);
   if (lane() == 0) w.inner[cluster] = inner;
-  if (lane() < cluster_size) drop_prune_anchor(w, a.frame, cluster * cluster_size + lane());
+  if (lane() < cluster_size) drop_prune_anchor(w, a.geometry, cluster * cluster_size + lane());
 }
 
 __device__ __forceinline__ void prune(const SearchArguments& a) {

@@ -1,3 +1,4 @@
+// What the kernels that go through lists share: a cluster's reach, and reading a list ahead.
 #pragma once
 
 #include "cuda/runtime/warp.cuh"
@@ -59,7 +60,7 @@ __device__ __forceinline__ void prefetch_list(const Entry* entries, int count) {
 /// device can do that: a load into a register shares its scoreboard with others, and the compiler
 /// sinks it towards its use, so the warp ends up waiting for it.
 template <class T, int Threads>
-class Request {
+class Prefetch {
  public:
   __device__ __forceinline__ void issue(const T* from) {
 #if defined(__CUDA_ARCH__) && __CUDA_ARCH__ >= 800
@@ -111,9 +112,9 @@ class EntryStream {
   __device__ __forceinline__ void advance(const Workspace& w, bool with_types) {
     await_copies();
     entry = upcoming_;
-    upcoming_ = entry_request_.take();
-    xq = shifts_.apply(xq_request_.take(), entry);
-    if (with_types) type = type_request_.take();
+    upcoming_ = entry_prefetch_.take();
+    xq = shifts_.apply(xq_prefetch_.take(), entry);
+    if (with_types) type = type_prefetch_.take();
     ask(w, with_types);
   }
 
@@ -123,18 +124,18 @@ class EntryStream {
 
  private:
   __device__ __forceinline__ void ask(const Workspace& w, bool with_types) {
-    xq_request_.issue(w.xq + slot_of_entry(upcoming_));
-    if (with_types) type_request_.issue(w.type + slot_of_entry(upcoming_));
-    entry_request_.issue(next_);
+    xq_prefetch_.issue(w.xq + slot_of_entry(upcoming_));
+    if (with_types) type_prefetch_.issue(w.type + slot_of_entry(upcoming_));
+    entry_prefetch_.issue(next_);
     next_ += chunk_size;
   }
 
   ImageShifts shifts_;
   Entry upcoming_;
   const Entry* next_;
-  Request<Float4, Threads> xq_request_;
-  Request<std::int32_t, Threads> type_request_;
-  Request<Entry, Threads> entry_request_;
+  Prefetch<Float4, Threads> xq_prefetch_;
+  Prefetch<std::int32_t, Threads> type_prefetch_;
+  Prefetch<Entry, Threads> entry_prefetch_;
 };
 
 }  // namespace nbtwin::cuda

@@ -1,3 +1,5 @@
+// The search kernel: `load`, and then `sort`, `list` and `prune` as far as the motion asks for
+// them.
 #include "cuda/runtime/launch.cuh"
 #include "cuda/search/list.cuh"
 #include "cuda/search/load.cuh"
@@ -15,7 +17,7 @@ __device__ __forceinline__ Renewal decide(const SearchArguments& a) {
     State& state = *a.w.state;
     const bool is_void = state.bad_position != nobody;
     const unsigned good =
-        __ballot_sync(all_lanes, list_is_good(state, a.policy, a.frame, lane() == 0));
+        __ballot_sync(all_lanes, list_is_good(state, a.policy, a.geometry, lane() == 0));
     if (lane() == 0) decision = renewal_for(is_void, (good & 1U) != 0, (good & 2U) != 0);
     if (thread_in_grid() == 0) {
       state.renewal = decision;
@@ -72,13 +74,14 @@ bool kernels_can_overlap() {
   return built.ptxVersion >= 90;
 }
 
-void launch_search(const Context& c, const Job& job, Stages stages, cudaStream_t stream) {
+void launch_search(const Launch& l) {
+  const Context& c = l.c;
   const Plan& plan = *c.plan;
   launch(search_kernel, "to launch the search kernel",
          {.blocks = c.schedule.search_blocks, .threads = search_threads, .cooperative = true},
-         stream,
-         {c.w, c.scratch, job.frame, job.positions, plan.list_policy, stages, plan.potentials.pair,
-          plan.potentials.variant, plan.tally_rounding, job.wants_totals(), job.with_pairs});
+         l.stream,
+         {c.w, c.scratch, l.data.geometry, l.data.positions, plan.list_policy, l.stages,
+          plan.pairs.pair, plan.tally_rounding, l.request});
 }
 
 void launch_patches(const Context& c, cudaStream_t stream) {

@@ -1,3 +1,5 @@
+// The `sort` stage. The grid counts the atoms into cells and orders each column; then a warp makes
+// clusters of each group of 64.
 #pragma once
 
 #include "cuda/search/occupancy.cuh"
@@ -6,7 +8,7 @@ namespace nbtwin::cuda {
 
 /// The image of an atom that lies in the box.
 __device__ __forceinline__ Wrapped in_box(const SearchArguments& a, std::int32_t atom) {
-  return wrap(a.frame, shifted(a.positions, *a.w.state, a.frame)(atom));
+  return wrap(a.geometry, shifted(a.positions, *a.w.state, a.geometry)(atom));
 }
 
 /// Turns each column's counts into starts.
@@ -38,7 +40,7 @@ __device__ __forceinline__ void count_atoms(const SearchArguments& a, const Cell
   sync_grid();
   if (thread_in_grid() == 0) *a.scratch.cell_mates = *a.scratch.patch_count = 0;
   for (int atom = thread_in_grid(); atom < w.topology.atom_count; atom += threads_in_grid()) {
-    const int cell = cell_of(w, grid, a.frame, atom, from_corner(a.frame, in_box(a, atom).s));
+    const int cell = cell_of(w, grid, a.geometry, atom, from_corner(a.geometry, in_box(a, atom).s));
     a.scratch.atom_place[atom] = {cell, count_together(w.cell_start, cell)};
   }
   sync_grid();
@@ -62,7 +64,7 @@ __device__ __forceinline__ CellGrid choose_grid(const SearchArguments& a) {
   __shared__ GridChoice choice;
   __shared__ Verdict verdict;
   if (threadIdx.x == 0)
-    choice = GridChoice(a.frame.box, a.w.topology.atom_count, a.w.topology.sides());
+    choice = GridChoice(a.geometry.box, a.w.topology.atom_count, a.w.topology.sides());
   __syncthreads();
   for (;;) {
     const CellGrid grid = choice.grid();
@@ -92,7 +94,7 @@ __device__ __forceinline__ void order_columns(const SearchArguments& a, const Ce
   for (int atom = thread_in_grid(); atom < w.topology.atom_count; atom += threads_in_grid()) {
     const CellPlace at = s.atom_place[atom];
     s.keys[w.column_start[at.cell / grid.nz] + w.cell_start[at.cell] + at.arrival] =
-        column_key(from_corner(a.frame, in_box(a, atom).s), atom);
+        column_key(from_corner(a.geometry, in_box(a, atom).s), atom);
   }
   sync_grid();
   for (int atom = thread_in_grid(); atom < w.topology.atom_count; atom += threads_in_grid()) {
@@ -188,7 +190,7 @@ __device__ __forceinline__ void make_patches(const Workspace& w, const Scratch& 
 }
 
 __device__ __forceinline__ void sort(const SearchArguments& a) {
-  if (a.frame.resolution.box_is_wide) {
+  if (a.geometry.resolution.box_is_wide) {
     choose_origin(a);
   } else if (thread_in_grid() == 0) {
     a.w.state->origin = {};
@@ -212,7 +214,7 @@ __device__ __forceinline__ void sort(const SearchArguments& a) {
     arrange_group(a, a.w.column_start[column] + before,
                   min(a.scratch.column_atoms[column] - before, group_size));
   }
-  if (a.frame.resolution.box_is_wide) check_resolution(a);
+  if (a.geometry.resolution.box_is_wide) check_resolution(a);
 }
 
 }  // namespace nbtwin::cuda

@@ -1,3 +1,4 @@
+// The arrays that a step reads, and the outputs that it writes.
 #pragma once
 
 #include <array>
@@ -40,8 +41,11 @@ using Positions = Vectors<const void>;
 using Forces = Vectors<void>;
 using WritablePositions = Vectors<void>;
 
-/// A view of the caller's array of one number for each atom, in the caller's order.
-template <class Void>
+/// -1/2 sum r (x) f. The pressure tensor is 2 (kinetic energy - virial) / volume.
+using Virial = std::array<Vec3, 3>;
+
+/// A view of the caller's array of one `Value` for each atom, in the caller's order.
+template <class Void, class Value = double>
 struct Scalars {
   template <class T>
   using Like = std::conditional_t<std::is_const_v<Void>, const T, T>;
@@ -56,17 +60,18 @@ struct Scalars {
       : data(values), count(atoms), memory(where) {}
   Scalars(Like<double>* values, std::size_t atoms, Memory where = Memory::host)
       : data(values), count(atoms), precision(Precision::float64), memory(where) {}
-  Scalars(Like<std::vector<double>>& values)  // NOLINT(google-explicit-constructor): a view
-      : Scalars(values.data(), values.size()) {}
+  Scalars(Like<std::vector<Value>>& values)  // NOLINT(google-explicit-constructor): a view
+      : data(values.data()), count(values.size()), precision(Precision::float64) {}
   bool operator==(const Scalars&) const = default;
 };
 
 using Charges = Scalars<const void>;
 using AtomValues = Scalars<void>;
+using AtomVirials = Scalars<void, Virial>;  ///< Nine numbers for each atom.
 
 /// Energy terms, split as GROMACS splits them.
 struct Energies {
-  double lj_short = 0;
+  double lj_short = 0;  ///< LJ, Buckingham and the tables.
   double lj_14 = 0;
   double dispersion_correction = 0;
   double coulomb_short = 0;       ///< Pairs, and the exclusion and self terms.
@@ -74,14 +79,32 @@ struct Energies {
   double coulomb_14 = 0;
   double lj_reciprocal = 0;
 
-  [[nodiscard]] double total() const {
-    return lj_short + lj_14 + dispersion_correction + coulomb_short + coulomb_reciprocal +
-           coulomb_14 + lj_reciprocal;
-  }
+  [[nodiscard]] double total() const;
 };
 
-/// -1/2 sum r (x) f. The pressure tensor is 2 (kinetic energy - virial) / volume.
-using Virial = std::array<Vec3, 3>;
+struct EnergyTerm {
+  using Member = double Energies::*;
+  const char* name;
+  Member member;
+};
+
+/// The members of `Energies`, in their order. Whatever handles every term goes through this list.
+inline constexpr std::array<EnergyTerm, 7> energy_terms{{
+    {"lj_short", &Energies::lj_short},
+    {"lj_14", &Energies::lj_14},
+    {"dispersion_correction", &Energies::dispersion_correction},
+    {"coulomb_short", &Energies::coulomb_short},
+    {"coulomb_reciprocal", &Energies::coulomb_reciprocal},
+    {"coulomb_14", &Energies::coulomb_14},
+    {"lj_reciprocal", &Energies::lj_reciprocal},
+}};
+static_assert(sizeof(Energies) == energy_terms.size() * sizeof(double));
+
+inline double Energies::total() const {
+  double sum = 0;
+  for (const EnergyTerm& term : energy_terms) sum += this->*term.member;
+  return sum;
+}
 
 /// What acts between two groups of atoms, or within one, without the mesh.
 struct GroupEnergies {
@@ -117,6 +140,9 @@ struct Outputs {
   Lambdas* dv_dlambda = nullptr;
   /// For each of `FreeEnergySettings::other_states`, its energy less this state's.
   double* other_energies = nullptr;
+  /// Each pair's virial is halved, and the mesh's is included. They add up to `virial`. Like the
+  /// other values for each atom, they are not defined for a perturbed system.
+  AtomVirials atom_virials{};
   bool operator==(const Outputs&) const = default;
 };
 

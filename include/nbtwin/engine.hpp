@@ -1,3 +1,4 @@
+// The engine, which computes the nonbonded forces of a system.
 #pragma once
 
 #include <cstddef>
@@ -58,6 +59,11 @@ class NBTWIN_API Engine {
   /// New charges for the steps after it on `stream`, for a system with a `charge_limit` and no
   /// perturbation. The lists are kept. From device memory it only queues work, as `compute` does.
   void set_charges(Charges charges, Stream stream = {});
+
+  /// Takes the parameters of `system`, which has as many atoms and groups, for the steps after it
+  /// on `stream`. The engine keeps its device and its choices. It waits for the steps so far, and a
+  /// graph that was captured before must be captured again.
+  void set_parameters(const System& system, Stream stream = {});
 
   /// The state of the following steps. A captured graph keeps the one that it was captured with.
   void set_lambdas(const Lambdas& lambdas);

@@ -1,3 +1,4 @@
+// The library's one exception.
 #pragma once
 
 #include <stdexcept>

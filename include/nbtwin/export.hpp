@@ -1,3 +1,4 @@
+// The visibility of the library's symbols.
 #pragma once
 
 /// Marks what the shared library exports.

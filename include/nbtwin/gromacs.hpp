@@ -90,6 +90,15 @@ struct NBTWIN_API LambdaSchedule {
   [[nodiscard]] LambdaState at(std::int64_t step) const;
 };
 
+/// The states of the .mdp's lambda vectors.
+struct LambdaVectors {
+  std::vector<std::string> components;      ///< Those that have a vector: "coul", "vdw", "fep".
+  std::vector<std::vector<double>> values;  ///< For each state, a value for each component.
+  std::vector<Lambdas> nonbonded;           ///< For each state.
+  std::int64_t state = -1;                  ///< `init-lambda-state`; -1 with `init-lambda`.
+  std::int64_t first_other = 0;             ///< The state that is first in `other_states`.
+};
+
 struct Files {
   std::filesystem::path mdp;
   std::filesystem::path gro;
@@ -121,6 +130,7 @@ struct Input {
   std::vector<std::string> group_names;  ///< One for each of the system's groups.
   LambdaSchedule lambda_schedule;
   std::vector<std::filesystem::path> files;  ///< All that were named or included.
+  LambdaVectors lambda_vectors;
 };
 
 /// Reads the three files as grompp does.
@@ -130,6 +140,11 @@ struct Input {
 /// replaces its frame.
 [[nodiscard]] NBTWIN_API Input load_tpr(const std::filesystem::path& tpr,
                                         const std::filesystem::path& coordinates = {});
+
+/// Makes some groups of an index file the energy groups; the other atoms are a last one, "rest".
+/// Without `names` they are those of the input's own energy groups, or else all in the file.
+NBTWIN_API void read_energy_groups(const std::filesystem::path& ndx,
+                                   const std::vector<std::string>& names, Input& input);
 
 /// Has the engine place the virtual sites and spread their forces. Throws any `site_problem`.
 NBTWIN_API void enable_sites(Input& input);

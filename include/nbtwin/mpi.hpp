@@ -3,6 +3,7 @@
 #include <mpi.h>
 
 #include <cstdint>
+#include <functional>
 #include <memory>
 #include <span>
 
@@ -50,6 +51,11 @@ class NBTWIN_API Engine {
   /// One step, which has ended when it returns. Positions and forces are of this rank's atoms,
   /// which may lie anywhere; energies and the virial are of the whole system.
   void compute(Positions positions, const Box& box, const Outputs& outputs, Stream stream = {});
+
+  /// Collective. If `work` throws on any rank, all throw the same `Error`, so that none waits for a
+  /// rank that has given up. The second form needs no engine.
+  void together(const std::function<void()>& work);
+  static void together(MPI_Comm communicator, const std::function<void()>& work);
 
   [[nodiscard]] const EngineInfo& info() const;
   /// With the engine's choices filled in, which happens at the first step.

@@ -26,7 +26,13 @@ enum {
 enum { NBTWIN_AUTO, NBTWIN_CUDA, NBTWIN_CPU, NBTWIN_REFERENCE };
 enum { NBTWIN_SIMD_AUTO, NBTWIN_SSE2, NBTWIN_AVX2, NBTWIN_AVX512, NBTWIN_NEON };
 enum { NBTWIN_CUTOFF, NBTWIN_REACTION_FIELD, NBTWIN_PME };
-enum { NBTWIN_NO_MODIFIER, NBTWIN_POTENTIAL_SHIFT, NBTWIN_FORCE_SWITCH, NBTWIN_POTENTIAL_SWITCH };
+enum {
+  NBTWIN_NO_MODIFIER,
+  NBTWIN_POTENTIAL_SHIFT,
+  NBTWIN_FORCE_SWITCH,
+  NBTWIN_POTENTIAL_SWITCH,
+  NBTWIN_CHARMM_SWITCH
+};
 enum {
   NBTWIN_NO_CORRECTION,
   NBTWIN_CORRECT_ENERGY,
@@ -36,6 +42,7 @@ enum {
 };
 enum { NBTWIN_GEOMETRIC_C6_C12 = 1, NBTWIN_LORENTZ_BERTHELOT = 2, NBTWIN_GEOMETRIC_SIGMA = 3 };
 enum { NBTWIN_LJ_CUTOFF, NBTWIN_LJ_PME };
+enum { NBTWIN_BEUTLER, NBTWIN_GAPSYS };
 enum { NBTWIN_ALL_TERMS, NBTWIN_SHORT_RANGE_TERMS, NBTWIN_MESH_TERMS };
 enum {
   NBTWIN_SITE_1,
@@ -65,6 +72,22 @@ enum {
   NBTWIN_ENERGY_ROOM = 16
 };
 
+/* A potential between two types, as a table; see `PairTable` in system.hpp. It has no `size`, since
+ * it comes in arrays. */
+typedef struct nbtwin_pair_table {
+  int32_t types[2];
+  int64_t point_count;
+  const double* distances;
+  const double* energies;
+  const double* forces; /* May be null. */
+  double accuracy;      /* 0 takes the default. */
+  /* Or, with no points, a function of the distance, which is called from `first` to `last` while
+   * the engine takes the system. */
+  double (*energy)(double r, void* data);
+  void* data;
+  double first, last;
+} nbtwin_pair_table;
+
 /* The engine copies all of it. system.hpp describes each part. */
 typedef struct nbtwin_system {
   size_t size;
@@ -93,7 +116,10 @@ typedef struct nbtwin_system {
   const int32_t* sites;          /* For each: the site, its kind, and four atoms. */
   const double* site_parameters; /* Three for each. */
   int64_t group_count;
-  const int32_t* groups; /* For each atom. */
+  const int32_t* groups;          /* For each atom. */
+  const double* buckingham_table; /* a, b and c6 for each pair of types. */
+  int64_t pair_table_count;
+  const nbtwin_pair_table* pair_tables;
 } nbtwin_system;
 
 /* Start from `nbtwin_default_settings`. settings.hpp describes each field. */
@@ -125,6 +151,8 @@ typedef struct nbtwin_settings {
   int32_t soft_core_power, soft_core_coulomb;
   int64_t other_state_count;
   const double* other_states; /* The Coulomb and the LJ lambda of each. */
+  int64_t soft_core;
+  double gapsys_lj_scale, gapsys_coulomb_scale;
 } nbtwin_settings;
 
 /* One step. With zeros, the arrays are doubles in host memory, three to an atom. */
@@ -149,6 +177,7 @@ typedef struct nbtwin_step {
   double* group_energies; /* For each pair of groups: LJ, LJ 1-4, Coulomb, Coulomb 1-4. */
   double* dv_dlambda;     /* Coulomb and LJ. */
   double* other_energies;
+  void* atom_virials; /* Nine numbers for each atom, of the type and in the memory of the forces. */
 } nbtwin_step;
 
 /* Its texts last until the next call with that engine. */
@@ -190,6 +219,10 @@ NBTWIN_C_API int nbtwin_synchronize(nbtwin_engine* engine, void* stream);
 /* `type` and `memory` are as in a step. From device memory it only queues work. */
 NBTWIN_C_API int nbtwin_set_charges(nbtwin_engine* engine, const void* charges, int type,
                                     int memory, void* stream);
+/* Takes the parameters of a system of as many atoms and groups. A captured graph must be captured
+ * again. */
+NBTWIN_C_API int nbtwin_set_parameters(nbtwin_engine* engine, const nbtwin_system* system,
+                                       void* stream);
 NBTWIN_C_API int nbtwin_set_lambdas(nbtwin_engine* engine, double coulomb, double lj);
 /* Writes the sites among `positions`. Their form, the box and the stream are the step's. */
 NBTWIN_C_API int nbtwin_construct_sites(nbtwin_engine* engine, const nbtwin_step* step,

@@ -1,3 +1,4 @@
+// The header that a C++ program includes.
 #pragma once
 
 #include "nbtwin/engine.hpp"

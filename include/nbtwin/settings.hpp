@@ -1,3 +1,4 @@
+// How to compute: methods, cut-offs, accuracy and the backend.
 #pragma once
 
 #include <array>
@@ -21,15 +22,18 @@ enum class CoulombMethod { cutoff, reaction_field, pme };
 /// the cut-off, c6 of two types is the geometric mean of each type's with itself.
 enum class LjMethod { cutoff, pme };
 
-enum class LjModifier { none, potential_shift, force_switch, potential_switch };
+/// What ends LJ, Buckingham and the tables at the cut-off. `charmm_switch` is CHARMM's switch of
+/// the energy, as in LAMMPS's lj/charmm.
+enum class LjModifier { none, potential_shift, force_switch, potential_switch, charmm_switch };
 
-/// The mean-field share of LJ that the cut-off and the modifier remove.
+/// The mean-field share of the pair potentials that the cut-off and the modifier remove. A table
+/// counts whole in each kind.
 enum class DispersionCorrection {
   none,
   energy,                   ///< The c6 term, in the energy.
   energy_and_pressure,      ///< The c6 term, in energy and virial.
-  all_energy,               ///< The c6 and c12 terms, in the energy.
-  all_energy_and_pressure,  ///< The c6 and c12 terms, in energy and virial.
+  all_energy,               ///< The repulsion too, in the energy.
+  all_energy_and_pressure,  ///< The repulsion too, in energy and virial.
 };
 
 /// The most PME grid points along one lattice vector, and in all.
@@ -85,15 +89,23 @@ struct Lambdas {
 /// The most states in `FreeEnergySettings::other_states`.
 inline constexpr int max_other_states = 1024;
 
-/// For a system with perturbed atoms or pairs. The soft core is Beutler's, as GROMACS has it.
+/// How a vanishing atom's core is softened, as GROMACS has both: by a longer distance, or by a
+/// force that is linear below some distance.
+enum class SoftCore { beutler, gapsys };
+
+/// For a system with perturbed atoms or pairs.
 struct FreeEnergySettings {
   Lambdas lambdas;
   std::vector<Lambdas> other_states;  ///< For `Outputs::other_energies`.
-  double soft_core_alpha = 0;         ///< 0 interpolates linearly.
+  double soft_core_alpha = 0;         ///< Beutler's; 0 interpolates linearly.
   int soft_core_power = 1;            ///< Of lambda: 1 or 2.
   double soft_core_sigma = 0.3;       ///< nm, for a pair that lacks c6 or c12.
   double soft_core_least_sigma = 0;   ///< nm, for the other pairs.
   bool soft_core_coulomb = false;
+  /// Gapsys's takes `soft_core_sigma` and the two scales below, and none of the other numbers.
+  SoftCore soft_core = SoftCore::beutler;
+  double gapsys_lj_scale = 0.85;
+  double gapsys_coulomb_scale = 0.3;  ///< nm/e^2; 0 leaves the charges hard.
   bool operator==(const FreeEnergySettings&) const = default;
 };
 
@@ -114,7 +126,7 @@ struct DebugSettings {
   /// Run one stage at a time, on poisoned buffers; wait for it, and check the indices that it
   /// wrote. Also `NBTWIN_DEBUG`.
   bool checks = false;
-  /// Hold every so-manyth step against the CPU twin; 0 never does. Also `NBTWIN_CHECK_EVERY`.
+  /// Compare every Nth step with the CPU twin; 0 never does. Also `NBTWIN_CHECK_EVERY`.
   int check_every = 0;
   /// The file that gets a step which differs from the twin's or faults the device, for
   /// `nbtwin replay`. With `check_every` it has a default. Also `NBTWIN_CAPTURE`.

@@ -3,6 +3,7 @@
 #include <array>
 #include <cmath>
 #include <cstdint>
+#include <functional>
 #include <vector>
 
 #include "nbtwin/export.hpp"
@@ -39,8 +40,38 @@ struct LjPair {
   bool operator==(const LjPair&) const = default;
 };
 
-/// Two atoms that do not interact through the charges and the LJ table. Order and repeats are
-/// of no account.
+/// V(r) = a exp(-b r) - c6 / r^6.
+struct BuckinghamPair {
+  double a = 0;
+  double b = 0;
+  double c6 = 0;
+  bool operator==(const BuckinghamPair&) const = default;
+};
+
+/// The most points in one `PairTable`.
+inline constexpr std::size_t max_table_points = 1'000'000;
+
+/// Any potential between two types, given at some distances and joined by cubic splines. Below the
+/// first distance the force stays as it is there. Past the last, which must reach the LJ cut-off,
+/// the dispersion correction takes it to fall as r^-6.
+struct PairTable {
+  std::array<std::int32_t, 2> types{};  ///< In either order.
+  std::vector<double> distances;        ///< At least four, ascending, at any spacing.
+  std::vector<double> energies;
+  std::vector<double> forces{};  ///< -dV/dr; if there are none, they come from the energies.
+  /// The kernels' force stays within this share of the largest force nearby, or of 1 kJ/mol/nm.
+  double accuracy = 1e-5;
+  bool operator==(const PairTable&) const = default;
+};
+
+/// A table of `energy(r)` from `first` to `last`, with as many points as `accuracy` needs. It calls
+/// the function only in that range, and only now.
+[[nodiscard]] NBTWIN_API PairTable tabulate(std::array<std::int32_t, 2> types,
+                                            const std::function<double(double)>& energy,
+                                            double first, double last, double accuracy = 1e-5);
+
+/// Two atoms that do not interact through their charges and types. Order and repeats are of no
+/// account.
 struct Exclusion {
   std::int32_t i = 0;
   std::int32_t j = 0;
@@ -117,6 +148,10 @@ struct System {
   /// For `Outputs::group_energies`: none, or one for each atom, in [0, group_count).
   std::vector<std::int32_t> groups;
   std::int32_t group_count = 0;
+
+  // These add to LJ, and share its cut-off and modifier. To replace LJ, give it zeros.
+  std::vector<BuckinghamPair> buckingham_table{};  ///< Empty, or laid out as `lj_table`.
+  std::vector<PairTable> pair_tables{};            ///< At most one for each pair of types.
 };
 
 /// How the parameters of two LJ types combine. The values are GROMACS's rule numbers.

@@ -1,3 +1,4 @@
+// An engine's backend, for tests and the tool.
 #pragma once
 
 #include "engine/selection.hpp"

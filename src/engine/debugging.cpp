@@ -4,7 +4,7 @@
 
 #include <charconv>
 
-#include "engine/environment.hpp"
+#include "base/environment.hpp"
 
 namespace nbtwin {
 

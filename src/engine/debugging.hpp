@@ -1,3 +1,4 @@
+// The debugging aids' variables, and the advice in a device error.
 #pragma once
 
 #include <string>

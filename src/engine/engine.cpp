@@ -1,3 +1,5 @@
+// The public engine: it checks the arguments, has a plan made and remade, and falls back to the
+// CPU.
 #include "nbtwin/engine.hpp"
 
 #include <algorithm>
@@ -5,17 +7,16 @@
 #include <optional>
 #include <utility>
 
+#include "base/float_environment.hpp"
+#include "base/refusal.hpp"
 #include "engine/access.hpp"
 #include "engine/debugging.hpp"
-#include "engine/float_environment.hpp"
-#include "engine/mirror.hpp"
-#include "engine/pipeline.hpp"
 #include "engine/planner.hpp"
-#include "engine/refusal.hpp"
 #include "engine/selection.hpp"
-#include "engine/validation.hpp"
-#include "extras/atom_jobs.hpp"
-#include "extras/tables.hpp"
+#include "plan/validation.hpp"
+#include "step/pipeline.hpp"
+#include "step/staging.hpp"
+
 #include "reference/reference.hpp"
 #include "verify/watch.hpp"
 
@@ -32,20 +33,6 @@ void check_array(const View& view, std::size_t atoms, std::string_view what) {
   }
 }
 
-/// `gpu` is needed for device memory.
-std::vector<double> on_host(const Charges& charges, Processor* gpu, Stream stream) {
-  Charges from = charges;
-  std::vector<double> copy(charges.memory == Memory::device ? charges.count : 0);
-  if (!copy.empty()) {
-    gpu->transfer(copy.data(), charges.data, extent_in_bytes(charges), stream);
-    from.data = copy.data();
-  }
-  std::vector<double> values(charges.count);
-  for (int atom = 0; atom < std::ssize(values); ++atom)
-    values[atom] = extras::read_value(from, atom);
-  return values;
-}
-
 /// Every entry into the library: its own floating-point modes, and `Error` as its one exception.
 template <class Work>
 auto guarded(const Work& work) {
@@ -57,6 +44,10 @@ auto guarded(const Work& work) {
   }
 }
 
+bool is_perturbed(const System& system) {
+  return !system.perturbed_atoms.empty() || !system.perturbed_pairs.empty();
+}
+
 }  // namespace
 
 class Engine::Impl {
@@ -65,7 +56,7 @@ class Engine::Impl {
       : settings(given),
         atoms_(system.charges.size()),
         shape_{static_cast<std::size_t>(system.group_count), given.free_energy.other_states.size()},
-        is_perturbed_(!system.perturbed_atoms.empty() || !system.perturbed_pairs.empty()),
+        is_perturbed_(is_perturbed(system)),
         has_uneven_grid_(needs_grid(given) && std::ranges::count(given.coulomb.pme.grid,
                                                                  given.coulomb.pme.grid[0]) != 3) {
     settings.debug = with_environment(settings.debug);
@@ -87,7 +78,8 @@ class Engine::Impl {
   void run(const Step& given, bool computes, const Use& use) {
     const Step step = checked(given);
     const bool bridged = selection.info.backend != BackendKind::cuda && step.uses(Memory::device);
-    if (bridged && !bridge_) bridge_ = std::make_unique<Mirror>(shape_, gpu());
+    if (bridged && !bridge_)
+      bridge_ = std::make_unique<Staging>(Memory::host, device_memory(), shape_);
     const Step taken = bridged ? bridge_->fetch(step) : step;
     used_device_memory_ = used_device_memory_ || step.uses(Memory::device);
     const auto attempt = [&] {
@@ -125,7 +117,7 @@ class Engine::Impl {
       return explaining(nullptr, [&] { pipeline().set_charges(charges, stream); });
     }
     std::vector<double> values =
-        on_host(charges, !on_device || on_gpu ? selection.processor.get() : gpu().get(), stream);
+        to_host(charges, on_device ? device_memory().get() : nullptr, stream);
     validate_charges(values, system_->charge_limit);
     system_->charges = std::move(values);
     charges_have_changed_ = true;
@@ -137,6 +129,29 @@ class Engine::Impl {
     } else if (backend) {
       explaining(nullptr, [&] { pipeline().set_charges(system_->charges, stream); });
     }
+  }
+
+  void set_parameters(const System& system, Stream stream) {
+    if (system.charges.size() != atoms_ || std::cmp_not_equal(system.group_count, shape_.groups)) {
+      refuse("the new parameters are for {} atoms in {} groups, but the engine has {} in {}",
+             system.charges.size(), system.group_count, atoms_, shape_.groups);
+    }
+    validate(system, settings);
+    auto kept = system.charge_limit > 0 || !selection.processor ? std::make_unique<System>(system)
+                                                                : nullptr;
+    if (selection.processor) {
+      auto topology = std::make_shared<const Topology>(system, settings);
+      if (backend) explaining(nullptr, [&] { take_plan(topology, planned_box_, stream); });
+      topology_ = std::move(topology);
+      planner_->note_system(atoms_, topology_->largest_charge > 0,
+                            typical_force(*topology_, settings.free_energy.lambdas.coulomb));
+      if (watch_) watch_->set_system(system);
+    } else {
+      backend = make_reference_backend(system, settings);
+    }
+    system_ = std::move(kept);
+    is_perturbed_ = is_perturbed(system);
+    charges_have_changed_ = false;
   }
 
   void set_lambdas(const Lambdas& lambdas) {
@@ -154,7 +169,7 @@ class Engine::Impl {
   }
 
   void construct_sites(const WritablePositions& positions, const Box& box, Stream stream) {
-    const Step step{extras::readable(positions), box, {}, stream};
+    const Step step{readable(positions), box, {}, stream};
     if (positions.memory == Memory::device && selection.info.backend == BackendKind::cuda) {
       return run(step, false, [&](const Step& taken) {
         pipeline().construct_sites(positions, taken.box, stream);
@@ -162,16 +177,19 @@ class Engine::Impl {
     }
     const Box lattice = checked(step).box;
     const auto construct = [&](const WritablePositions& there) {
-      if (topology_) return topology_->tables->sites.construct(there, lattice);
-      extras::SiteTable(*system_).construct(there, lattice);
+      if (topology_) return topology_->sites.construct(there, lattice);
+      SiteTable(*system_).construct(there, lattice);
     };
     if (positions.memory == Memory::host) return construct(positions);
     std::vector<double> copy(atoms_ * positions.stride);
     WritablePositions here = positions;
     here.data = copy.data();
-    gpu()->transfer(copy.data(), positions.data, extent_in_bytes(positions), stream);
+    DeviceMemory& device = *device_memory();
+    device.copy(copy.data(), positions.data, extent_in_bytes(positions), stream);
+    device.synchronize(stream);
     construct(here);
-    gpu()->transfer(positions.data, copy.data(), extent_in_bytes(positions), stream);
+    device.copy(positions.data, copy.data(), extent_in_bytes(positions), stream);
+    device.synchronize(stream);
   }
 
   /// Adds to a device error from `work` its cause, the capture of `step`, and what to try next.
@@ -214,9 +232,10 @@ class Engine::Impl {
     check_output(out.potentials, "potentials");
     check_output(out.fields, "fields");
     check_output(out.atom_energies, "atoms' energies");
-    check_choice("terms", out.terms, Terms::mesh);
-    if (is_perturbed_ && step.wants_atom_values()) {
-      refuse("a perturbed system has no potentials, fields or energies for each atom");
+    check_output(out.atom_virials, "atoms' virials");
+    check_choice("terms", out.terms);
+    if (is_perturbed_ && (step.wants_atom_values() || out.atom_virials.data != nullptr)) {
+      refuse("a perturbed system has no potentials, fields, energies or virials for each atom");
     }
     if (out.group_energies != nullptr && shape_.groups == 0) {
       refuse("the energies of groups are asked for, but the system has no groups");
@@ -234,14 +253,16 @@ class Engine::Impl {
     return step;
   }
 
-  /// For a program's device buffers, while the CPU computes.
-  const std::shared_ptr<Processor>& gpu() {
+  /// For a program's device buffers, also while the CPU computes.
+  const std::shared_ptr<DeviceMemory>& device_memory() {
     try {
-      if (!gpu_) gpu_ = open_cuda(settings);
+      if (!device_memory_ && selection.processor)
+        device_memory_ = selection.processor->device_memory();
+      if (!device_memory_) device_memory_ = open_cuda(settings)->device_memory();
     } catch (const Error& error) {
       refuse("a buffer is marked as device memory, but {}", error.what());
     }
-    return gpu_;
+    return device_memory_;
   }
 
   /// The topology with the charges that the next step will have.
@@ -269,12 +290,16 @@ class Engine::Impl {
       };
     }
     planner_->prepare(step.box, lambdas, trial);
-    if (backend && planner_->coulomb() == pipeline().plan().settings.coulomb) return;
+    planned_box_ = step.box;
+    if (!backend || planner_->coulomb() != pipeline().plan().settings.coulomb)
+      take_plan(topology_, step.box, step.stream);
+  }
 
+  void take_plan(std::shared_ptr<const Topology> topology, const Box& box, Stream stream) {
     const std::shared_ptr<const Plan> plan =
-        make_plan(topology_, planner_->settings(lambdas), step.box);
+        make_plan(std::move(topology), planner_->settings(settings.free_energy.lambdas), box);
     if (backend) {
-      pipeline().replan(plan, step.stream);
+      pipeline().replan(plan, stream);
     } else {
       backend = std::make_unique<Pipeline>(*selection.processor, plan);
     }
@@ -293,8 +318,9 @@ class Engine::Impl {
   std::unique_ptr<Planner> planner_;
   std::optional<Box> given_box_;
   Box reduced_box_;
-  std::shared_ptr<Processor> gpu_;
-  std::unique_ptr<Mirror> bridge_;
+  Box planned_box_;
+  std::shared_ptr<DeviceMemory> device_memory_;
+  std::unique_ptr<Staging> bridge_;
   std::optional<verify::Watch> watch_;
   bool used_device_memory_ = false;
 };
@@ -312,6 +338,10 @@ void Engine::compute(Positions positions, const Box& box, const Outputs& outputs
 
 void Engine::set_charges(Charges charges, Stream stream) {
   guarded([&] { impl_->set_charges(charges, stream); });
+}
+
+void Engine::set_parameters(const System& system, Stream stream) {
+  guarded([&] { impl_->set_parameters(system, stream); });
 }
 
 void Engine::set_lambdas(const Lambdas& lambdas) {
@@ -364,15 +394,9 @@ Settings& EngineAccess::front(Engine& engine, std::size_t atoms, const EngineInf
 }
 
 std::string_view name(BackendKind backend) {
-  constexpr std::array<std::string_view, 4> names{"auto", "cuda", "cpu", "reference"};
-  return names.at(static_cast<std::size_t>(backend));
+  return choice_names<BackendKind>.at(static_cast<std::size_t>(backend));
 }
-
-std::string_view name(Simd simd) {
-  constexpr std::array<std::string_view, 5> names{"auto", "sse2", "avx2", "avx512", "neon"};
-  return names.at(static_cast<std::size_t>(simd));
-}
-
+std::string_view name(Simd simd) { return choice_names<Simd>.at(static_cast<std::size_t>(simd)); }
 std::string_view version() { return NBTWIN_VERSION; }
 
 }  // namespace nbtwin

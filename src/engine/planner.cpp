@@ -3,8 +3,8 @@
 #include <algorithm>
 #include <cmath>
 
-#include "engine/refusal.hpp"
-#include "engine/validation.hpp"
+#include "base/refusal.hpp"
+#include "plan/validation.hpp"
 
 namespace nbtwin {
 namespace {
@@ -22,11 +22,15 @@ constexpr double charge_growth_to_tune = 3;
 }  // namespace
 
 Planner::Planner(const Settings& given, std::size_t atoms, bool may_be_charged)
-    : given_(given),
-      atoms_(may_be_charged ? static_cast<double>(atoms) : 0),
-      tunes_(given.tune && given.coulomb.method == CoulombMethod::pme && atoms_ > 0),
-      coulomb_(given.coulomb) {
+    : given_(given), coulomb_(given.coulomb) {
+  note_system(atoms, may_be_charged, 0);
   if (needs_grid(given)) grid_.emplace(given);
+}
+
+void Planner::note_system(std::size_t atoms, bool may_be_charged, double force) {
+  atoms_ = may_be_charged ? static_cast<double>(atoms) : 0;
+  tunes_ = given_.tune && given_.coulomb.method == CoulombMethod::pme && atoms_ > 0;
+  typical_force_ = force;
 }
 
 void Planner::check(const Box& box) const {

@@ -1,11 +1,12 @@
+// Chooses the PME settings, and chooses again when they are outgrown.
 #pragma once
 
 #include <cstdint>
 #include <functional>
 #include <optional>
 
-#include "engine/pme_grid.hpp"
 #include "engine/tuning.hpp"
+#include "plan/pme_grid.hpp"
 
 namespace nbtwin {
 
@@ -22,6 +23,8 @@ class Planner {
 
   /// Tells that the charges have changed; see `typical_force`.
   void note_charges(double force) { typical_force_ = force; }
+  /// The same for new parameters.
+  void note_system(std::size_t atoms, bool may_be_charged, double force);
   [[nodiscard]] bool tunes() const { return tunes_; }
 
   /// Call it before each step. `trial` is empty while nothing can be measured, as in a CUDA
@@ -41,8 +44,8 @@ class Planner {
   void tune(const Trial& trial, const Lambdas& lambdas);
 
   Settings given_;
-  double atoms_;
-  bool tunes_;
+  double atoms_ = 0;
+  bool tunes_ = false;
   std::optional<GridFollower> grid_;
   CoulombSettings coulomb_;
   Box box_;

@@ -3,18 +3,18 @@
 #include <mutex>
 #include <set>
 
+#include "base/environment.hpp"
 #include "cpu/processor.hpp"
-#include "doctor/cards.hpp"
-#include "doctor/diagnosis.hpp"
-#include "doctor/survey.hpp"
-#include "doctor/trial.hpp"
-#include "engine/environment.hpp"
+#include "diagnosis/cards.hpp"
+#include "diagnosis/diagnosis.hpp"
+#include "engine/survey.hpp"
+#include "engine/trial.hpp"
 
 namespace nbtwin {
 namespace {
 
+using doctor::DeviceTest;
 using doctor::Evidence;
-using doctor::Rung;
 using doctor::Status;
 
 /// Adds what only a failure needs.
@@ -86,18 +86,18 @@ struct OpenCard {
 };
 
 OpenCard open_card(int device, bool has_rivals, bool with_trial, bool exact) {
-  doctor::Test test{Rung::context, Status::wrong};
+  doctor::Test test{DeviceTest::context, Status::wrong};
   try {
     const bool has_room = !has_rivals || cuda().module->free_bytes(device) >= doctor::needed_bytes;
     std::unique_ptr<Processor> processor = cuda().module->open(device);
-    test.rung = Rung::twin;
+    test.kind = DeviceTest::twin;
     if (with_trial) test.detail = try_once(*processor, device, exact);
     if (test.detail.empty()) {
       const EngineInfo info{BackendKind::cuda, processor->description(), {}, device};
       return {{info, std::move(processor)}, has_room};
     }
   } catch (const Error& error) {
-    test = {test.rung, Status::failed, error.cuda_code(), error.what()};
+    test = {test.kind, Status::failed, error.cuda_code(), error.what()};
   }
   throw explained(device, test);
 }
@@ -138,7 +138,7 @@ std::unique_ptr<Processor> open_cuda(const Settings& settings) {
 
 Error diagnosed(const Error& error, const EngineInfo& info) {
   if (error.kind() != ErrorKind::device || info.cuda_device < 0) return error;
-  return explained(info.cuda_device, {Rung::suite, Status::failed, error.cuda_code(),
+  return explained(info.cuda_device, {DeviceTest::suite, Status::failed, error.cuda_code(),
                                       doctor::without_diagnosis(error.what())});
 }
 

@@ -1,8 +1,9 @@
+// Chooses the card, or the CPU, that an engine runs on.
 #pragma once
 
 #include <memory>
 
-#include "engine/executor.hpp"
+#include "backend/executor.hpp"
 
 namespace nbtwin {
 

@@ -3,9 +3,9 @@
 #include <algorithm>
 #include <cmath>
 
-#include "engine/pipeline.hpp"
-#include "engine/step_cost.hpp"
 #include "physics/spline.hpp"
+#include "plan/step_cost.hpp"
+#include "step/pipeline.hpp"
 
 namespace nbtwin {
 namespace {

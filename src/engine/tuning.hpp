@@ -1,10 +1,11 @@
+// Finds the fastest PME settings of a given accuracy.
 #pragma once
 
 #include <memory>
 #include <optional>
 
-#include "engine/executor.hpp"
-#include "engine/pme_error.hpp"
+#include "backend/executor.hpp"
+#include "plan/pme_error.hpp"
 
 namespace nbtwin {
 

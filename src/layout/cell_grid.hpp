@@ -140,15 +140,15 @@ class Neighbourhood {
  public:
   /// `around` bounds the cluster's anchors, `from_corner`. The grid's columns start at
   /// `first_column`.
-  NBTWIN_INLINE Neighbourhood(const CellGrid& grid, int first_column, const Frame& frame,
+  NBTWIN_INLINE Neighbourhood(const CellGrid& grid, int first_column, const Geometry& geometry,
                               const SliceTable& slice_start, const Bounds& around)
       : grid_(grid), first_column_(first_column) {
-    const Float3 reach = (frame.outer_radius + frame.rounding) * frame.inverse_width;
+    const Float3 reach = (geometry.outer_radius + geometry.rounding) * geometry.inverse_width;
     Float3 low = around.low.xyz() - reach;
     Float3 high = around.high.xyz() + reach;
     if (grid.is_squeezed) {
-      low = squeezed_corner(slice_start, frame.slices, low, -1e-6F);
-      high = squeezed_corner(slice_start, frame.slices, high, 1e-6F);
+      low = squeezed_corner(slice_start, geometry.slices, low, -1e-6F);
+      high = squeezed_corner(slice_start, geometry.slices, high, 1e-6F);
     }
     first_ = {unwrapped(low.x, grid.nx), unwrapped(low.y, grid.ny), unwrapped(low.z, grid.nz)};
     last_ = {unwrapped(high.x, grid.nx), unwrapped(high.y, grid.ny), unwrapped(high.z, grid.nz)};

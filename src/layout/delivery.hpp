@@ -1,37 +1,32 @@
+// The `reduce` stage: sums to the caller's buffers.
 #pragma once
 
 #include <cmath>
 
-#include "layout/workspace.hpp"
+#include "layout/step_data.hpp"
 
-// The `reduce` stage: sums to the caller's buffers.
 namespace nbtwin {
 
 /// Writes a slot's force plus `more`, and clears the slot's sum. Returns false, and writes NaN, if
 /// the force is out of range. A void step writes NaN for every atom.
 template <bool Exact>
-NBTWIN_INLINE bool deliver_force(const Workspace& w, const Forces& to, bool add, int slot,
+NBTWIN_INLINE bool deliver_force(const SlotSums& sums, const Forces& to, bool add, int slot,
                                  std::int32_t atom, const Float3& more, bool is_void) {
   using Sum = Vector3<std::conditional_t<Exact, double, float>>;
   Sum force;
   bool good = false;
   if constexpr (Exact) {
-    std::int64_t sum[exact_force_arrays];
-    NBTWIN_UNROLL
-    for (int k = 0; k < exact_force_arrays; ++k) {
-      sum[k] = w.exact_force[static_cast<std::size_t>(k) * w.slot_capacity + slot];
-    }
-    NBTWIN_UNROLL
-    for (int k = 0; k < exact_force_arrays; ++k) {
-      w.exact_force[static_cast<std::size_t>(k) * w.slot_capacity + slot] = 0;
-    }
-    good = sum[3] == 0 && within(more, largest_exact_force);
+    const auto word = [&](int k) -> std::int64_t& { return sums.word(force_plane, k, slot); };
+    const Vector3<std::int64_t> sum{word(0), word(1), word(2)};
+    good = sums.beyond[slot] == 0 && within(more, largest_exact_force);
+    word(0) = word(1) = word(2) = 0;
+    if (!good) sums.beyond[slot] = 0;
     const Float3 last = good ? more : Float3{0, 0, 0};
-    force = {from_fixed(sum[0] + to_fixed(last.x)), from_fixed(sum[1] + to_fixed(last.y)),
-             from_fixed(sum[2] + to_fixed(last.z))};
+    force = {from_fixed(sum.x + to_fixed(last.x)), from_fixed(sum.y + to_fixed(last.y)),
+             from_fixed(sum.z + to_fixed(last.z))};
   } else {
-    force = w.force[slot].xyz() + more;
-    w.force[slot] = {0, 0, 0, 0};
+    force = sums.fast[force_plane][slot].xyz() + more;
+    sums.fast[force_plane][slot] = {0, 0, 0, 0};
     good = within(force, INFINITY);
   }
   if (atom == no_atom) return true;
@@ -39,30 +34,31 @@ NBTWIN_INLINE bool deliver_force(const Workspace& w, const Forces& to, bool add,
   return good || is_void;
 }
 
-/// Adds the terms that need no positions to the tallies, and writes what the caller asked for.
-NBTWIN_INLINE void deliver_totals(const Workspace& w, const double* sum, const Frame& frame,
+NBTWIN_INLINE void write_virial(const Symmetric<double>& r_times_f, Virial& v) {
+  for (int a = 0, k = 0; a < 3; ++a) {
+    for (int b = a; b < 3; ++b, ++k) v[a][b] = v[b][a] = 0.0 - 0.5 * r_times_f[k];
+  }
+}
+
+/// `sum` has a number for each tally.
+NBTWIN_INLINE void write_totals(const double* sum, Energies* energies, Virial* virial) {
+  if (energies != nullptr) memcpy(static_cast<void*>(energies), sum, sizeof(Energies));
+  if (virial == nullptr) return;
+  write_virial(
+      {sum[tally_xx], sum[tally_xy], sum[tally_xz], sum[tally_yy], sum[tally_yz], sum[tally_zz]},
+      *virial);
+}
+
+/// Adds the fixed terms to the tallies in `sum`, and writes what the caller asked for.
+NBTWIN_INLINE void deliver_totals(const Workspace& w, double* sum, const FixedTerms& fixed,
                                   TallyRounding rounding, Energies* energies, Virial* virial) {
+  const bool is_void = w.state->step_is_void != 0;
   for (int k = 0; k < tally_count; ++k) {
-    if (rounding.offset != 0 && !(fabs(sum[k]) < rounding.offset / 3)) w.faults->tally_overflow = 1;
+    if (!rounding.holds(sum[k]) && !is_void) w.faults->tally_overflow = 1;
+    sum[k] = is_void ? NAN : sum[k] + fixed.tally[k];
   }
-  if (energies != nullptr) {
-    energies->lj_short = sum[tally_lj_short];
-    energies->lj_14 = sum[tally_lj_14];
-    energies->dispersion_correction = frame.dispersion_energy;
-    energies->coulomb_short = sum[tally_coulomb_short] + frame.self_energy;
-    energies->coulomb_reciprocal = sum[tally_reciprocal] + frame.background_energy;
-    energies->coulomb_14 = sum[tally_coulomb_14];
-    energies->lj_reciprocal = 0;
-  }
-  if (virial != nullptr) {
-    Virial& v = *virial;
-    v[0][0] = frame.uniform_virial - 0.5 * sum[tally_xx];
-    v[1][1] = frame.uniform_virial - 0.5 * sum[tally_yy];
-    v[2][2] = frame.uniform_virial - 0.5 * sum[tally_zz];
-    v[0][1] = v[1][0] = 0.0 - 0.5 * sum[tally_xy];
-    v[0][2] = v[2][0] = 0.0 - 0.5 * sum[tally_xz];
-    v[1][2] = v[2][1] = 0.0 - 0.5 * sum[tally_yz];
-  }
+  w.notes->slope = {sum[tally_coulomb_slope], sum[tally_lj_slope]};
+  write_totals(sum, energies, virial);
 }
 
 }  // namespace nbtwin

@@ -2,7 +2,7 @@
 
 #include <cstdint>
 
-#include "layout/frame.hpp"
+#include "layout/geometry.hpp"
 
 // When a list must be renewed. The decision rests on how far the atoms have really moved, measured
 // at every step, and is made where the atoms are, so the host never has to wait for it.
@@ -104,10 +104,10 @@ NBTWIN_INLINE float least_stretch(const Triangular<float>& was, const Triangular
 /// `density` is a `listed_density`, around the atoms by their weights.
 NBTWIN_INLINE bool still_good(const ListOrigin& origin, const Movement& moved, bool has_jump,
                               const Allowance& allowance, float cutoff, float density,
-                              const Frame& frame) {
+                              const Geometry& geometry) {
   if (origin.radius == 0) return false;
-  const float room = origin.radius * least_stretch(origin.inverse_box, frame.lattice.box) - cutoff -
-                     frame.rounding;
+  const float room = origin.radius * least_stretch(origin.inverse_box, geometry.lattice.box) -
+                     cutoff - geometry.rounding;
   const auto largest2 = same_bits<float>(moved.largest2);
   if (!(room > 0)) return false;
   if (4 * largest2 <= room * room) return true;  // No pair can have come in.

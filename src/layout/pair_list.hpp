@@ -55,6 +55,15 @@ struct alignas(16) ListHeader {
   }
 };
 
+/// A perturbed atom's partners are in so many lists, which threads make side by side.
+inline constexpr int perturbed_strands = 32;
+
+/// In the outer storage; see perturbed_list.hpp.
+struct alignas(8) PerturbedList {
+  std::uint32_t first_chunk;  ///< Or `ListHeader::unlisted`.
+  std::int32_t count;
+};
+
 struct ListStorage {
   Entry* outer;
   Entry* inner;

@@ -19,10 +19,10 @@ NBTWIN_INLINE std::uint64_t origin_key(const std::int32_t* count, int slice, int
 }
 
 /// The origin along one axis, as a fraction of the box, from slices that were counted without one.
-NBTWIN_INLINE double origin_from(std::uint64_t largest_key, const Frame& frame, int axis) {
+NBTWIN_INLINE double origin_from(std::uint64_t largest_key, const Geometry& geometry, int axis) {
   const auto slice = static_cast<int>(largest_key % most_slices);
-  const int steps = frame.resolution.origin_steps[axis];
-  const int step = (2 * slice + 1) * steps / (2 * frame.slices[axis]) - steps / 2;
+  const int steps = geometry.resolution.origin_steps[axis];
+  const int step = (2 * slice + 1) * steps / (2 * geometry.slices[axis]) - steps / 2;
   return static_cast<double>(step) / steps;
 }
 
@@ -34,13 +34,13 @@ struct Coarseness {
   std::uint64_t sum = 0;  ///< Of (distance from the origin / distance to the nearest partner)^2.
   std::uint64_t atoms = 0;
 
-  NBTWIN_INLINE void add(const Workspace& w, const Frame& frame, int slot) {
+  NBTWIN_INLINE void add(const Workspace& w, const Geometry& geometry, int slot) {
     if (w.weight[slot] == 0) return;
     const Float3 x = w.xq[slot].xyz();
     const int cluster = slot / cluster_size;
     const std::uint32_t skipped =
         entry_mask(w, cluster, make_entry(slot, central_image_index + 1));  // Itself, and excluded.
-    const float radius2 = frame.outer_radius * frame.outer_radius;
+    const float radius2 = geometry.outer_radius * geometry.outer_radius;
     float nearest2 = radius2;
     for (int place = 0; place < cluster_size; ++place) {
       const int other = cluster * cluster_size + place;
@@ -48,14 +48,14 @@ struct Coarseness {
       nearest2 = lesser(nearest2, norm2(w.xq[other].xyz() - x));
     }
     if (!(nearest2 < radius2)) return;
-    const float term = norm2(x) / greater(nearest2, frame.resolution.contact2);
+    const float term = norm2(x) / greater(nearest2, geometry.resolution.contact2);
     sum += static_cast<std::uint64_t>(lesser(term, +largest_term));
     ++atoms;
   }
 
   /// For the sums over all slots.
-  NBTWIN_INLINE void void_step_if_too_coarse(const Workspace& w, const Frame& frame) const {
-    const double most = frame.resolution.most_coarseness;
+  NBTWIN_INLINE void void_step_if_too_coarse(const Workspace& w, const Geometry& geometry) const {
+    const double most = geometry.resolution.most_coarseness;
     if (static_cast<double>(sum) <= most * most * static_cast<double>(atoms)) return;
     w.faults->flaw = Flaw::resolution;
     w.state->step_is_void = 1;

@@ -3,7 +3,7 @@
 #include <cfloat>
 #include <cstdint>
 
-#include "layout/frame.hpp"
+#include "layout/geometry.hpp"
 #include "nbtwin/buffers.hpp"
 
 // Sorted atoms live in slots. Eight slots are a cluster; up to eight clusters of one column are a
@@ -37,6 +37,36 @@ NBTWIN_INLINE Double3 read_vector(const Positions& from, std::int32_t atom) {
 NBTWIN_INLINE Double3 read_position(const Positions& from, std::int32_t atom) {
   return from.precision == Precision::float32 ? read_vector<float>(from, atom)
                                               : read_vector<double>(from, atom);
+}
+
+NBTWIN_INLINE Positions readable(const WritablePositions& positions) {
+  Positions view;
+  view.data = positions.data;
+  view.count = positions.count;
+  view.precision = positions.precision;
+  view.memory = positions.memory;
+  view.stride = positions.stride;
+  return view;
+}
+
+template <class Void, class Value>
+NBTWIN_INLINE double read_value(const Scalars<Void, Value>& from, std::size_t index) {
+  return from.precision == Precision::float32 ? static_cast<const float*>(from.data)[index]
+                                              : static_cast<const double*>(from.data)[index];
+}
+template <class Value>
+NBTWIN_INLINE void write_value(const Scalars<void, Value>& to, std::size_t index, double value) {
+  if (to.data == nullptr) return;
+  if (to.precision == Precision::float32) {
+    static_cast<float*>(to.data)[index] = static_cast<float>(value);
+  } else {
+    static_cast<double*>(to.data)[index] = value;
+  }
+}
+
+/// A limit that was rounded to a float, as the charges were, still holds them.
+NBTWIN_INLINE bool is_within_limit(double charge, double limit) {
+  return fabs(charge) <= limit * (1 + 1e-6);
 }
 
 /// The caller's positions, as the search takes them; see resolution.hpp.
@@ -80,16 +110,16 @@ struct Wrapped {
   Float3 x, s;
 };
 
-NBTWIN_INLINE Wrapped wrap(const Frame& frame, const Double3& x) {
-  const Double3 s = frame.inverse.apply(x);
-  const double below = frame.resolution.below_origin();
+NBTWIN_INLINE Wrapped wrap(const Geometry& geometry, const Double3& x) {
+  const Double3 s = geometry.inverse.apply(x);
+  const double below = geometry.resolution.below_origin();
   const Double3 cell{floor(s.x + below), floor(s.y + below), floor(s.z + below)};
-  return {(x - frame.box.apply(cell)).as<float>(), (s - cell).as<float>()};
+  return {(x - geometry.box.apply(cell)).as<float>(), (s - cell).as<float>()};
 }
 
 /// Fractional coordinates from the box's corner, in [0, 1], by which atoms are dealt into cells.
-NBTWIN_INLINE Float3 from_corner(const Frame& frame, const Float3& s) {
-  const float below = frame.resolution.below_origin();
+NBTWIN_INLINE Float3 from_corner(const Geometry& geometry, const Float3& s) {
+  const float below = geometry.resolution.below_origin();
   return s + Float3{below, below, below};
 }
 
@@ -103,13 +133,13 @@ struct Placed {
   bool valid;
 };
 
-NBTWIN_INLINE Placed place(const Frame& frame, const Double3& x, const Float3& anchor) {
-  const Float3 home = frame.lattice.box.apply(anchor);
+NBTWIN_INLINE Placed place(const Geometry& geometry, const Double3& x, const Float3& anchor) {
+  const Float3 home = geometry.lattice.box.apply(anchor);
   Float3 image = x.as<float>();
-  if (!(norm2(image - home) < 0.25F * frame.lattice.unique2)) {
-    const Double3 s = frame.inverse.apply(x) - anchor.as<double>();
+  if (!(norm2(image - home) < 0.25F * geometry.lattice.unique2)) {
+    const Double3 s = geometry.inverse.apply(x) - anchor.as<double>();
     if (!(norm2(s) < farthest_image * farthest_image)) return {home, 0, false};
-    image = (x - frame.box.apply(Double3{rint(s.x), rint(s.y), rint(s.z)})).as<float>();
+    image = (x - geometry.box.apply(Double3{rint(s.x), rint(s.y), rint(s.z)})).as<float>();
   }
   return {image, norm2(image - home), true};
 }

@@ -1,10 +1,11 @@
+// The stages of a step, which can be run and compared one at a time.
 #pragma once
 
 #include <array>
 #include <cstdint>
 #include <string_view>
 
-#include "physics/vector.hpp"
+#include "base/vector.hpp"
 
 namespace nbtwin {
 
@@ -16,19 +17,21 @@ enum class Stage {
   prune,       ///< The inner pair list.
   pairs,       ///< Forces between listed pairs.
   exclusions,  ///< The screening of excluded pairs, and 1-4 pairs.
+  perturbed,   ///< Pairs with a perturbed atom.
+  moments,     ///< Terms of the net charge and the dipole.
   spread,      ///< Charges onto the grid.
   fft,
   solve,  ///< Charge waves to potential waves.
   ifft,
-  gather,  ///< Forces from the grid.
-  extras,  ///< What only some systems and steps have; see src/extras.
-  reduce,  ///< Forces and totals to the caller.
+  gather,       ///< Forces from the grid.
+  corrections,  ///< Virtual sites hand on their forces; the mesh's share of each atom's virial.
+  reduce,       ///< Forces and totals to the caller.
 };
 
-inline constexpr int stage_count = 13;
+inline constexpr int stage_count = 15;
 inline constexpr std::array<std::string_view, stage_count> stage_names = {
-    "load", "sort",  "list", "prune",  "pairs",  "exclusions", "spread",
-    "fft",  "solve", "ifft", "gather", "extras", "reduce"};
+    "load",   "sort", "list",  "prune", "pairs",  "exclusions",  "perturbed", "moments",
+    "spread", "fft",  "solve", "ifft",  "gather", "corrections", "reduce"};
 
 [[nodiscard]] constexpr std::string_view name(Stage stage) {
   return stage_names[static_cast<std::size_t>(stage)];

@@ -1,3 +1,4 @@
+// What a workspace remembers between steps, and what has gone wrong in them.
 #pragma once
 
 #include <cstdint>
@@ -14,7 +15,7 @@ enum class Flaw : std::int32_t {
   position,
   charge,      ///< One from device memory is past the system's limit.
   atom_value,  ///< A potential, field or energy is out of range.
-  unlisted,    ///< Extras met clusters without a list.
+  stale,       ///< A captured graph has the parameters from before `set_parameters`.
   outgrown,    ///< Atoms without a box have left the one that a captured graph has for them.
   site,        ///< The atoms of a virtual site give it no direction.
   resolution,  ///< Floats do not hold the positions well enough.
@@ -54,6 +55,8 @@ struct State {
 
   /// A power of two by which the charges have room to grow. The mesh counts them finer by as much.
   float grid_gain = 1;
+  std::int32_t bad_charge = nobody;  ///< The first atom for which `set_charges` had one.
+  std::int32_t generation = 0;       ///< Of the newest `TopologyView`.
 
   Triangular<float> last_inverse_box{};
   ListOrigin outer{}, inner{};
@@ -61,17 +64,19 @@ struct State {
   std::int64_t steps = 0, searches = 0, prunes = 0;
 };
 
-NBTWIN_INLINE bool list_is_good(const State& state, const ListPolicy& policy, const Frame& frame,
-                                bool outer) {
+NBTWIN_INLINE bool list_is_good(const State& state, const ListPolicy& policy,
+                                const Geometry& geometry, bool outer) {
   const ListOrigin origin = outer ? state.outer : state.inner;
   const Movement moved = outer ? state.motion.since_search : state.motion.since_prune;
   return still_good(origin, moved, state.motion.has_jump != 0, outer ? policy.outer : policy.inner,
-                    policy.cutoff, state.weighted_density, frame);
+                    policy.cutoff, state.weighted_density, geometry);
 }
 
 NBTWIN_INLINE ShiftedPositions shifted(const Positions& positions, const State& state,
-                                       const Frame& frame) {
-  return {positions, frame.resolution.box_is_wide ? frame.box.apply(state.origin) : Double3{}};
+                                       const Geometry& geometry) {
+  return {positions, geometry.resolution.box_is_wide
+                         ? geometry.offset + geometry.box.apply(state.origin)
+                         : geometry.offset};
 }
 
 NBTWIN_INLINE Renewal renewal_for(bool step_is_void, bool outer_is_good, bool inner_is_good) {
@@ -80,25 +85,26 @@ NBTWIN_INLINE Renewal renewal_for(bool step_is_void, bool outer_is_good, bool in
   return inner_is_good ? Renewal::none : Renewal::prune;
 }
 
-NBTWIN_INLINE void end_step(State& state, const Frame& frame, int atoms) {
+NBTWIN_INLINE void end_step(State& state, const Geometry& geometry, int atoms) {
   if (state.renewal == Renewal::search) {
     // What the search found wrong, the next step must find again.
-    state.outer = {frame.lattice.inverse, state.step_is_void != 0 ? 0 : frame.outer_radius, 0};
+    state.outer = {geometry.lattice.inverse, state.step_is_void != 0 ? 0 : geometry.outer_radius,
+                   0};
     const float entries = static_cast<float>(state.weighted_entries) /
                           (mean_weight * static_cast<float>(greater(atoms, 1)));
-    state.weighted_density = listed_density(greater(entries, 1.0F), frame.outer_radius);
+    state.weighted_density = listed_density(greater(entries, 1.0F), geometry.outer_radius);
     ++state.searches;
   }
   if (state.renewal != Renewal::none) {
-    state.inner = {frame.lattice.inverse, frame.inner_radius, 0};
+    state.inner = {geometry.lattice.inverse, geometry.inner_radius, 0};
     ++state.prunes;
   }
-  state.outer.age = clamped(state.outer.age + frame.aging, 1, +oldest_age);
-  state.inner.age = clamped(state.inner.age + frame.aging, 1, +oldest_age);
+  state.outer.age = clamped(state.outer.age + geometry.aging, 1, +oldest_age);
+  state.inner.age = clamped(state.inner.age + geometry.aging, 1, +oldest_age);
   ++state.steps;
   // A void step renews nothing, so a jump in it counts for the next one.
   state.motion = {{}, {}, state.step_is_void != 0 ? state.motion.has_jump : 0};
-  state.last_inverse_box = frame.lattice.inverse;
+  state.last_inverse_box = geometry.lattice.inverse;
   state.bad_position = nobody;
 }
 

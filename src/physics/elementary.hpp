@@ -2,7 +2,7 @@
 
 #include <cmath>
 
-#include "physics/vector.hpp"
+#include "base/vector.hpp"
 
 // Double-precision functions made of + - * / alone. A platform's own differ in the last bit, which
 // would reach the tables and break exact mode. None of them is on a hot path.

@@ -1,14 +1,25 @@
+// The reciprocal-space part of an Ewald sum, one wave at a time.
 #pragma once
 
 #include "physics/math.hpp"
 
-// The reciprocal-space part of the Ewald sum, one wave at a time.
 namespace nbtwin {
+
+/// What is split between the pairs and the mesh: 1/r, or -1/r^6.
+enum class Splitting { coulomb, dispersion };
+
+inline constexpr int no_stress = -1;
 
 struct InfluenceParameters {
   Triangular<float> inverse;  ///< Of the box.
   float decay;                ///< (pi / beta)^2
-  float prefactor;            ///< 1 / (pi volume)
+  float prefactor;            ///< 1 / (pi volume), or -pi^1.5 beta^3 / volume.
+  Splitting splitting = Splitting::coulomb;
+  float weight = 1;  ///< Of the sum, in the energy and the forces.
+  float slope = 0;   ///< Of the sum, in the energy's derivative by lambda.
+  /// If it is an element of `Symmetric`, the potential is the one whose half, times a source, is
+  /// that source's share of the element of r (x) f.
+  int stress = no_stress;
   bool operator==(const InfluenceParameters&) const = default;
 };
 
@@ -17,28 +28,72 @@ NBTWIN_INLINE int wave_number(int index, int size) {
   return index < (size + 1) / 2 ? index : index - size;
 }
 
+/// A wave's r (x) f is its energy times 1 - pull m (x) m.
 template <class Real>
 struct Wave {
   Vector3<Real> m;
-  Real inverse_m2;
-  Real influence;  ///< Takes the charge's amplitude to the potential's.
+  Real influence;  ///< Takes the sources' amplitude to the potential's.
+  Real pull;
+
+  [[nodiscard]] NBTWIN_INLINE Symmetric<Real> r_times_f(const Real& energy) const {
+    const Vector3<Real> p = (energy * pull) * m;
+    return {energy - p.x * m.x, -p.x * m.y, -p.x * m.z,
+            energy - p.y * m.y, -p.y * m.z, energy - p.z * m.z};
+  }
 };
 
-/// `deconvolution` undoes the splines' smoothing. The wave m = 0 has no influence.
+/// With x = pi |m| / beta, LJ-PME's influence goes as exp(-x^2) (1 + 2 x^2 h) / 3, where
+/// h = sqrt(pi) x exp(x^2) erfc(x) - 1. Both factors are fitted to 4e-7, in u = 1 / (1 + x / 2).
+template <class Real>
+NBTWIN_INLINE void dispersion_factors(const Real& x, Real& influence, Real& h) {
+  constexpr float of_influence[]{0.37441613F,    0.165590534F,   -0.189032688F,   -0.164292631F,
+                                 0.0108359434F,  0.0361618353F,  -0.00550344609F, -0.00688743907F,
+                                 0.00195850713F, 0.000786684307F};
+  constexpr float of_h[]{-0.498872004F, -0.533808203F,   -0.207926645F,   0.018711403F,
+                         0.0310992599F, -0.00397658921F, -0.00468745026F, 0.00154875998F,
+                         0.0004982454F, -0.000341864063F};
+  const Real u = Real(2.0F) / (Real(2.0F) + x);
+  const Real t = Real(2.0F) * u - Real(1.25F);
+  influence = h = Real(0.0F);
+  NBTWIN_UNROLL
+  for (int k = 9; k >= 0; --k) {
+    influence = influence * t + Real(of_influence[k]);
+    h = h * t + Real(of_h[k]);
+  }
+  influence = influence * (u * u);
+  h = h * (u * u);
+}
+
+/// `deconvolution` undoes the splines' smoothing. Coulomb's wave m = 0 has no influence. `Math`
+/// must be exact: both modes have the same mesh.
 template <class Math, class Real>
 NBTWIN_INLINE Wave<Real> wave(const InfluenceParameters& p, const Vector3<Real>& numbers,
                               const Real& deconvolution) {
   const Vector3<Real> m = p.inverse.apply_transposed(numbers);
   const Real m2 = norm2(m);
-  const Real inverse_m2 = Math::select(Real(0.0F) < m2, Real(1.0F) / m2, Real(0.0F));
-  return {
-      m, inverse_m2,
-      exp_of_minus<Math>(m2 * Real(p.decay)) * deconvolution * (inverse_m2 * Real(p.prefactor))};
+  const Real x2 = m2 * Real(p.decay);
+  const Real gaussian = exp_of_minus<Math>(x2) * deconvolution;
+  if (p.splitting == Splitting::coulomb) {
+    const Real inverse_m2 = Math::select(Real(0.0F) < m2, Real(1.0F) / m2, Real(0.0F));
+    return {m, gaussian * (inverse_m2 * Real(p.prefactor)),
+            Real(2.0F) * (inverse_m2 + Real(p.decay))};
+  }
+  Real shape;
+  Real h;
+  dispersion_factors(x2 * Math::rsqrt(x2 + Real(1e-20F)), shape, h);
+  return {m, gaussian * (shape * Real(p.prefactor)), Real(-2 * p.decay) * h / shape};
+}
+
+/// What the `solve` stage multiplies the wave's amplitude by.
+template <class Real>
+NBTWIN_INLINE Real wave_factor(const InfluenceParameters& p, const Wave<Real>& w) {
+  const Real weighted = w.influence * Real(p.weight);
+  return p.stress == no_stress ? weighted : w.r_times_f(weighted)[p.stress];
 }
 
 template <class Real>
 struct WaveSums {
-  Real energy;
+  Real energy, slope;
   Symmetric<Real> r_times_f;
 };
 
@@ -50,11 +105,9 @@ NBTWIN_INLINE float wave_copies(int index, int size) {
 template <class Real>
 NBTWIN_INLINE WaveSums<Real> wave_sums(const InfluenceParameters& p, const Wave<Real>& w,
                                        const Real& amplitude2, const Real& copies) {
-  const Real energy = Real(0.5F) * copies * w.influence * amplitude2;
-  const Vector3<Real> pull = (Real(2.0F) * energy * (w.inverse_m2 + Real(p.decay))) * w.m;
-  return {energy,
-          {energy - pull.x * w.m.x, -pull.x * w.m.y, -pull.x * w.m.z, energy - pull.y * w.m.y,
-           -pull.y * w.m.z, energy - pull.z * w.m.z}};
+  const Real whole = Real(0.5F) * copies * w.influence * amplitude2;
+  const Real energy = whole * Real(p.weight);
+  return {energy, whole * Real(p.slope), w.r_times_f(energy)};
 }
 
 }  // namespace nbtwin

@@ -4,7 +4,7 @@
 #include <cstdint>
 #include <cstring>
 
-#include "physics/vector.hpp"
+#include "base/vector.hpp"
 
 // A `Math` type says how the physics computes: on which `Real`, and whether with the hardware's
 // own approximations (fast) or with operations that round alike on every processor (exact).
@@ -47,6 +47,24 @@ struct ScalarMath {
   NBTWIN_INLINE static float fnma(float a, float b, float c) { return fmaf(-a, b, c); }
   NBTWIN_INLINE static float fms(float a, float b, float c) { return fmaf(a, b, -c); }
   NBTWIN_INLINE static float max(float a, float b) { return fmaxf(a, b); }
+  NBTWIN_INLINE static float min(float a, float b) { return fminf(a, b); }
+  /// Whether work may be skipped because the condition holds for no lane. A GPU's branch would cost
+  /// more than it saves.
+  NBTWIN_INLINE static bool skips_all(bool /*condition*/) { return false; }
+  /// `operation` on the bits of two floats, as unsigned integers.
+  template <class Operation>
+  NBTWIN_INLINE static float on_bits(float a, float b, const Operation& operation) {
+    return same_bits<float>(operation(same_bits<std::uint32_t>(a), same_bits<std::uint32_t>(b)));
+  }
+  /// The row whose number is the bits of `index`.
+  NBTWIN_INLINE static Float4 gather(const Float4* rows, float index) {
+#if defined(__CUDA_ARCH__)
+    const float4 row = __ldg(reinterpret_cast<const float4*>(rows) + same_bits<unsigned>(index));
+    return {row.x, row.y, row.z, row.w};
+#else
+    return rows[same_bits<std::uint32_t>(index)];
+#endif
+  }
   NBTWIN_INLINE static float select(bool condition, float a, float b) { return condition ? a : b; }
   NBTWIN_INLINE static float minus_half_the_bits(std::int32_t from, float x) {
     return same_bits<float>(from - (same_bits<std::int32_t>(x) >> 1));
@@ -66,6 +84,14 @@ struct ScalarMath {
 #endif
     }
   }
+};
+
+/// For tables and corrections that the host works out with the kernels' formulas.
+struct DoubleMath {
+  static double fma(double a, double b, double c) { return a * b + c; }
+  static double fnma(double a, double b, double c) { return c - a * b; }
+  static double fms(double a, double b, double c) { return a * b - c; }
+  static double max(double a, double b) { return greater(a, b); }
 };
 
 /// exp(-x) for x >= 0, to 2e-7 and the same bits everywhere. Past 80 it returns exp(-80).

@@ -19,6 +19,7 @@ struct MomentFactors {
   double surface;     ///< 2 pi epsilon_r / ((2 epsilon_surface + epsilon_r) volume)
   double slab;        ///< 2 pi / volume
   double height;
+  bool operator==(const MomentFactors&) const = default;
 
   [[nodiscard]] NBTWIN_INLINE bool has_dipole() const { return surface != 0 || slab != 0; }
 
@@ -41,14 +42,15 @@ struct MomentFactors {
     return (-2 * surface) * m.dipole + Double3{0, 0, 2 * slab * (m.charge * x.z - m.dipole.z)};
   }
 
-  /// Minus the dipole terms' derivative by the strain.
-  [[nodiscard]] NBTWIN_INLINE Symmetric<double> dipole_r_times_f(const Moments& m) const {
+  /// One charge's share of minus the dipole terms' derivative by the strain.
+  [[nodiscard]] NBTWIN_INLINE Symmetric<double> dipole_r_times_f(const Moments& m, double q,
+                                                                 const Double3& x) const {
+    const Double3 p = (surface * q) * x;
     const Double3 d = m.dipole;
-    const Double3 pull = (2 * surface) * d;
-    const double across = surface_energy(m) + slab_energy(m);
-    const double along = surface_energy(m) - slab_energy(m);
-    return {across - pull.x * d.x, -pull.x * d.y, -pull.x * d.z,
-            across - pull.y * d.y, -pull.y * d.z, along - pull.z * d.z};
+    const double of_slab = q / 2 * MomentFactors{0, 0, slab, height}.potential(m, x);
+    const double across = dot(p, d) + of_slab;
+    return {across - 2 * p.x * d.x, -p.x * d.y - p.y * d.x, -p.x * d.z - p.z * d.x,
+            across - 2 * p.y * d.y, -p.y * d.z - p.z * d.y, dot(p, d) - of_slab - 2 * p.z * d.z};
   }
 };
 

@@ -2,8 +2,8 @@
 
 #include <cmath>
 
+#include "base/vector.hpp"
 #include "nbtwin/system.hpp"
-#include "physics/vector.hpp"
 
 // A virtual site's offset from its first atom, as a function of the arms from that atom to the
 // others, and the transpose of its derivative, which hands the site's force back.

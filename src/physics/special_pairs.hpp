@@ -1,8 +1,8 @@
 #pragma once
 
+#include "physics/accumulators.hpp"
 #include "physics/elementary.hpp"
 #include "physics/images.hpp"
-#include "physics/pair.hpp"
 
 // Excluded pairs and 1-4 pairs. Both come from the topology, not from the pair list, and act
 // between nearest images at any distance.
@@ -19,15 +19,17 @@ template <class Math, class Real>
 NBTWIN_INLINE PairTerm<Real> near_exclusion(const ExclusionParameters& p, const Real& r2,
                                             const Real& qq) {
   using Coulomb = ScreenedCoulomb<any_degree>;
-  return {-qq * Coulomb::screening_force<Math>(p.screening, r2),
-          -qq * Coulomb::screening_potential<Math>(p.screening, r2), Real(0.0F)};
+  const Real force = -Coulomb::screening_force<Math>(p.screening, r2);
+  const Real potential = -Coulomb::screening_potential<Math>(p.screening, r2);
+  return {qq * force, qq * potential, Real(0.0F), force, potential};
 }
 
 /// Past the cut-off only the mesh still couples the pair, so only Ewald has something to remove.
 NBTWIN_COLD PairTerm<float> far_exclusion(double beta, float r2, float qq) {
   const elementary::Screening screening = elementary::ewald_screening(beta * beta * r2);
-  return {static_cast<float>(-qq * beta * beta * beta * screening.force),
-          static_cast<float>(-qq * beta * screening.potential), 0.0F};
+  const auto force = static_cast<float>(-beta * beta * beta * screening.force);
+  const auto potential = static_cast<float>(-beta * screening.potential);
+  return {qq * force, qq * potential, 0, force, potential};
 }
 
 template <class Math>
@@ -37,11 +39,12 @@ NBTWIN_INLINE PairTerm<float> exclusion(const ExclusionParameters& p, float r2, 
 
 template <class Math, class Real>
 NBTWIN_INLINE PairTerm<Real> scaled_pair(const Real& r2, const Real& qq,
-                                         const LjCoefficients<Real>& c) {
+                                         const Coefficients<Real>& c) {
   const Distance<Real> r = distance<Math>(r2);
-  const LjTerm<Real> lj = plain_lj<Math>(c, r);
+  const VdwTerm<Real> lj = LennardJones::bare<Math>(c, r);
   const Real coulomb = qq * r.inverse;
-  return {(coulomb + lj.virial) * r.inverse2, coulomb, lj.energy};
+  return {(coulomb + lj.virial) * r.inverse2, coulomb, lj.energy, r.inverse2 * r.inverse,
+          r.inverse};
 }
 
 }  // namespace nbtwin

@@ -113,11 +113,18 @@ struct GridRow {
   }
 };
 
-/// The gradient of the interpolated potential, in grid units. `row(a, b)` returns the points along
+/// The interpolated potential, and its gradient in grid units.
+template <class Real>
+struct GridSample {
+  Vector3<Real> gradient;
+  Real value;
+};
+
+/// `row(a, b)` returns the points along
 /// z at the atom's a-th x and b-th y, as a type like `GridRow`.
 template <int Order, class Axis, class LoadRow>
-NBTWIN_INLINE Float3 interpolate_gradient(const Axis& x, const Axis& y, const Axis& z,
-                                          const LoadRow& row) {
+NBTWIN_INLINE GridSample<float> interpolate(const Axis& x, const Axis& y, const Axis& z,
+                                            const LoadRow& row) {
   using Row = decltype(row(0, 0));
   Row along_x{};
   Row along_y{};
@@ -137,22 +144,24 @@ NBTWIN_INLINE Float3 interpolate_gradient(const Axis& x, const Axis& y, const Ax
     along_y = along_y + x.weight[a] * plane_slope;
     level = level + x.weight[a] * plane;
   }
-  Float3 gradient{0, 0, 0};
+  GridSample<float> sum{};
   NBTWIN_UNROLL
   for (int c = 0; c < Order; ++c) {
-    gradient = gradient +
-               Float3{z.weight[c] * along_x[c], z.weight[c] * along_y[c], z.slope[c] * level[c]};
+    const float height = level[c];
+    sum = {sum.gradient +
+               Float3{z.weight[c] * along_x[c], z.weight[c] * along_y[c], z.slope[c] * height},
+           sum.value + z.weight[c] * height};
   }
-  return gradient;
+  return sum;
 }
 
+/// The force on a unit source.
 template <class Real>
-NBTWIN_INLINE Vector3<Real> mesh_force(const Triangular<float>& inverse, const Int3& grid,
-                                       const Real& charge, const Vector3<Real>& gradient) {
+NBTWIN_INLINE Vector3<Real> mesh_field(const Triangular<float>& inverse, const Int3& grid,
+                                       const Vector3<Real>& gradient) {
   const Float3 size = grid.as<float>();
-  return -charge *
-         inverse.apply_transposed(Vector3<Real>{
-             gradient.x * Real(size.x), gradient.y * Real(size.y), gradient.z * Real(size.z)});
+  return -inverse.apply_transposed(Vector3<Real>{
+      gradient.x * Real(size.x), gradient.y * Real(size.y), gradient.z * Real(size.z)});
 }
 
 }  // namespace nbtwin

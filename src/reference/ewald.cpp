@@ -186,10 +186,38 @@ void add_fields(const Sources& sources, const Plane& plane, const MatrixXcd& wei
                     tbb::simple_partitioner());
 }
 
+/// A wave's virial goes as |S|^2, of which an atom has q Re(conj(S) e^(i k.x)).
+void add_atom_virials(const Sources& sources, const Plane& plane, const MatrixXcd& factors,
+                      const Matrix& reciprocal, const WaveWeight& weight, double volume,
+                      Quadratic& sum) {
+  const Factors phases(sources, Block(0, sources.charges.size()), plane);
+  std::array<MatrixXcd, 9> weighted;
+  weighted.fill(MatrixXcd::Zero(plane.n.count, plane.m.count));
+  const double k_max = 2 * weight.beta * gaussian_widths;
+  for (Index col = 0; col < plane.n.count; ++col) {
+    for (Index row = 0; row < plane.m.count; ++row) {
+      const Vector k = reciprocal * Vector(plane.h, plane.m.first + static_cast<double>(row),
+                                           plane.n.first + static_cast<double>(col));
+      if (k.norm() > k_max) continue;
+      const Radial w = (plane.h == 0 ? 1 : 2) / volume * weight.times_volume(k.squaredNorm());
+      const Matrix virial = -w.slope * k * k.transpose() - w.value / 2 * Matrix::Identity();
+      for (std::size_t element = 0; element < 9; ++element)
+        weighted[element](col, row) = virial.data()[element] * std::conj(factors(row, col));
+    }
+  }
+  tbb::parallel_for(std::size_t{0}, weighted.size(), [&](std::size_t element) {
+    const Eigen::VectorXd shares =
+        phases.hm.cwiseProduct(phases.n * weighted[element]).rowwise().sum().real();
+    for (Index row = 0; row < shares.size(); ++row)
+      sum.atom_virials[sources.atoms[row]].data()[element] += sources.charges[row] * shares[row];
+  });
+}
+
 }  // namespace
 
 Quadratic reciprocal_sum(const std::vector<double>& coefficients, const std::vector<Vector>& x,
-                         const Box& box, const WaveWeight& weight, bool everywhere) {
+                         const Box& box, const WaveWeight& weight, bool everywhere,
+                         bool with_atom_virials) {
   Quadratic sum(x.size());
   if (std::ranges::all_of(coefficients, [](double c) { return c == 0; })) return sum;
 
@@ -198,8 +226,10 @@ Quadratic reciprocal_sum(const std::vector<double>& coefficients, const std::vec
   const Matrix reciprocal = 2 * pi * inverse.transpose();
   const double k_max = 2 * weight.beta * gaussian_widths;
   for (const Plane& plane : cover_half_sphere(box, k_max, sources.charges.size())) {
-    const MatrixXcd weighted =
-        weigh(structure_factors(sources, plane), plane, reciprocal, weight, box.volume(), sum);
+    const MatrixXcd factors = structure_factors(sources, plane);
+    if (with_atom_virials)
+      add_atom_virials(sources, plane, factors, reciprocal, weight, box.volume(), sum);
+    const MatrixXcd weighted = weigh(factors, plane, reciprocal, weight, box.volume(), sum);
     add_fields(sources, plane, weighted, reciprocal, sum);
   }
   return sum;

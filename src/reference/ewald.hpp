@@ -1,3 +1,4 @@
+// The reciprocal Ewald sums, wave by wave.
 #pragma once
 
 #include <functional>
@@ -10,12 +11,14 @@ namespace nbtwin::reference {
 
 /// An energy that is quadratic in the atoms' coefficients, which are charges or roots of c6.
 struct Quadratic {
-  explicit Quadratic(std::size_t atoms) : potentials(atoms), fields(atoms, Vector::Zero()) {}
+  explicit Quadratic(std::size_t atoms)
+      : potentials(atoms), fields(atoms, Vector::Zero()), atom_virials(atoms, Matrix::Zero()) {}
 
   double energy = 0;
   Matrix virial = Matrix::Zero();
   std::vector<double> potentials;  ///< The energy's derivative by each coefficient.
   std::vector<Vector> fields;      ///< The force on each atom, for a coefficient of 1.
+  std::vector<Matrix> atom_virials;
 };
 
 /// The weight of a wave times the volume, as a function of k^2. It falls as exp(-k^2 / 4 beta^2).
@@ -29,6 +32,7 @@ struct WaveWeight {
 /// once if the sum has too many terms.
 [[nodiscard]] Quadratic reciprocal_sum(const std::vector<double>& coefficients,
                                        const std::vector<Vector>& x, const Box& box,
-                                       const WaveWeight& weight, bool everywhere);
+                                       const WaveWeight& weight, bool everywhere,
+                                       bool with_atom_virials);
 
 }  // namespace nbtwin::reference

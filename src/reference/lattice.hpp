@@ -1,3 +1,4 @@
+// The reference's nearest images.
 #pragma once
 
 #include <Eigen/Core>

@@ -11,21 +11,32 @@ namespace {
 
 using std::numbers::pi;
 
-void add_background(const Model& model, double net_charge, double volume, Quadratic& sum) {
+void add_background(const Model& model, const std::vector<double>& q, double volume,
+                    Quadratic& sum) {
+  const double net_charge = std::accumulate(q.begin(), q.end(), 0.0);
   const double beta = model.electrostatics.beta();
   const double potential =
       -pi * model.electrostatics.strength() * net_charge / (volume * beta * beta);
   const double energy = potential * net_charge / 2;
   const bool as_gromacs = model.settings.coulomb.pme.gromacs_background_virial;
   sum.energy += energy;
-  sum.virial -= energy / (as_gromacs ? volume : 2) * Matrix::Identity();
-  for (double& value : sum.potentials) value += potential;
+  const Matrix per_energy = -Matrix::Identity() / (as_gromacs ? volume : 2);
+  sum.virial += energy * per_energy;
+  for (std::size_t i = 0; i < q.size(); ++i) {
+    sum.potentials[i] += potential;
+    sum.atom_virials[i] += q[i] * potential / 2 * per_energy;
+  }
+}
+
+void add_dipole_virial(const Model& model, std::size_t atom, const Matrix& share, Quadratic& sum) {
+  if (model.settings.coulomb.pme.gromacs_background_virial) return;
+  sum.virial += share;
+  sum.atom_virials[atom] += share;
 }
 
 /// Yeh and Berkowitz's correction, with Ballenegger, Arnold and Cerdà's terms for a net charge.
-/// Returns the virial.
-Matrix add_slab(const Model& model, const std::vector<double>& q, const std::vector<Vector>& x,
-                const Box& box, Quadratic& sum) {
+void add_slab(const Model& model, const std::vector<double>& q, const std::vector<Vector>& x,
+              const Box& box, Quadratic& sum) {
   const double c = 2 * pi * model.electrostatics.strength() / box.volume();
   const double spread = std::pow(box.vectors[2][2], 2) / 12;
   double net = 0;
@@ -40,15 +51,16 @@ Matrix add_slab(const Model& model, const std::vector<double>& q, const std::vec
   sum.energy += energy;
   for (std::size_t i = 0; i < q.size(); ++i) {
     const double z = x[i].z();
-    sum.potentials[i] += c * (2 * first * z - second - net * z * z - 2 * net * spread);
+    const double potential = c * (2 * first * z - second - net * z * z - 2 * net * spread);
+    sum.potentials[i] += potential;
     sum.fields[i].z() -= 2 * c * (first - net * z);
+    add_dipole_virial(model, i, (q[i] * potential / 4 * Vector(-1, -1, 1)).asDiagonal(), sum);
   }
-  return Vector(-energy / 2, -energy / 2, energy / 2).asDiagonal();
 }
 
-/// A sphere of cells in a dielectric. Returns the virial.
-Matrix add_surface(const Model& model, const std::vector<double>& q, const std::vector<Vector>& x,
-                   const Box& box, Quadratic& sum) {
+/// A sphere of cells in a dielectric.
+void add_surface(const Model& model, const std::vector<double>& q, const std::vector<Vector>& x,
+                 const Box& box, Quadratic& sum) {
   const CoulombSettings& coulomb = model.settings.coulomb;
   const double contrast = 2 * coulomb.pme.epsilon_surface / coulomb.epsilon_r + 1;
   const double c = 2 * pi * model.electrostatics.strength() / (contrast * box.volume());
@@ -59,12 +71,14 @@ Matrix add_surface(const Model& model, const std::vector<double>& q, const std::
   for (std::size_t i = 0; i < q.size(); ++i) {
     sum.potentials[i] += 2 * c * dipole.dot(x[i]);
     sum.fields[i] -= 2 * c * dipole;
+    const Matrix share = c * q[i] * x[i] * dipole.transpose();
+    add_dipole_virial(model, i,
+                      (share + share.transpose() - share.trace() * Matrix::Identity()) / 2, sum);
   }
-  return c * dipole * dipole.transpose() - energy / 2 * Matrix::Identity();
 }
 
 Quadratic coulomb_sum(const Model& model, const std::vector<double>& q,
-                      const std::vector<Vector>& x, const Box& box, bool everywhere) {
+                      const std::vector<Vector>& x, const Box& box, const Sums& wanted) {
   const double beta = model.electrostatics.beta();
   const auto weight = [&](double k2) {
     if (k2 == 0) return Radial{};
@@ -72,19 +86,18 @@ Quadratic coulomb_sum(const Model& model, const std::vector<double>& q,
     const double w = 2 * pi * model.electrostatics.strength() * std::exp(-decay * k2) / k2;
     return Radial{w, -w * (decay + 1 / k2)};
   };
-  Quadratic sum = reciprocal_sum(q, x, box, {beta, weight}, everywhere);
-  add_background(model, std::accumulate(q.begin(), q.end(), 0.0), box.volume(), sum);
+  Quadratic sum =
+      reciprocal_sum(q, x, box, {beta, weight}, wanted.wants_electric, wanted.wants_atom_virials);
+  add_background(model, q, box.volume(), sum);
 
   const PmeSettings& pme = model.settings.coulomb.pme;
-  Matrix virial = Matrix::Zero();
-  if (pme.slab) virial += add_slab(model, q, x, box, sum);
-  if (pme.epsilon_surface != 0) virial += add_surface(model, q, x, box, sum);
-  if (!pme.gromacs_background_virial) sum.virial += virial;
+  if (pme.slab) add_slab(model, q, x, box, sum);
+  if (pme.epsilon_surface != 0) add_surface(model, q, x, box, sum);
   return sum;
 }
 
 Quadratic dispersion_sum(const Model& model, const std::vector<double>& roots,
-                         const std::vector<Vector>& x, const Box& box) {
+                         const std::vector<Vector>& x, const Box& box, const Sums& wanted) {
   const double beta = model.dispersion.beta();
   const auto weight = [&](double k2) {
     const double b = std::sqrt(k2) / (2 * beta);
@@ -93,7 +106,7 @@ Quadratic dispersion_sum(const Model& model, const std::vector<double>& roots,
     return -std::pow(std::sqrt(pi) * beta, 3) / 6 *
            Radial{gaussian + 2 * b * b * tail, 3 * tail / (4 * beta * beta)};
   };
-  return reciprocal_sum(roots, x, box, {beta, weight}, false);
+  return reciprocal_sum(roots, x, box, {beta, weight}, false, wanted.wants_atom_virials);
 }
 
 /// Returns the energy that it adds.
@@ -102,6 +115,7 @@ double add_share(double share, const std::vector<double>& coefficients, const Qu
   for (std::size_t i = 0; i < coefficients.size(); ++i) {
     sums.forces[i] += share * coefficients[i] * term.fields[i];
     sums.atom_energies[i] += share * coefficients[i] * term.potentials[i] / 2;
+    sums.atom_virials[i] += share * term.atom_virials[i];
   }
   sums.virial += share * term.virial;
   return share * term.energy;
@@ -128,7 +142,7 @@ void add_long_range(const Model& model, const std::vector<Vector>& x, const Box&
   const State& b = model.states[1];
   if (model.electrostatics.beta() > 0) {
     const auto sum = [&](const std::vector<double>& charges) {
-      Quadratic term = coulomb_sum(model, charges, x, box, sums.wants_electric);
+      Quadratic term = coulomb_sum(model, charges, x, box, sums);
       for (std::size_t i = 0; i < x.size(); ++i) {
         sums.potentials[i] += term.potentials[i];
         sums.fields[i] += term.fields[i];
@@ -140,7 +154,7 @@ void add_long_range(const Model& model, const std::vector<Vector>& x, const Box&
   }
   if (model.dispersion.beta() > 0) {
     const auto sum = [&](const std::vector<double>& roots) {
-      return dispersion_sum(model, roots, x, box);
+      return dispersion_sum(model, roots, x, box, sums);
     };
     sums.energies.lj_reciprocal =
         add_states(model, a.mesh_roots, b.mesh_roots, &Lambdas::lj, sum, sums);

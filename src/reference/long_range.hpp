@@ -1,3 +1,4 @@
+// The reference's reciprocal, background and dipole terms.
 #pragma once
 
 #include <vector>

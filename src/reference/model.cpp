@@ -68,6 +68,7 @@ Model make_model(const System& system, const Settings& settings) {
   Model model{system, settings, Electrostatics(settings.coulomb), MeshDispersion(settings.lj),
               std::move(excluded)};
   add_states(model);
+  model.further = further_potentials(system);
   return model;
 }
 

@@ -1,5 +1,7 @@
+// A system as the reference reads it.
 #pragma once
 
+#include <algorithm>
 #include <array>
 #include <cstddef>
 #include <cstdint>
@@ -7,8 +9,8 @@
 #include <vector>
 
 #include "nbtwin/buffers.hpp"
+#include "reference/further_potentials.hpp"
 #include "reference/lattice.hpp"
-#include "reference/potentials.hpp"
 
 namespace nbtwin::reference {
 
@@ -24,6 +26,7 @@ struct Coupling {
   double charge_product = 0;
   LjPair lj;
   double mesh_c6 = 0;
+  const FurtherPotential* further = nullptr;
 };
 
 /// What stays the same from step to step.
@@ -37,6 +40,7 @@ struct Model {
   std::vector<bool> perturbed{};
   /// State B of each of `system.pairs` that is perturbed.
   std::vector<std::optional<Coupling>> pairs_in_b{};
+  FurtherPotentials further{};
 
   [[nodiscard]] std::int32_t atoms() const { return static_cast<std::int32_t>(excluded.size()); }
   [[nodiscard]] const LjPair& lj(std::int32_t s, std::int32_t t) const {
@@ -44,8 +48,9 @@ struct Model {
   }
   [[nodiscard]] Coupling coupling(int state, std::int32_t i, std::int32_t j) const {
     const State& s = states[state];
+    const auto found = further.find(std::minmax(s.types[i], s.types[j]));
     return {s.charges[i] * s.charges[j], lj(s.types[i], s.types[j]),
-            s.mesh_roots[i] * s.mesh_roots[j]};
+            s.mesh_roots[i] * s.mesh_roots[j], found != further.end() ? &found->second : nullptr};
   }
   /// In state A.
   [[nodiscard]] Coupling coupling(const ScaledPair& pair) const {

@@ -59,8 +59,10 @@ Share share_of(std::int32_t i, const Model& model, const std::vector<Vector>& x,
         (sums.wants_electric ? q[j] : c.charge_product) * electrostatics.strength() != 0;
     const double r = d->norm();
     if (r < same_place && (electric || c.lj != LjPair{})) refuse_overlap(i, j, r);
+    const Radial further = c.further != nullptr ? (*c.further)(r, model.settings.lj) : Radial{};
     add(j, *d,
-        lennard_jones(c.lj, r, model.settings.lj) + c.mesh_c6 * model.dispersion.interacting(r),
+        lennard_jones(c.lj, r, model.settings.lj) + further +
+            c.mesh_c6 * model.dispersion.interacting(r),
         electric ? electrostatics.interacting(r) : Radial{});
   }
   return share;
@@ -77,6 +79,7 @@ void add_all_pairs(const Model& model, const std::vector<Vector>& x, const Latti
     const Share& share = shares[i];
     sums.forces[i] += share.force;
     sums.virial += share.virial;
+    sums.atom_virials[i] += share.virial;
     sums.energies.lj_short += share.lj;
     sums.energies.coulomb_short += share.coulomb;
     sums.potentials[i] += share.potential;

@@ -31,7 +31,18 @@ class PerturbedPairAt {
     };
     const bool screened = !has_core() || (role_ == Role::interacting && e.beta() > 0);
     const Radial unit_rest = screened ? e.excluded(r_) : Radial{};
-    return mix(lambda, model_.settings.free_energy.soft_core_coulomb, core,
+    const auto gapsys = [&](const Coupling& c, double absence) -> std::optional<Softened> {
+      const FreeEnergySettings& s = model_.settings.free_energy;
+      const double wanted =
+          s.gapsys_coulomb_scale * (1 + std::abs(c.charge_product)) * std::pow(absence, 1.0 / 6);
+      const double knot = std::min(wanted, model_.settings.coulomb.cutoff);
+      if (r_ >= knot || c.charge_product == 0) return {};
+      const Softened unit = parabola(1, knot, absence);
+      const double qq = c.charge_product * e.strength();
+      const Radial rest = role_ == Role::scaled ? Radial{} : c.charge_product * e.smooth_rest(r_);
+      return Softened{qq * unit.potential + rest, knot == wanted ? qq * unit.by_absence : 0};
+    };
+    return mix(lambda, model_.settings.free_energy.soft_core_coulomb, core, gapsys,
                [&](const Coupling& c) { return c.charge_product * unit_rest; });
   }
 
@@ -40,33 +51,73 @@ class PerturbedPairAt {
     const auto core = [&](const Coupling& c, double r) {
       if (!has_core()) return Radial{};
       if (role_ == Role::scaled) return plain_lennard_jones(c.lj, r);
-      if (settings.method == LjMethod::cutoff) return lennard_jones(c.lj, r, settings);
+      const Radial further = c.further != nullptr ? (*c.further)(r, settings) : Radial{};
+      if (settings.method == LjMethod::cutoff) return lennard_jones(c.lj, r, settings) + further;
       // The core ends where the rest does.
       if (r_ >= settings.cutoff) return Radial{};
       const bool shifted = settings.modifier == LjModifier::potential_shift;
       const double shift = shifted ? plain_lennard_jones(c.lj, settings.cutoff).value : 0;
-      return plain_lennard_jones(c.lj, r) - Radial{shift, 0};
+      return plain_lennard_jones(c.lj, r) - Radial{shift, 0} + further;
     };
     const Radial unit_rest =
         has_core() ? model_.dispersion.interacting(r_) : model_.dispersion.excluded(r_);
-    return mix(lambda, true, core, [&](const Coupling& c) { return c.mesh_c6 * unit_rest; });
+    const auto gapsys = [&](const Coupling& c, double absence) -> std::optional<Softened> {
+      const FreeEnergySettings& s = model_.settings.free_energy;
+      const auto [c6, c12] = c.lj;
+      const double sigma6 = c6 > 0 && c12 > 0 ? c12 / c6 : std::pow(s.soft_core_sigma, 6);
+      const double knot = s.gapsys_lj_scale * std::pow(26.0 / 7 * sigma6 * absence, 1.0 / 6);
+      if (r_ >= knot) return {};
+      const auto of_power = [&](int p) {
+        const Softened bare = parabola(p, knot, absence);
+        if (role_ == Role::scaled) return bare;
+        return Softened{
+            bare.potential -
+                removed_part(bare.potential, ending_of_power(p, settings.cutoff), r_, settings),
+            bare.by_absence - removed_part({bare.by_absence, 0}, {}, r_, settings).value};
+      };
+      return Softened{c12 * of_power(12).potential - c6 * of_power(6).potential,
+                      c12 * of_power(12).by_absence - c6 * of_power(6).by_absence};
+    };
+    return mix(lambda, true, core, gapsys,
+               [&](const Coupling& c) { return c.mesh_c6 * unit_rest; });
   }
 
  private:
+  struct Softened {
+    Radial potential;
+    double by_absence;  ///< Its derivative by the other state's weight.
+  };
+
+  /// Gapsys and others (2012): r^-p to second order about a knot that grows as absence^(1/6).
+  [[nodiscard]] Softened parabola(int p, double knot, double absence) const {
+    const double square = p * (p + 1) / 2.0 * std::pow(knot, -p - 2);
+    const double linear = -p * (p + 2) * std::pow(knot, -p - 1);
+    const double constant = (p + 1) * (p + 2) / 2.0 * std::pow(knot, -p);
+    return {{(square * r_ + linear) * r_ + constant, 2 * square * r_ + linear},
+            -(((p + 2) * square * r_ + (p + 1) * linear) * r_ + p * constant) / (6 * absence)};
+  }
+
+  /// Atoms that repel in both states never meet, and keep their hard core.
+  [[nodiscard]] bool stays_hard() const {
+    return std::ranges::all_of(
+        states_, [](const Coupling& c) { return c.lj.c12 > 0 || c.further != nullptr; });
+  }
+
   [[nodiscard]] bool has_core() const {
     return role_ == Role::interacting || role_ == Role::scaled;
   }
 
-  /// alpha sigma^6. Atoms that repel in both states never meet, and keep their hard core.
+  /// Beutler's alpha sigma^6.
   [[nodiscard]] double softness(const LjPair& lj) const {
     const FreeEnergySettings& s = model_.settings.free_energy;
-    if (states_[0].lj.c12 > 0 && states_[1].lj.c12 > 0) return 0;
+    if (stays_hard()) return 0;
     if (lj.c6 <= 0 || lj.c12 <= 0) return s.soft_core_alpha * std::pow(s.soft_core_sigma, 6);
     return s.soft_core_alpha * std::max(lj.c12 / lj.c6, std::pow(s.soft_core_least_sigma, 6));
   }
 
-  template <class Core, class Rest>
-  [[nodiscard]] Mixture mix(double lambda, bool soft, const Core& core, const Rest& rest) const {
+  template <class Core, class Gapsys, class Rest>
+  [[nodiscard]] Mixture mix(double lambda, bool soft, const Core& core, const Gapsys& gapsys,
+                            const Rest& rest) const {
     const int power = model_.settings.free_energy.soft_core_power;
     const double count = role_ == Role::self ? 0.5 : 1;
     Mixture sum;
@@ -74,6 +125,14 @@ class PerturbedPairAt {
       const Coupling& c = states_[state];
       const double weight = state == 0 ? 1 - lambda : lambda;
       const double absence = state == 0 ? lambda : 1 - lambda;
+      const bool is_gapsys =
+          model_.settings.free_energy.soft_core == SoftCore::gapsys && has_core() && !stays_hard();
+      if (const std::optional<Softened> inside = is_gapsys ? gapsys(c, absence) : std::nullopt) {
+        const Radial v = inside->potential + rest(c);
+        sum.potential = sum.potential + weight * v;
+        sum.dv_dlambda += (state == 0 ? -1 : 1) * (v.value - weight * inside->by_absence);
+        continue;
+      }
       const double width = soft ? softness(c.lj) : 0;
       const double padding = width * std::pow(absence, power);
       const double softened = padding == 0 ? r_ : std::pow(padding + std::pow(r_, 6), 1.0 / 6);

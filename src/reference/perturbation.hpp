@@ -1,3 +1,4 @@
+// The reference's perturbed pairs and soft cores.
 #pragma once
 
 #include <vector>

@@ -60,11 +60,10 @@ Radial erf_over_x(double x) {
 }
 
 /// The quartic in t that is flat to second order at t = 0, and has the value, slope and curvature
-/// of r^-p at t = 1.
-Radial force_switch_offset(int p, double t, double width, double cutoff) {
-  const Radial end = inverse_power(p, cutoff);
+/// of the potential at t = 1.
+Radial force_switch_offset(const Ending& end, double t, double width) {
   const double slope = end.slope * width;
-  const double curvature = -(p + 1) * slope * width / cutoff;
+  const double curvature = end.curvature * width * width;
   const double cubic = slope - curvature / 3;
   const double quartic = (curvature - 2 * slope) / 4;
   return {end.value + cubic * (t * t * t - 1) + quartic * (t * t * t * t - 1),
@@ -78,18 +77,35 @@ Radial inverse_power(int p, double r) {
   return {value, -p * value / r};
 }
 
-Radial removed_part(int p, double r, const LjSettings& lj) {
-  if (r >= lj.cutoff) return inverse_power(p, r);
+Ending ending_of_power(int p, double cutoff) {
+  const auto [value, slope] = inverse_power(p, cutoff);
+  return {value, slope, -(p + 1) * slope / cutoff};
+}
+
+Radial removed_part(const Radial& bare, const Ending& end, double r, const LjSettings& lj) {
+  if (r >= lj.cutoff) return bare;
   if (lj.modifier == LjModifier::none) return {};
-  if (lj.modifier == LjModifier::potential_shift) return {inverse_power(p, lj.cutoff).value, 0};
+  if (lj.modifier == LjModifier::potential_shift) return {end.value, 0};
 
   const double width = lj.cutoff - lj.switch_from;
   const double t = std::fmax(r - lj.switch_from, 0) / width;
-  if (lj.modifier == LjModifier::force_switch) return force_switch_offset(p, t, width, lj.cutoff);
+  if (lj.modifier == LjModifier::force_switch) return force_switch_offset(end, t, width);
   if (t == 0) return {};
-  const Radial smooth_step{t * t * t * (10 + t * (6 * t - 15)),
-                           30 * t * t * (1 - t) * (1 - t) / width};
-  return smooth_step * inverse_power(p, r);
+  if (lj.modifier == LjModifier::potential_switch) {
+    return Radial{t * t * t * (10 + t * (6 * t - 15)), 30 * t * t * (1 - t) * (1 - t) / width} *
+           bare;
+  }
+  // Brooks and others (1983).
+  const double off2 = lj.cutoff * lj.cutoff;
+  const double on2 = lj.switch_from * lj.switch_from;
+  const Radial left{off2 - r * r, -2 * r};
+  const Radial kept =
+      std::pow(off2 - on2, -3) * (left * left * Radial{off2 + 2 * r * r - 3 * on2, 4 * r});
+  return (Radial{1, 0} - kept) * bare;
+}
+
+Radial removed_part(int p, double r, const LjSettings& lj) {
+  return removed_part(inverse_power(p, r), ending_of_power(p, lj.cutoff), r, lj);
 }
 
 Radial plain_lennard_jones(const LjPair& pair, double r) {
@@ -139,6 +155,10 @@ Radial Electrostatics::excluded(double r) const {
     return -strength_ * beta_ * Radial{smooth.value, beta_ * smooth.slope};
   }
   if (r >= cutoff_) return {};
+  return strength_ * Radial{k_rf_ * r * r - shift_, 2 * k_rf_ * r};
+}
+
+Radial Electrostatics::smooth_rest(double r) const {
   return strength_ * Radial{k_rf_ * r * r - shift_, 2 * k_rf_ * r};
 }
 

@@ -1,3 +1,4 @@
+// The reference's own formulas for Coulomb, LJ and the modifiers.
 #pragma once
 
 #include "nbtwin/settings.hpp"
@@ -21,7 +22,16 @@ struct Radial {
 /// r^-p
 [[nodiscard]] Radial inverse_power(int p, double r);
 
-/// r^-p less what is left of it under the cut-off and modifier of `lj`.
+/// A potential at the cut-off.
+struct Ending {
+  double value = 0, slope = 0, curvature = 0;
+};
+[[nodiscard]] Ending ending_of_power(int p, double cutoff);
+
+/// What the cut-off and modifier of `lj` remove from a potential that is `bare` at r.
+[[nodiscard]] Radial removed_part(const Radial& bare, const Ending& end, double r,
+                                  const LjSettings& lj);
+/// The same for r^-p.
 [[nodiscard]] Radial removed_part(int p, double r, const LjSettings& lj);
 
 /// c12 / r^12 - c6 / r^6
@@ -47,6 +57,8 @@ class Electrostatics {
   [[nodiscard]] Radial unscreened(double r) const;
   /// For any r. At r = 0 it is twice the self term.
   [[nodiscard]] Radial excluded(double r) const;
+  /// `unscreened` less its 1 / r, inside the cut-off.
+  [[nodiscard]] Radial smooth_rest(double r) const;
 
  private:
   double cutoff_;

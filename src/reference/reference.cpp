@@ -73,6 +73,10 @@ void write(const Sums& sums, const Outputs& outputs) {
   write(sums.fields, outputs.fields, false);
   write(sums.potentials, outputs.potentials);
   write(sums.atom_energies, outputs.atom_energies);
+  for (std::size_t k = 0; k < 9 * outputs.atom_virials.count; ++k) {
+    store(sums.atom_virials[k / 9].data()[k % 9], outputs.atom_virials.data,
+          outputs.atom_virials.precision, k, false);
+  }
   std::ranges::copy(sums.group_energies, outputs.group_energies);
   std::ranges::copy(sums.other_energies, outputs.other_energies);
   if (outputs.dv_dlambda != nullptr) *outputs.dv_dlambda = sums.dv_dlambda;

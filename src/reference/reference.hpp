@@ -1,8 +1,9 @@
+// The backend in double precision that the others are compared with.
 #pragma once
 
 #include <memory>
 
-#include "engine/backend.hpp"
+#include "backend/backend.hpp"
 
 namespace nbtwin {
 

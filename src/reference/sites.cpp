@@ -134,7 +134,7 @@ void Sites::spread(const std::vector<Vector>& x, const Lattice& lattice, Sums& s
     const Vector force = sums.forces[site];
     sums.forces[site].setZero();
     sums.forces[first] += force;
-    sums.virial += (x[site] - x[first]) * force.transpose() / 2;
+    Matrix virial = (x[site] - x[first]) * force.transpose() / 2;
     for (const VirtualSite& entry : entries_[site]) {
       Arms arms = arms_of(entry, x[first], x, lattice);
       for (std::size_t n = 0; n < atoms_of(entry).size(); ++n) {
@@ -146,9 +146,11 @@ void Sites::spread(const std::vector<Vector>& x, const Lattice& lattice, Sums& s
         arms[n].rate.setZero();
         sums.forces[entry.from[n]] += moved;
         sums.forces[first] -= moved;
-        sums.virial -= arms[n].at * moved.transpose() / 2;
+        virial -= arms[n].at * moved.transpose() / 2;
       }
     }
+    sums.virial += virial;
+    sums.atom_virials[site] += virial;
   }
 }
 

@@ -1,3 +1,4 @@
+// The reference's virtual sites.
 #pragma once
 
 #include <cstdint>

@@ -30,6 +30,8 @@ Sums::Sums(const Model& model, const Outputs& wanted)
       potentials(model.atoms()),
       fields(model.atoms(), Vector::Zero()),
       atom_energies(model.atoms()),
+      wants_atom_virials(wanted.atom_virials.data != nullptr),
+      atom_virials(model.atoms(), Matrix::Zero()),
       model_(model) {
   if (wanted.group_energies != nullptr) {
     const auto groups = static_cast<std::size_t>(model.system.group_count);
@@ -46,6 +48,7 @@ void Sums::add_pair(std::int32_t i, std::int32_t j, const Vector& d, const PairP
   forces[i] += f;
   forces[j] -= f;
   virial -= d * f.transpose() / 2;
+  for (const std::int32_t atom : {i, j}) atom_virials[atom] -= d * f.transpose() / 4;
 
   const double lj = pair.lj.value;
   const double coulomb = pair.coulomb.value;

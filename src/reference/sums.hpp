@@ -1,3 +1,4 @@
+// What the reference adds up.
 #pragma once
 
 #include <cstdint>
@@ -40,6 +41,8 @@ class Sums {
   std::vector<double> potentials;
   std::vector<Vector> fields;
   std::vector<double> atom_energies;
+  bool wants_atom_virials;  ///< The same for `atom_virials`.
+  std::vector<Matrix> atom_virials;
   std::vector<GroupEnergies> group_energies;  ///< Empty unless wanted.
   Lambdas dv_dlambda;
   std::vector<double> other_energies;  ///< The same.

@@ -1,16 +1,22 @@
 #include "reference/tail.hpp"
 
 #include <cmath>
+#include <map>
 #include <numbers>
 
 namespace nbtwin::reference {
 namespace {
 
-/// With LJ-PME, c6 is what the mesh lacks.
-LjPair mean_pair(const Model& model, const std::vector<std::int32_t>& types) {
+struct MeanPair {
+  LjPair lj;                                        ///< With LJ-PME, c6 is what the mesh lacks.
+  std::map<std::pair<int, int>, double> further{};  ///< The share of the pairs that have each.
+};
+
+MeanPair mean_pair(const Model& model, const std::vector<std::int32_t>& types) {
   const bool mesh = model.settings.lj.method == LjMethod::pme;
   LjPair sum;
   double count = 0;
+  std::map<std::pair<int, int>, double> further;
   std::vector<std::int32_t> population(model.system.type_count);
   for (const std::int32_t type : types) ++population[type];
   for (std::int32_t i = 0; i < model.atoms(); ++i) {
@@ -25,9 +31,13 @@ LjPair mean_pair(const Model& model, const std::vector<std::int32_t>& types) {
       sum.c6 += partners[type] * (pair.c6 - on_mesh);
       sum.c12 += partners[type] * pair.c12;
       count += partners[type];
+      if (model.further.contains(std::minmax(own, type)))
+        further[std::minmax(own, type)] += partners[type];
     }
   }
-  return count == 0 ? LjPair{} : LjPair{sum.c6 / count, sum.c12 / count};
+  if (count == 0) return {};
+  for (auto& [pair, share] : further) share /= count;
+  return {{sum.c6 / count, sum.c12 / count}, further};
 }
 
 /// Three-point Gauss-Legendre on many panels. It never evaluates an end, where `f` may jump.
@@ -48,8 +58,7 @@ double integrate(Function f, double from, double to) {
 /// The integral of f(r) over space, in the pieces on which it is smooth.
 template <class Function>
 double integrate_space(Function f, const LjSettings& lj) {
-  const bool switched =
-      lj.modifier == LjModifier::force_switch || lj.modifier == LjModifier::potential_switch;
+  const bool switched = lj.modifier > LjModifier::potential_shift;
   const double knot = switched ? lj.switch_from : 0;
   const auto shell = [&](double r) { return 4 * std::numbers::pi * r * r * f(r); };
   const auto inverted = [&](double u) { return shell(1 / u) / (u * u); };
@@ -64,16 +73,22 @@ Tail::Tail(const Model& model)
   const LjSettings& lj = model.settings.lj;
   if (lj.dispersion_correction == DispersionCorrection::none) return;
   const auto& [a, b] = model.states;
-  states_.fill(integrals_of(mean_pair(model, a.types), lj));
-  if (b.types != a.types) states_[1] = integrals_of(mean_pair(model, b.types), lj);
+  states_.fill(integrals_of(model, a.types));
+  if (b.types != a.types) states_[1] = integrals_of(model, b.types);
 }
 
-Tail::Integrals Tail::integrals_of(const LjPair& mean, const LjSettings& lj) {
+Tail::Integrals Tail::integrals_of(const Model& model, const std::vector<std::int32_t>& types) {
+  const LjSettings& lj = model.settings.lj;
+  const MeanPair mean = mean_pair(model, types);
   using enum DispersionCorrection;
   const DispersionCorrection kind = lj.dispersion_correction;
-  const double c12 = kind == energy || kind == energy_and_pressure ? 0 : mean.c12;
+  const bool with_repulsion = kind == all_energy || kind == all_energy_and_pressure;
   const auto removed = [&](double r) {
-    return c12 * removed_part(12, r, lj) - mean.c6 * removed_part(6, r, lj);
+    Radial sum = (with_repulsion ? mean.lj.c12 : 0) * removed_part(12, r, lj) -
+                 mean.lj.c6 * removed_part(6, r, lj);
+    for (const auto& [pair, share] : mean.further)
+      sum = sum + share * model.further.at(pair).removed(r, lj, with_repulsion);
+    return sum;
   };
   Integrals integrals{.energy = integrate_space([&](double r) { return removed(r).value; }, lj),
                       .energy_at_contact = removed(0).value};
@@ -98,6 +113,7 @@ void Tail::add(double volume, Sums& sums) const {
   sums.virial += atoms_ / 2 * density * virial / 3 * Matrix::Identity();
   sums.add_linear(&Lambdas::lj, rise);
   for (double& share : sums.atom_energies) share += energy / atoms_;
+  for (Matrix& share : sums.atom_virials) share += density * virial / 6 * Matrix::Identity();
 }
 
 }  // namespace nbtwin::reference

@@ -1,3 +1,4 @@
+// The reference's dispersion correction.
 #pragma once
 
 #include "reference/sums.hpp"
@@ -18,7 +19,8 @@ class Tail {
     double virial = 0;  ///< The same.
     double energy_at_contact = 0;
   };
-  [[nodiscard]] static Integrals integrals_of(const LjPair& mean, const LjSettings& lj);
+  [[nodiscard]] static Integrals integrals_of(const Model& model,
+                                              const std::vector<std::int32_t>& types);
 
   double atoms_;
   double lambda_;

@@ -1,3 +1,4 @@
+// Reads and writes captures: files with one step, for `nbtwin replay`.
 #pragma once
 
 #include <filesystem>
@@ -12,7 +13,7 @@
 namespace nbtwin::verify {
 
 /// One step's input, and what it did about the lists.
-struct Moment {
+struct StepInput {
   std::vector<Vec3> positions;
   Box box;
   Renewal renewal = Renewal::search;
@@ -22,11 +23,11 @@ struct Moment {
 class History {
  public:
   /// The first must be a search. A step may be added again once its renewal is known.
-  void add(Moment moment);
-  [[nodiscard]] const std::vector<Moment>& moments() const { return moments_; }
+  void add(StepInput input);
+  [[nodiscard]] const std::vector<StepInput>& inputs() const { return inputs_; }
 
  private:
-  std::vector<Moment> moments_;
+  std::vector<StepInput> inputs_;
 };
 
 /// A failing step. It holds inputs alone, so any backend of any later release can run it.
@@ -34,7 +35,7 @@ struct Capture {
   std::string finding;  ///< What went wrong, for people.
   System system;
   Settings settings;  ///< Those that decide the results; none that choose where to compute.
-  std::vector<Moment> moments;
+  std::vector<StepInput> inputs;
   bool atom_values = false;  ///< Whether the step asked for potentials, fields or atoms' energies.
   Terms terms = Terms::all;
 };

@@ -1,3 +1,4 @@
+// The checksum of results, pins and captures.
 #pragma once
 
 #include <bit>
@@ -27,9 +28,8 @@ class Checksum {
     return *this;
   }
   Checksum& add(const Energies& e) {
-    add(e.lj_short).add(e.lj_14).add(e.dispersion_correction);
-    add(e.coulomb_short).add(e.coulomb_reciprocal).add(e.coulomb_14);
-    return e.lj_reciprocal != 0 ? add(e.lj_reciprocal) : *this;
+    for (const EnergyTerm& term : energy_terms) add(e.*term.member);
+    return *this;
   }
   [[nodiscard]] std::uint64_t value() const { return hash_; }
 

@@ -4,11 +4,8 @@
 
 #include <algorithm>
 
-#include "cpu/processor.hpp"
-#include "engine/access.hpp"
-#include "engine/float_environment.hpp"
-#include "engine/validation.hpp"
-#include "verify/list_state.hpp"
+#include "base/float_environment.hpp"
+#include "plan/validation.hpp"
 
 namespace nbtwin::verify {
 
@@ -19,35 +16,6 @@ std::string describe(Stage stage, const Difference& difference) {
 
 Comparison::Comparison(Pipeline& first, Pipeline& second) : pipelines_{&first, &second} {
   for (Results& results : results_) results.forces.resize(first.plan().topology->atom_count());
-}
-
-Comparison::Comparison(const System& system, const Settings& settings,
-                       const std::array<Target, 2>& targets, const std::vector<Vec3>& positions,
-                       const Box& box) {
-  // The backend that can make choices goes first.
-  const std::size_t chooser = targets[0].backend == BackendKind::reference ? 1 : 0;
-  if (targets[chooser].backend == BackendKind::reference) {
-    throw Error(ErrorKind::input, "only one of the two backends can be the reference");
-  }
-  Settings chosen = settings;
-  for (const std::size_t side : {chooser, 1 - chooser}) {
-    chosen.backend = targets[side].backend;
-    chosen.simd = targets[side].simd;
-    engines_[side] = std::make_unique<Engine>(system, chosen);
-    Engine& engine = *engines_[side];
-    if (chosen.backend == BackendKind::cuda && engine.info().backend != BackendKind::cuda) {
-      throw Error(ErrorKind::device, "no GPU would be compared; " + engine.info().note);
-    }
-    results_[side].forces.resize(positions.size());
-    Results& results = results_[side];
-    engine.compute(positions, box, {results.forces, &results.energies, &results.virial});
-    chosen = engine.settings();
-    pipelines_[side] = dynamic_cast<Pipeline*>(&EngineAccess::backend(engine));
-    if (pipelines_[side] == nullptr) continue;
-    // Back to before that step, or its faults would be blamed on the next one's `load`.
-    ListState(*cpu::open_processor({.threads = 1})->load(pipelines_[side]->shared_plan()))
-        .restore(pipelines_[side]->executor());
-  }
 }
 
 const Plan& Comparison::plan() const {
@@ -115,7 +83,7 @@ std::optional<Divergence> Comparison::step(const std::vector<Vec3>& positions, c
       if (pipelines_[side] != nullptr) {
         pipelines_[side]->compute(steps[side]);
       } else {
-        engines_[side]->compute(positions, box, steps[side].outputs);
+        reference_->compute(positions, box, steps[side].outputs);
       }
     }
     settle_renewal(positions, box, std::nullopt);

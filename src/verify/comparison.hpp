@@ -1,3 +1,4 @@
+// Two backends in lockstep.
 #pragma once
 
 #include <array>
@@ -9,11 +10,6 @@
 #include "verify/judge.hpp"
 
 namespace nbtwin::verify {
-
-struct Target {
-  BackendKind backend = BackendKind::cpu;
-  Simd simd = Simd::automatic;
-};
 
 struct Divergence {
   std::int64_t step;
@@ -44,10 +40,7 @@ struct StageRecord {
 /// is compared by its results alone.
 class Comparison {
  public:
-  /// Takes one step on each, so that both have made the same choices and bad input shows at once.
-  Comparison(const System& system, const Settings& settings, const std::array<Target, 2>& targets,
-             const std::vector<Vec3>& positions, const Box& box);
-  /// Of two pipelines that have the same plan and lists. There is no `engine` then.
+  /// Of two pipelines that have the same plan and lists.
   Comparison(Pipeline& first, Pipeline& second);
 
   /// After a divergence the step is unfinished, and no other may follow.
@@ -57,7 +50,7 @@ class Comparison {
 
   /// Of the first backend, in the last step.
   [[nodiscard]] const Results& results() const { return results_[0]; }
-  [[nodiscard]] const Engine& engine(std::size_t side) const { return *engines_[side]; }
+
   [[nodiscard]] const std::array<StageRecord, stage_count>& records() const { return records_; }
   [[nodiscard]] std::int64_t steps() const { return steps_; }
   /// Up to the last step that was begun.
@@ -66,15 +59,19 @@ class Comparison {
   /// Called with the second backend after each of its stages, before the comparison.
   std::function<void(Stage, Pipeline&, Results&)> after_stage;
 
+ protected:
+  Comparison() = default;
+
+  std::array<Pipeline*, 2> pipelines_{};  ///< Null for the reference.
+  Engine* reference_ = nullptr;
+  std::array<Results, 2> results_;
+
  private:
   [[nodiscard]] const Plan& plan() const;
   void settle_renewal(const std::vector<Vec3>& positions, const Box& box,
                       std::optional<Renewal> forced);
   [[nodiscard]] std::optional<Divergence> note(Stage stage, const Verdict& verdict);
 
-  std::array<std::unique_ptr<Engine>, 2> engines_;
-  std::array<Pipeline*, 2> pipelines_{};  ///< Null for the reference.
-  std::array<Results, 2> results_;
   std::array<StageRecord, stage_count> records_{};
   std::int64_t steps_ = 0;
   History history_;

@@ -4,9 +4,8 @@
 #include <cmath>
 #include <span>
 
-#include "engine/pme_error.hpp"
-#include "extras/open_space.hpp"
-#include "extras/tables.hpp"
+#include "plan/open_space.hpp"
+#include "plan/pme_error.hpp"
 
 namespace nbtwin::verify {
 namespace {
@@ -38,9 +37,8 @@ Judge::Judge(const Plan& plan, const Box& box, const std::vector<Vec3>& position
              bool against_reference)
     : plan_(plan),
       box_(box),
-      frame_(make_frame(
-          plan,
-          box != Box{} ? box : extras::OpenSpace(positions, plan.settings.coulomb.cutoff).box)),
+      geometry_(make_geometry(
+          plan, box != Box{} ? box : OpenSpace(positions, plan.settings.coulomb.cutoff).box)),
       positions_(positions),
       against_reference_(against_reference),
       spacing_(
@@ -50,41 +48,40 @@ Judge::Judge(const Plan& plan, const Box& box, const std::vector<Vec3>& position
       tolerance_(plan.settings.exact ? 0 : fast_tolerance) {
   if (!against_reference) return;
   // The positions themselves are then rounded on one side only, and r^-13 magnifies that.
-  tolerance_ = fast_tolerance + 13 * frame_.rounding / spacing_;
+  tolerance_ = fast_tolerance + 13 * geometry_.rounding / spacing_;
   const Topology& t = *plan.topology;
-  const extras::Tables& tables = *t.tables;
+  const auto& [in_a, in_b] = t.in_state;
   if (plan.has_charge_mesh()) {
-    double in_state_b = 0;
-    for (const double q : tables.charge[1]) in_state_b += q * q;
-    const double error = error_of_mesh(plan, box, plan.potentials.exclusion.beta,
-                                       std::max(t.squared_charge, in_state_b));
+    const double error = error_of_mesh(plan, box, plan.pairs.exclusion.beta,
+                                       std::max(in_a.squared_charge, in_b.squared_charge));
     mesh_error_ = t.largest_charge * error;
     field_error_ = std::sqrt(t.coulomb_constant) * error;
   }
-  if (const double beta = plan.potentials.grid.beta; beta > 0) {
+  if (const double beta = plan.pairs.pair.vdw.beta; beta > 0) {
     // No wave of LJ-PME is stronger than that of charges whose squares are c6 times this.
     const double as_charge = std::pow(beta, 5) / (2 * elementary::inverse_sqrt_pi);
-    mesh_error_ += std::sqrt(as_charge) * std::ranges::max(tables.root_c6) *
-                   error_of_mesh(plan, box, beta, as_charge * std::ranges::max(tables.c6_sum));
+    mesh_error_ +=
+        std::sqrt(as_charge) * std::ranges::max(t.vdw.root) *
+        error_of_mesh(plan, box, beta, as_charge * std::max(in_a.squared_root, in_b.squared_root));
   }
 }
 
 double Judge::least_size(Rounding rounding) const {
   if (rounding != Rounding::force && rounding != Rounding::energy) return 0;
   const Topology& t = *plan_.topology;
-  const double energy =
-      t.mean_abs_charge * t.mean_abs_charge / spacing_ + 6 * t.mean_abs_c6 / std::pow(spacing_, 6);
+  const double energy = t.mean_abs_charge * t.mean_abs_charge / spacing_ +
+                        6 * t.vdw.mean_at_cutoff * std::pow(plan_.settings.lj.cutoff / spacing_, 6);
   return rounding == Rounding::force ? energy / spacing_ : energy * std::sqrt(t.atom_count());
 }
 
 bool Judge::has_pair_on_cutoff(std::int32_t atom) const {
-  const auto in_box = [&](const Vec3& x) { return wrap(frame_, {x[0], x[1], x[2]}).x; };
-  const extras::SiteTable& table = plan_.topology->tables->sites;
+  const auto in_box = [&](const Vec3& x) { return wrap(geometry_, {x[0], x[1], x[2]}).x; };
+  const SiteTable& table = plan_.topology->sites;
   std::vector<Vec3> positions = positions_;
   table.construct(positions, box_);
   std::vector sources{atom};
-  for (const extras::Site& site : table.sites) {
-    const auto is_source = [&](const extras::SiteAnchor& anchor) {
+  for (const Site& site : table.sites) {
+    const auto is_source = [&](const SiteAnchor& anchor) {
       return std::ranges::count(sources, anchor.atom) > 0;
     };
     if (std::ranges::any_of(std::span(table.anchors).subspan(site.first, site.count), is_source))
@@ -93,9 +90,9 @@ bool Judge::has_pair_on_cutoff(std::int32_t atom) const {
   return std::ranges::any_of(sources, [&](std::int32_t source) {
     const Float3 own = in_box(positions[source]);
     return std::ranges::any_of(positions, [&](const Vec3& other) {
-      const double r = std::sqrt(norm2(nearest_image(frame_.lattice, own - in_box(other))));
+      const double r = std::sqrt(norm2(nearest_image(geometry_.lattice, own - in_box(other))));
       return std::min(std::abs(r - plan_.settings.coulomb.cutoff),
-                      std::abs(r - plan_.settings.lj.cutoff)) < 0.2 * frame_.rounding;
+                      std::abs(r - plan_.settings.lj.cutoff)) < 0.2 * geometry_.rounding;
     });
   });
 }

@@ -1,3 +1,4 @@
+// Decides whether two backends' outputs of a stage agree.
 #pragma once
 
 #include <optional>
@@ -39,7 +40,7 @@ class Judge {
 
   const Plan& plan_;
   Box box_;
-  Frame frame_;
+  Geometry geometry_;
   const std::vector<Vec3>& positions_;
   bool against_reference_;
   double spacing_;

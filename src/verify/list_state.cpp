@@ -21,6 +21,8 @@ void ListState::for_each_array(Self& self, const Workspace& w, const ListStorage
   use(self.bounds_, w.bounds, slots / cluster_size);
   use(self.outer_headers_, w.outer, slots / cluster_size);
   use(self.inner_headers_, w.inner, slots / cluster_size);
+  use(self.perturbed_lists_, w.perturbed_lists,
+      std::size_t{perturbed_strands} * w.topology.perturbed_count);
   use(self.outer_, storage.outer, self.words_);
   use(self.inner_, storage.inner, self.words_);
 }
@@ -49,13 +51,13 @@ ListState::ListState(Executor& from, bool with_charges)
 void ListState::restore(Executor& to) const {
   const Workspace& w = to.workspace();
   to.reserve_lists(words_ / chunk_size);
-  to.write(w.state, state_);
+  State state = state_;
+  state.generation = w.topology.generation;
+  to.write(w.state, state);
   for_each_array(
       *this, w, to.read(w.storage),
       [&](const auto& copy, auto* array, std::size_t /*count*/) { to.write(array, copy); });
-  // NOLINTNEXTLINE(cppcoreguidelines-pro-type-const-cast): those that change are the workspace's
-  // own
-  to.write(const_cast<float*>(w.topology.charge), charges_);
+  to.write(w.topology.charge, charges_);
   to.adopt_lists();
 }
 

@@ -1,9 +1,10 @@
+// Copies the sorted atoms and the lists from one executor to another.
 #pragma once
 
 #include <cstddef>
 #include <vector>
 
-#include "engine/executor.hpp"
+#include "backend/executor.hpp"
 #include "verify/capture.hpp"
 
 namespace nbtwin::verify {
@@ -42,6 +43,7 @@ class ListState {
   std::vector<std::uint32_t> weight_;
   std::vector<Bounds> bounds_;
   std::vector<ListHeader> outer_headers_, inner_headers_;
+  std::vector<PerturbedList> perturbed_lists_;
   std::vector<Entry> outer_, inner_;
 };
 

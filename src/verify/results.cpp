@@ -2,8 +2,7 @@
 
 #include <algorithm>
 
-#include "extras/atom_jobs.hpp"
-#include "extras/site_table.hpp"
+#include <cstring>
 
 namespace nbtwin::verify {
 namespace {
@@ -14,43 +13,22 @@ T* sized(std::vector<T>& values, bool wanted, std::size_t count) {
   return values.empty() ? nullptr : values.data();
 }
 
-std::vector<double> to_host(const AtomValues& given, Processor& processor, Stream stream) {
-  std::vector<double> bytes(given.count);
-  Charges from(bytes);
-  from.precision = given.precision;
-  if (given.memory == Memory::host) {
-    from.data = given.data;
-  } else if (given.count > 0) {
-    processor.transfer(bytes.data(), given.data, extent_in_bytes(given), stream);
-  }
-  std::vector<double> values(given.count);
-  for (int atom = 0; atom < std::ssize(values); ++atom)
-    values[atom] = extras::read_value(from, atom);
-  return values;
+/// An output's numbers, to be read.
+template <class Value>
+Charges numbers_of(const Scalars<void, Value>& given) {
+  Charges view(static_cast<const double*>(given.data), given.count * sizeof(Value) / sizeof(double),
+               given.memory);
+  view.precision = given.precision;
+  return view;
 }
 
 void round_to_float(double& value) { value = static_cast<float>(value); }
-void round_to_float(Vec3& vector) {
-  for (double& part : vector) round_to_float(part);
+template <class Part>
+void round_to_float(std::array<Part, 3>& parts) {
+  for (Part& part : parts) round_to_float(part);
 }
 
 }  // namespace
-
-std::vector<Vec3> to_host(const Positions& given, Processor* processor, Stream stream) {
-  Positions from = given;
-  std::vector<double> copy;
-  if (given.memory == Memory::device && given.count > 0) {
-    copy.resize(divide_up(extent_in_bytes(given), sizeof(double)));
-    processor->transfer(copy.data(), given.data, extent_in_bytes(given), stream);
-    from.data = copy.data();
-  }
-  std::vector<Vec3> vectors(given.count);
-  for (std::size_t atom = 0; atom < given.count; ++atom) {
-    const auto [x, y, z] = read_position(from, static_cast<std::int32_t>(atom));
-    vectors[atom] = {x, y, z};
-  }
-  return vectors;
-}
 
 Outputs Results::outputs(const Plan& plan, const Wanted& wanted) {
   const Topology& t = *plan.topology;
@@ -62,6 +40,7 @@ Outputs Results::outputs(const Plan& plan, const Wanted& wanted) {
   sized(potentials, per_atom, atoms);
   sized(fields, per_atom, atoms);
   sized(atom_energies, per_atom, atoms);
+  sized(atom_virials, per_atom, atoms);
   return {.forces = forces,
           .energies = wanted.totals ? &energies : nullptr,
           .virial = wanted.totals ? &virial : nullptr,
@@ -72,7 +51,8 @@ Outputs Results::outputs(const Plan& plan, const Wanted& wanted) {
           .group_energies = sized(groups, wanted.totals, group_count * group_count),
           .dv_dlambda = sized(dv_dlambda, per_state, 1),
           .other_energies =
-              sized(other_energies, per_state, plan.settings.free_energy.other_states.size())};
+              sized(other_energies, per_state, plan.settings.free_energy.other_states.size()),
+          .atom_virials = per_atom ? AtomVirials(atom_virials) : AtomVirials()};
 }
 
 Outputs Results::outputs_like(const Plan& plan, const Outputs& given) {
@@ -92,10 +72,11 @@ Outputs Results::outputs_like(const Plan& plan, const Outputs& given) {
           sized(groups, given.group_energies != nullptr, group_count * group_count),
           sized(dv_dlambda, given.dv_dlambda != nullptr, 1),
           sized(other_energies, given.other_energies != nullptr,
-                plan.settings.free_energy.other_states.size())};
+                plan.settings.free_energy.other_states.size()),
+          like(atom_virials, given.atom_virials)};
 }
 
-void Results::read(const Plan& plan, const Step& step, Processor& processor) {
+void Results::read(const Plan& plan, const Step& step, DeviceMemory* device) {
   const Outputs& given = step.outputs;
   const Outputs own = outputs_like(plan, given);
   const auto fetch = [&]<class T>(T* to, const T* from, std::size_t count) {
@@ -103,7 +84,8 @@ void Results::read(const Plan& plan, const Step& step, Processor& processor) {
     if (given.totals_memory == Memory::host) {
       std::copy_n(from, count, to);
     } else {
-      processor.transfer(to, from, count * sizeof(T), step.stream);
+      device->copy(to, from, count * sizeof(T), step.stream);
+      device->synchronize(step.stream);
     }
   };
   fetch(own.energies, given.energies, 1);
@@ -111,10 +93,14 @@ void Results::read(const Plan& plan, const Step& step, Processor& processor) {
   fetch(own.group_energies, given.group_energies, groups.size());
   fetch(own.dv_dlambda, given.dv_dlambda, 1);
   fetch(own.other_energies, given.other_energies, other_energies.size());
-  forces = to_host(extras::readable(given.forces), &processor, step.stream);
-  fields = to_host(extras::readable(given.fields), &processor, step.stream);
-  potentials = to_host(given.potentials, processor, step.stream);
-  atom_energies = to_host(given.atom_energies, processor, step.stream);
+  forces = to_host(readable(given.forces), device, step.stream);
+  fields = to_host(readable(given.fields), device, step.stream);
+  potentials = to_host(numbers_of(given.potentials), device, step.stream);
+  atom_energies = to_host(numbers_of(given.atom_energies), device, step.stream);
+  const std::vector<double> virials = to_host(numbers_of(given.atom_virials), device, step.stream);
+  if (!virials.empty())
+    std::memcpy(static_cast<void*>(atom_virials.data()), virials.data(),
+                virials.size() * sizeof(double));
 }
 
 void Results::round_like(const Outputs& given) {
@@ -126,6 +112,7 @@ void Results::round_like(const Outputs& given) {
   round(fields, given.fields.precision);
   round(potentials, given.potentials.precision);
   round(atom_energies, given.atom_energies.precision);
+  round(atom_virials, given.atom_virials.precision);
 }
 
 }  // namespace nbtwin::verify

@@ -1,8 +1,9 @@
+// Arrays for all that a step can give.
 #pragma once
 
 #include <vector>
 
-#include "engine/executor.hpp"
+#include "step/staging.hpp"
 
 namespace nbtwin::verify {
 
@@ -10,7 +11,8 @@ namespace nbtwin::verify {
 struct Wanted {
   /// Energies, the virial, and what the system has of groups and states.
   bool totals = true;
-  /// Potentials, fields and energies. A system with a `charge_limit` gives them with its totals.
+  /// Potentials, fields, energies and virials. A system with a `charge_limit` gives them with its
+  /// totals.
   bool atom_values = false;
   Terms terms = Terms::all;
 };
@@ -22,6 +24,7 @@ struct Results {
   Virial virial{};
   std::vector<double> potentials, atom_energies;
   std::vector<Vec3> fields;
+  std::vector<Virial> atom_virials;
   std::vector<GroupEnergies> groups;
   std::vector<Lambdas> dv_dlambda;
   std::vector<double> other_energies;
@@ -30,14 +33,10 @@ struct Results {
   [[nodiscard]] Outputs outputs(const Plan& plan, const Wanted& wanted = {});
   /// The same, to stand in for a caller's.
   [[nodiscard]] Outputs outputs_like(const Plan& plan, const Outputs& given);
-  /// Takes what the caller's buffers hold now. `processor` is needed for device memory.
-  void read(const Plan& plan, const Step& step, Processor& processor);
+  /// Takes what the caller's buffers hold now. `device` is needed for device memory.
+  void read(const Plan& plan, const Step& step, DeviceMemory* device);
   /// As the caller's buffers would.
   void round_like(const Outputs& given);
 };
-
-/// `processor` is needed for device memory.
-[[nodiscard]] std::vector<Vec3> to_host(const Positions& given, Processor* processor,
-                                        Stream stream);
 
 }  // namespace nbtwin::verify

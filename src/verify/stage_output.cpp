@@ -3,17 +3,20 @@
 #include <fmt/format.h>
 
 #include <algorithm>
+#include <cmath>
 #include <memory>
-
-#include "extras/extras.hpp"
 
 namespace nbtwin::verify {
 namespace {
 
 constexpr std::array axis_names{"x", "y", "z"};
-constexpr std::array tally_names{
-    "coulomb_short", "lj_short", "coulomb_14", "lj_14", "coulomb_reciprocal", "r f xx", "r f xy",
-    "r f xz",        "r f yy",   "r f yz",     "r f zz"};
+constexpr std::array element_names{"xx", "xy", "xz", "yy", "yz", "zz"};
+
+std::vector<std::string> energy_names() {
+  std::vector<std::string> names(energy_terms.size());
+  std::ranges::transform(energy_terms, names.begin(), &EnergyTerm::name);
+  return names;
+}
 
 Field named(std::string name, std::vector<double> values, std::vector<std::string> names,
             Rounding rounding = Rounding::none) {
@@ -43,9 +46,23 @@ Field per_atom(std::string name, const std::vector<double>& values) {
           Rounding::force};
 }
 
-Field numbered(std::string name, std::vector<double> values) {
+Field per_atom(std::string name, const std::vector<Virial>& tensors) {
+  Field field{std::move(name),
+              {},
+              [](std::size_t k) {
+                return atom_place(static_cast<std::int32_t>(k / 9),
+                                  fmt::format("{}{}", axis_names[k / 3 % 3], axis_names[k % 3]));
+              },
+              Rounding::force};
+  for (const Virial& tensor : tensors) {
+    for (const Vec3& row : tensor) field.values.insert(field.values.end(), row.begin(), row.end());
+  }
+  return field;
+}
+
+Field numbered(std::string name, std::vector<double> values, Rounding rounding = Rounding::energy) {
   return {std::move(name), std::move(values),
-          [](std::size_t k) { return Place{fmt::format("number {}", k)}; }, Rounding::energy};
+          [](std::size_t k) { return Place{fmt::format("number {}", k)}; }, rounding};
 }
 
 std::vector<double> read_tallies(Executor& executor) {
@@ -77,22 +94,17 @@ class Reader {
       case Stage::sort:
         return sorted();
       case Stage::list:
-        return lists(w_.outer, executor_.read(w_.storage).outer, {});
+        return lists(w_.outer, executor_.read(w_.storage).outer, perturbed_lists());
       case Stage::prune:
         return lists(w_.inner, executor_.read(w_.storage).inner,
                      {points("anchor", w_.prune_anchor)});
       case Stage::spread:
-        return {grid("charge", mesh_.charge, mesh_.size.z, 1, Rounding::none)};
       case Stage::fft:
-        return {spectrum()};
       case Stage::solve:
-        return {spectrum(), tallies()};
       case Stage::ifft:
-        return {grid("potential", mesh_.potential, mesh_.size.z, 1, Rounding::grid)};
-      case Stage::extras:
-        return {forces(), extra_sums(), atom_values()};
+        return grids(stage);
       default:
-        return {forces(), tallies()};
+        return sums();
     }
   }
 
@@ -203,47 +215,90 @@ class Reader {
     return fields;
   }
 
-  Field forces() {
-    const std::size_t pitch = w_.slot_capacity;
-    const auto fast = executor_.read(w_.force, w_.force != nullptr ? slots_ : 0);
-    const auto exact = executor_.read(w_.exact_force, w_.force != nullptr ? 0 : 3 * pitch);
-    Field field = per_slot("force", {"x", "y", "z"}, [&](std::size_t slot, int k) {
-      return exact.empty() ? fast[slot].xyz()[k] : from_fixed(exact[k * pitch + slot]);
+  std::vector<Field> perturbed_lists() {
+    if (w_.topology.perturbed_count == 0) return {};
+    const ListStorage storage = executor_.read(w_.storage);
+    const auto words =
+        executor_.read(storage.outer, std::min(state_.list_chunks, storage.capacity) * chunk_size);
+    std::vector<double> values;
+    for (const auto [first_chunk, count] : executor_.read(
+             w_.perturbed_lists, std::size_t{perturbed_strands} * w_.topology.perturbed_count)) {
+      values.push_back(count);
+      const std::size_t first = std::size_t{first_chunk} * chunk_size;
+      for (std::size_t k = first; k < std::min(first + count, words.size()); ++k)
+        values.push_back(words[k]);
+    }
+    return {numbered("perturbed lists", values, Rounding::none)};
+  }
+
+  /// `parts` names the first so many of the plane's sums.
+  Field plane(std::string name, int which, std::vector<std::string> parts) {
+    const SlotSums& sums = w_.sums;
+    const auto fast = executor_.read(sums.fast[which], sums.is_exact() ? 0 : slots_);
+    const auto exact =
+        executor_.read(sums.exact[which], sums.is_exact() ? SlotSums::plane_width * sums.pitch : 0);
+    Field field = per_slot(std::move(name), std::move(parts), [&](std::size_t slot, int k) {
+      if (sums.is_exact()) return from_fixed(exact[k * sums.pitch + slot]);
+      const double value = k < 3 ? fast[slot].xyz()[k] : fast[slot].w;
+      // An atom without charge may sit on a charge, unless its field is asked for.
+      return which == field_plane && !(std::abs(value) < largest_exact_force) ? 0 : value;
     });
     field.rounding = Rounding::force;
     return field;
   }
 
-  Field tallies() {
-    return named("sum", read_tallies(executor_), {tally_names.begin(), tally_names.end()},
-                 Rounding::energy);
-  }
-
-  Field extra_sums() {
-    const auto place = [](std::size_t k) {
-      constexpr std::array further{"lj_reciprocal", "Coulomb slope", "LJ slope", "Coulomb dV/dl",
-                                   "LJ dV/dl"};
-      if (k < tally_count) return Place{tally_names[k]};
-      return Place{k < extras::total_count
-                       ? further[k - tally_count]
-                       : fmt::format("number {} of states and groups", k - extras::total_count)};
-    };
-    return {"sum", pipeline_.extras().totals(), place, Rounding::energy};
-  }
-
-  Field atom_values() {
-    constexpr std::array parts{"potential", "field x", "field y", "field z", "energy"};
-    Field field{"value",
-                {},
-                [=](std::size_t k) {
-                  return atom_place(static_cast<std::int32_t>(k / parts.size()),
-                                    parts[k % parts.size()]);
-                },
-                Rounding::force};
-    for (const extras::AtomResult& atom : pipeline_.extras().atom_results()) {
-      field.values.insert(field.values.end(), std::begin(atom.value), std::end(atom.value));
+  std::vector<Field> sums() {
+    const Request& request = pipeline_.request();
+    std::vector<std::string> parts{"x", "y", "z"};
+    if (request.atom_values) parts.emplace_back("energy");
+    std::vector fields{plane("force", force_plane, parts), tallies()};
+    if (request.atom_values)
+      fields.push_back(plane("field", field_plane, {"x", "y", "z", "potential"}));
+    if (request.atom_virials) {
+      fields.push_back(
+          plane("r f", diagonal_plane,
+                {element_names.begin(), element_names.begin() + SlotSums::plane_width}));
+      fields.push_back(plane("r f", across_plane,
+                             {element_names.begin() + SlotSums::plane_width, element_names.end()}));
     }
-    return field;
+    if (request.states) {
+      auto words = executor_.read(w_.wide.data, w_.wide.size());
+      const WideSums copy{words.data(), w_.wide.count, w_.wide.copies};
+      std::vector<double> values(copy.count);
+      for (int index = 0; index < copy.count; ++index) values[index] = copy.value(index);
+      fields.push_back(numbered("sums of the states", values));
+    }
+    if (request.groups) {
+      const auto copies = executor_.read(w_.group_tallies.data, w_.group_tallies.size());
+      std::vector<double> values(copies.size() / w_.group_tallies.copies);
+      for (std::size_t k = 0; k < copies.size(); ++k) values[k % values.size()] += copies[k];
+      fields.push_back(numbered("sums of the groups", values));
+    }
+    return fields;
+  }
+
+  Field tallies() {
+    std::vector<std::string> names = energy_names();
+    for (const char* element : element_names) names.push_back(fmt::format("r f {}", element));
+    names.insert(names.end(), {"Coulomb slope", "LJ slope"});
+    return named("sum", read_tallies(executor_), names, Rounding::energy);
+  }
+
+  std::vector<Field> grids(Stage stage) {
+    std::vector<Field> fields;
+    for (int channel = 0; channel < pipeline_.channels(); ++channel) {
+      const MeshView one = mesh_.of_channel(channel);
+      if (stage == Stage::spread) {
+        fields.push_back(grid("charge", one.charge, one.size.z, 1, Rounding::none));
+      } else if (stage == Stage::ifft) {
+        fields.push_back(grid("potential", one.potential, one.size.z, 1, Rounding::grid));
+      } else {
+        fields.push_back(grid("wave", &one.spectrum->re, one.waves_z(), 2, Rounding::grid));
+      }
+      if (channel > 0) fields.back().name += fmt::format(" in channel {}", channel);
+    }
+    if (stage == Stage::solve) fields.push_back(tallies());
+    return fields;
   }
 
   template <class T>
@@ -257,11 +312,6 @@ class Reader {
                                point % row, parts == 1 ? "" : part)};
     };
     return {std::move(name), {values.begin(), values.end()}, place, rounding};
-  }
-
-  Field spectrum() {
-    return grid("wave", reinterpret_cast<const float*>(mesh_.spectrum), mesh_.waves_z(), 2,
-                Rounding::grid);
   }
 
   Pipeline& pipeline_;
@@ -280,19 +330,13 @@ std::vector<Field> read_output(Pipeline& pipeline, Stage stage) {
 }
 
 std::vector<Field> fields_of(const Results& results) {
-  const Energies& e = results.energies;
-  std::vector totals{e.lj_short,           e.lj_14,     e.dispersion_correction, e.coulomb_short,
-                     e.coulomb_reciprocal, e.coulomb_14};
-  std::vector<std::string> names{
-      "lj_short",           "lj_14",     "dispersion_correction", "coulomb_short",
-      "coulomb_reciprocal", "coulomb_14"};
+  std::vector<std::string> names = energy_names();
+  std::vector<double> totals(names.size());
+  std::ranges::transform(energy_terms, totals.begin(),
+                         [&](const EnergyTerm& term) { return results.energies.*term.member; });
   for (std::size_t k = 0; k < 9; ++k) {
     totals.push_back(results.virial[k / 3][k % 3]);
     names.push_back(fmt::format("virial {}{}", axis_names[k / 3], axis_names[k % 3]));
-  }
-  if (e.lj_reciprocal != 0) {
-    totals.push_back(e.lj_reciprocal);
-    names.emplace_back("lj_reciprocal");
   }
   std::vector<double> groups;
   for (const auto& [lj, lj_14, coulomb, coulomb_14] : results.groups) {
@@ -305,8 +349,8 @@ std::vector<Field> fields_of(const Results& results) {
                      named("total", totals, names, Rounding::energy)};
   for (const Field& further :
        {per_atom("potential", results.potentials), per_atom("field", results.fields),
-        per_atom("energy", results.atom_energies), numbered("groups' energies", groups),
-        numbered("dV/dlambda", slopes),
+        per_atom("energy", results.atom_energies), per_atom("virial", results.atom_virials),
+        numbered("groups' energies", groups), numbered("dV/dlambda", slopes),
         numbered("other states' energies", results.other_energies)}) {
     if (!further.values.empty()) fields.push_back(further);
   }
@@ -322,12 +366,17 @@ void copy_output(Pipeline& from, Pipeline& to, Stage stage) {
   const auto copy = [&](const auto* array, auto* other, std::size_t count) {
     if (count > 0) target.copy(other, source.read(array, count).data(), count * sizeof(*array));
   };
+  const MeshView& mesh = source.mesh();
   if (stage == Stage::fft || stage == Stage::solve) {
-    copy(source.mesh().spectrum, target.mesh().spectrum, source.mesh().waves());
+    copy(mesh.spectrum, target.mesh().spectrum, mesh.channels * mesh.wave_pitch());
   } else if (stage == Stage::ifft) {
-    copy(source.mesh().potential, target.mesh().potential, source.mesh().points());
+    copy(mesh.potential, target.mesh().potential, mesh.channels * mesh.point_pitch());
   } else {
-    copy(source.workspace().force, target.workspace().force, source.workspace().slot_capacity);
+    const SlotSums& sums = source.workspace().sums;
+    for (int plane = 0; plane < plane_count; ++plane) {
+      if (from.request().uses(plane))
+        copy(sums.fast[plane], target.workspace().sums.fast[plane], sums.pitch);
+    }
   }
   std::vector<double> tallies = read_tallies(source);
   tallies.resize(std::size_t{tally_copies} * tally_pitch);

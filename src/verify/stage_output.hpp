@@ -4,7 +4,7 @@
 #include <string>
 #include <vector>
 
-#include "engine/pipeline.hpp"
+#include "step/pipeline.hpp"
 #include "verify/results.hpp"
 
 // What a stage has written, in a form that does not depend on the backend.

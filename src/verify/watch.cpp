@@ -6,20 +6,28 @@
 #include <cmath>
 
 #include "cpu/processor.hpp"
-#include "engine/stage_audit.hpp"
-#include "extras/site_table.hpp"
+#include "plan/site_table.hpp"
+#include "step/stage_audit.hpp"
 
 namespace nbtwin::verify {
+namespace {
+
+bool has_atom_values(const Step& step) {
+  return step.wants_atom_values() || step.outputs.atom_virials.data != nullptr;
+}
+
+}  // namespace
 
 void Watch::compute(Pipeline& pipeline, Processor& processor, const Step& step) {
   const int every = pipeline.plan().settings.debug.check_every;
   before_.reset();
-  moment_.reset();
+  input_.reset();
   if (pipeline.executor().is_recording(step.stream) || calls_++ % std::max(every, 1) != 0) {
     return pipeline.compute(step);
   }
-  Moment& moment = moment_.emplace(
-      Moment{to_host(step.positions, &processor, step.stream), step.box, Renewal::none});
+  StepInput& input = input_.emplace(
+      StepInput{to_host(step.positions, processor.device_memory().get(), step.stream), step.box,
+                Renewal::none});
   pipeline.synchronize(step.stream);
   const ListState& before = before_.emplace(pipeline.executor(), system_.charge_limit > 0);
   if (every == 0) {
@@ -27,7 +35,7 @@ void Watch::compute(Pipeline& pipeline, Processor& processor, const Step& step) 
     return pipeline.synchronize(step.stream);
   }
   if (const std::optional<std::string> difference =
-          check(pipeline, processor, step, before, moment)) {
+          check(pipeline, processor, step, before, input)) {
     const std::string finding = fmt::format("step {} on {} differs from the CPU twin's: {}",
                                             before.steps(), processor.description(), *difference);
     throw Error(ErrorKind::mismatch, finding + ". " + capture(pipeline, step, finding));
@@ -35,12 +43,12 @@ void Watch::compute(Pipeline& pipeline, Processor& processor, const Step& step) 
 }
 
 std::optional<std::string> Watch::check(Pipeline& pipeline, Processor& processor, const Step& step,
-                                        const ListState& before, Moment& moment) {
+                                        const ListState& before, StepInput& input) {
   Executor& executor = pipeline.executor();
   for (const Stage stage : {Stage::sort, Stage::list, Stage::prune}) {
     if (const auto found = before.has_lists() ? audit_output(executor, stage) : std::nullopt) {
       pipeline.forget_lists();
-      moment.renewal = Renewal::search;
+      input.renewal = Renewal::search;
       pipeline.compute(step);
       return fmt::format("an earlier step's stage {}: {}", name(stage), *found);
     }
@@ -48,10 +56,11 @@ std::optional<std::string> Watch::check(Pipeline& pipeline, Processor& processor
   const Plan& plan = pipeline.plan();
   Results expected;
   if (step.outputs.add_forces)
-    expected.forces = to_host(extras::readable(step.outputs.forces), &processor, step.stream);
+    expected.forces =
+        to_host(readable(step.outputs.forces), processor.device_memory().get(), step.stream);
   pipeline.compute(step);
   pipeline.synchronize(step.stream);
-  moment.renewal = executor.read(&executor.workspace().state->renewal);
+  input.renewal = executor.read(&executor.workspace().state->renewal);
 
   if (!twin_ || twin_->shared_plan() != pipeline.shared_plan()) {
     // On the CPU, the narrowest SIMD level is the other backend.
@@ -62,37 +71,37 @@ std::optional<std::string> Watch::check(Pipeline& pipeline, Processor& processor
   }
   before.restore(twin_->executor());
   twin_->set_lambdas(pipeline.lambdas());
-  twin_->compute({moment.positions, moment.box, expected.outputs_like(plan, step.outputs), {}});
+  twin_->compute({input.positions, input.box, expected.outputs_like(plan, step.outputs), {}});
   expected.round_like(step.outputs);
   Results found;
-  found.read(plan, step, processor);
-  const Judge judge(plan, step.box, moment.positions, false);
+  found.read(plan, step, processor.device_memory().get());
+  const Judge judge(plan, step.box, input.positions, false);
   const Verdict verdict = judge(Stage::reduce, fields_of(found), fields_of(expected), true);
   if (!verdict.difference) return std::nullopt;
-  return blame(pipeline, step, before, moment)
+  return blame(pipeline, step, before, input)
       .value_or(describe(Stage::reduce, *verdict.difference) +
                 "; it did not recur with one stage at a time");
 }
 
 /// Takes the step again, stage by stage, and leaves the engine as it was.
 std::optional<std::string> Watch::blame(Pipeline& pipeline, const Step& step,
-                                        const ListState& before, const Moment& moment) {
+                                        const ListState& before, const StepInput& input) {
   const ListState after(pipeline.executor());
   before.restore(pipeline.executor());
   before.restore(twin_->executor());
-  const Wanted wanted{step.wants_totals() || step.wants_further_totals(), step.wants_atom_values(),
+  const Wanted wanted{step.wants_totals() || step.wants_further_totals(), has_atom_values(step),
                       step.outputs.terms};
   const std::optional<Divergence> found =
       Comparison(pipeline, *twin_)
           .step(
-              moment.positions, step.box,
+              input.positions, step.box,
               {.totals = wanted.totals, .atom_values = wanted.atom_values, .terms = wanted.terms});
   if (found && found->stage != Stage::reduce) {
     // The rest of the step clears the sums, on lists that are known to be within bounds.
     after.restore(pipeline.executor());
     Results unused;
     const auto next = static_cast<Stage>(static_cast<int>(found->stage) + 1);
-    pipeline.run({moment.positions, step.box, unused.outputs(pipeline.plan(), wanted), {}},
+    pipeline.run({input.positions, step.box, unused.outputs(pipeline.plan(), wanted), {}},
                  {std::max(next, Stage::pairs), Stage::reduce});
   }
   after.restore(pipeline.executor());
@@ -101,14 +110,14 @@ std::optional<std::string> Watch::blame(Pipeline& pipeline, const Step& step,
 }
 
 std::string Watch::capture(const Pipeline& pipeline, const Step& step, const std::string& finding) {
-  if (!moment_ && step.positions.memory == Memory::device) {
+  if (!input_ && step.positions.memory == Memory::device) {
     return "The positions were lost with the device; NBTWIN_CHECK_EVERY=1 would capture the step";
   }
-  Moment moment = moment_ ? *moment_ : Moment{to_host(step.positions, nullptr, {}), step.box};
+  StepInput input = input_ ? *input_ : StepInput{to_host(step.positions, nullptr, {}), step.box};
   History history =
-      before_ && moment.renewal != Renewal::search ? before_->history(step.box) : History();
-  if (history.moments().empty()) moment.renewal = Renewal::search;
-  history.add(std::move(moment));
+      before_ && input.renewal != Renewal::search ? before_->history(step.box) : History();
+  if (history.inputs().empty()) input.renewal = Renewal::search;
+  history.add(std::move(input));
   Settings settings = pipeline.plan().settings;
   settings.free_energy.lambdas = pipeline.lambdas();
   const double scale = std::sqrt(pipeline.plan().topology->coulomb_constant);
@@ -118,8 +127,8 @@ std::string Watch::capture(const Pipeline& pipeline, const Step& step, const std
   }
   try {
     return fmt::format("The step is in {}, for `nbtwin replay`",
-                       write_capture({finding, system_, settings, history.moments(),
-                                      step.wants_atom_values(), step.outputs.terms},
+                       write_capture({finding, system_, settings, history.inputs(),
+                                      has_atom_values(step), step.outputs.terms},
                                      settings.debug.capture));
   } catch (const Error& error) {
     return fmt::format("The capture failed: {}", error.what());

@@ -1,3 +1,4 @@
+// Compares a running engine with the CPU twin, and captures a failing step.
 #pragma once
 
 #include <memory>
@@ -20,6 +21,7 @@ class Watch {
 
   /// For captures of steps that are not watched.
   void set_charges(const std::vector<double>& charges) { system_.charges = charges; }
+  void set_system(const System& system) { system_ = system; }
 
   /// Writes the step that `compute` was last given, if its positions are still to be had. Returns a
   /// sentence on the outcome.
@@ -29,16 +31,16 @@ class Watch {
  private:
   [[nodiscard]] std::optional<std::string> check(Pipeline& pipeline, Processor& processor,
                                                  const Step& step, const ListState& before,
-                                                 Moment& moment);
+                                                 StepInput& input);
   [[nodiscard]] std::optional<std::string> blame(Pipeline& pipeline, const Step& step,
-                                                 const ListState& before, const Moment& moment);
+                                                 const ListState& before, const StepInput& input);
 
   System system_;
   std::unique_ptr<Pipeline> twin_;
   std::int64_t calls_ = 0;
   // Of the step in hand, if it is a watched one.
   std::optional<ListState> before_;
-  std::optional<Moment> moment_;
+  std::optional<StepInput> input_;
 };
 
 }  // namespace nbtwin::verify

@@ -240,13 +240,14 @@ TEST(CStructs, FromALaterHeaderAreTakenWhileTheirNewFieldsAreZero) {
   EXPECT_EQ(nbtwin_create(&host.system, &newer.known, &host.engine), NBTWIN_OK);
 }
 
-TEST(CStructs, FromTheFirstHeaderAreReadNoFurtherThanItsSize) {
+TEST(CStructs, FromTheFirstReleaseAreReadNoFurtherThanItsSize) {
   Host host(fluid());
   const Result expected = host.compute();
-  host.system.size = offsetof(nbtwin_system, pair_charge_scales);
-  host.settings.size = offsetof(nbtwin_settings, pme_slab);
-  host.step.size = offsetof(nbtwin_step, add_forces);
-  host.system.site_count = host.settings.lj_method = host.step.terms = -1;
+  host.system.size = offsetof(nbtwin_system, buckingham_table);
+  host.settings.size = offsetof(nbtwin_settings, soft_core);
+  host.step.size = offsetof(nbtwin_step, atom_virials);
+  host.system.pair_table_count = host.settings.soft_core = -1;
+  host.step.atom_virials = host.result.forces.data();
   ASSERT_EQ(host.create(), NBTWIN_OK);
   EXPECT_TRUE(identical(host.compute(), expected));
 }

@@ -6,7 +6,7 @@
 #include <sstream>
 
 #include "cli/tool.hpp"
-#include "io/binary_reader.hpp"
+#include "gromacs/binary_reader.hpp"
 
 namespace nbtwin::test {
 namespace {

@@ -49,11 +49,27 @@ TEST_F(Replay, RunsACaptureOnAnyBackend) {
   EXPECT_EQ(run_tool(folder, {"replay", "step", "--backend", "cuda"}).status, 3);
 }
 
-TEST_F(Replay, OpensTheFirstFormat) {
-  const json replayed =
-      report({"replay", NBTWIN_TEST_FILES "/format-1.capture", "--backend", "cpu"});
-  EXPECT_EQ(replayed["checksum"], "cea1440980b2e6dc");
-  EXPECT_EQ(replayed["settings"]["lj"]["modifier"], "force-switch");
+TEST_F(Replay, ReadsAndRunsACaptureOfFormat2) {
+  const std::string file = NBTWIN_TEST_FILES "/format-2.capture";
+  const verify::Capture stored = verify::read_capture(file);
+  const Settings written{
+      .coulomb = {CoulombMethod::pme, 1.1, false, 2, 0, {1e-4, 5, {28, 30, 32}, 0.11, true, true}},
+      .lj = {0.9, LjModifier::none, 0, DispersionCorrection::all_energy, LjMethod::pme, 2e-3},
+      .list = {0.01, 0.002, 0.05, 0.15},
+      .exact = true,
+      .free_energy = {{0.25, 0.5}, {{0, 0}, {1, 0.75}}, 0.5, 2, 0.31, 0.2, true}};
+  EXPECT_EQ(stored.settings, written);
+  EXPECT_EQ(stored.finding, "a stored step");
+  EXPECT_EQ(stored.terms, Terms::short_range);
+  EXPECT_EQ(stored.inputs.at(1).positions.at(0), (Vec3{1, 1, 1.04}));
+  const System& system = stored.system;
+  EXPECT_EQ(system.lj_table.at(3), (LjPair{4e-3, 4e-6}));
+  EXPECT_EQ(system.pairs.at(0).charge_scale, 0.5);
+  EXPECT_EQ(system.perturbed_atoms.at(0).charge, 0.75);
+  EXPECT_EQ(system.perturbed_pairs.at(0).charge_product, 0.25);
+  EXPECT_EQ(system.sites.at(0).parameters[0], 0.25);
+  EXPECT_EQ(system.groups, (std::vector{0, 0, 1, 1, 1}));
+  EXPECT_EQ(report({"replay", file, "--backend", "reference"})["divergence"], nullptr);
 }
 
 TEST_F(Replay, NamesAFileThatIsNoCapture) {

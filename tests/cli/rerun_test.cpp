@@ -7,7 +7,7 @@
 #include <sstream>
 
 #include "cli/tool.hpp"
-#include "io/binary_reader.hpp"
+#include "gromacs/binary_reader.hpp"
 
 namespace nbtwin::test {
 namespace {
@@ -32,7 +32,8 @@ class Rerun : public ::testing::Test {
  protected:
   Rerun() {
     const fs::path files = NBTWIN_TEST_FILES "/../io/tpr";
-    for (const char* name : {"conf.gro", "frames.xtc", "frames-single.trr", "frames-double.trr"}) {
+    for (const char* name :
+         {"conf.gro", "frames.xtc", "frames-single.trr", "frames-double.trr", "index.ndx"}) {
       fs::copy(files / name, folder.path());
     }
     fs::copy(files / "mutate-2026-single.tpr", folder / "topol.tpr");
@@ -90,6 +91,42 @@ class Rerun : public ::testing::Test {
 
   Scratch folder;
 };
+
+TEST_F(Rerun, ADhdlFileHasMdrunsLabelsAndTheTablesNumbers) {
+  std::ignore = forces("--rerun frames.xtc -e e.csv --dhdl dhdl.xvg");
+  const std::string dhdl = folder.read("dhdl.xvg");
+  EXPECT_THAT(dhdl, AllOf(HasSubstr(R"(@ subtitle "T = )"), HasSubstr(R"( (K) \xl\f{} state )"),
+                          HasSubstr(R"(legend "dH/d\xl\f{} coul-lambda = )"),
+                          HasSubstr(R"(legend "\xD\f{}H \xl\f{} to ()")));
+  const Words table = split(folder.read("e.csv"), '\n');
+  const Words names = split(table.front(), ',');
+  const Words values = split(table.back(), ',');
+  const Words row = split(split(dhdl, '\n').back(), ' ');
+  for (const char* name : {"time", "dv_dlambda_coulomb", "dv_dlambda_lj", "other_0", "other_1"}) {
+    EXPECT_THAT(row, testing::Contains(values.at(std::ranges::find(names, name) - names.begin())))
+        << name;
+  }
+  fs::copy(NBTWIN_TEST_FILES "/../io/tpr/grow-2026-single.tpr", folder / "topol.tpr",
+           fs::copy_options::overwrite_existing);
+  EXPECT_THAT(run("forces", "--rerun frames.xtc --dhdl dhdl.xvg").err, HasSubstr("delta-lambda"));
+  EXPECT_EQ(folder.read("dhdl.xvg"), dhdl);
+}
+
+TEST_F(Rerun, ATprTakesItsEnergyGroupsFromAnIndexFile) {
+  EXPECT_EQ(forces("-n index.ndx")["group_energies"], forces("")["group_energies"]);
+  const json groups = forces("-n index.ndx --groups core")["group_energies"];
+  ASSERT_EQ(groups.size(), 3);
+  EXPECT_EQ(groups[1]["groups"], json({"core", "rest"}));
+  EXPECT_THAT(run("forces", "-n index.ndx --groups Ring").err,
+              AllOf(HasSubstr("index.ndx"), HasSubstr("'Ring'")));
+
+  fs::copy(NBTWIN_TEST_FILES "/../io/tpr/decouple-2026-single.tpr", folder / "topol.tpr",
+           fs::copy_options::overwrite_existing);
+  EXPECT_THAT(run("forces", "-n index.ndx").err,
+              AllOf(HasSubstr("two energy groups"), HasSubstr("--groups")));
+  folder.write("two.ndx", "[ A ]\n1 2\n[ B ]\n3\n");
+  EXPECT_EQ(forces("-n two.ndx")["group_energies"].size(), 6);
+}
 
 TEST_F(Rerun, ATrrGivesTheResultsOfEachFrame) {
   expect_rows_of_single_frames("frames-single.trr");
@@ -193,6 +230,8 @@ TEST_F(Rerun, NamesWhatIsWrongAndKeepsTheOldOutputs) {
   };
   folder.write("f.trr", "old");
   folder.write("e.csv", "old");
+  folder.write("a.trr", "");
+  const auto files = std::distance(fs::directory_iterator(folder.path()), {});
   for (const auto& [bytes, message] : refusals) {
     folder.write("a.trr", bytes);
     const ToolRun done = run("forces", "--backend cpu --rerun a.trr -o f.trr -e e.csv");
@@ -204,7 +243,7 @@ TEST_F(Rerun, NamesWhatIsWrongAndKeepsTheOldOutputs) {
                 ::testing::ContainsRegex("would replace an input|name the same file"));
   }
   EXPECT_EQ(folder.read("f.trr") + folder.read("e.csv"), "oldold");
-  EXPECT_EQ(std::distance(fs::directory_iterator(folder.path()), {}), 8);
+  EXPECT_EQ(std::distance(fs::directory_iterator(folder.path()), {}), files);
 }
 
 TEST_F(Rerun, CompareTakesEachFrameAsAStep) {

@@ -4,9 +4,9 @@
 #include <cmath>
 #include <random>
 
+#include "gromacs/trajectory/reader.hpp"
 #include "io/scratch.hpp"
 #include "nbtwin/gromacs.hpp"
-#include "trajectory/reader.hpp"
 
 namespace nbtwin::test {
 namespace {

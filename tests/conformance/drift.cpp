@@ -39,13 +39,19 @@ class Drift : public TargetTest {
     return make_engine(scene);
   }
 
+  /// The tolerance is on a mean rate. One missed pair of fast ions is more than the share of a
+  /// single short run, so this takes three.
+  static double drift(const Scene& scene, const std::vector<double>& masses) {
+    return (drift(scene, masses, 1) + drift(scene, masses, 2) + drift(scene, masses, 3)) / 3;
+  }
+
   /// The work of the missed forces in a run of leap-frog, for each atom and ps.
-  static double drift(Scene scene, const std::vector<double>& masses) {
+  static double drift(Scene scene, const std::vector<double>& masses, int seed) {
     constexpr double dt = 0.002;
     constexpr int steps = 300;
     Engine loose = loose_engine(scene, dt);
     Engine strict = make_engine(scene);
-    Random random(1);
+    Random random(seed);
     std::vector<Vec3> v;
     v.reserve(masses.size());
     for (const double mass : masses) v.push_back(std::sqrt(15 / mass) * random.vector(-1, 1));

@@ -1,8 +1,8 @@
 // Boxes and arrangements of atoms that break cell grids and periodic images.
 #include <algorithm>
 
+#include "base/environment.hpp"
 #include "conformance/suite.hpp"
-#include "engine/environment.hpp"
 
 namespace nbtwin::test {
 namespace {

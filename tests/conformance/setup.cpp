@@ -3,9 +3,9 @@
 #include <limits>
 
 #include "conformance/suite.hpp"
-#include "engine/dispersion.hpp"
-#include "engine/pme_grid.hpp"
-#include "engine/validation.hpp"
+#include "plan/pme_grid.hpp"
+#include "plan/tail.hpp"
+#include "plan/validation.hpp"
 
 namespace nbtwin::test {
 namespace {
@@ -199,6 +199,10 @@ TEST(Combination, Rules) {
 }
 
 // The energies are those of double-precision GROMACS 2022, whose tables limit it to 1e-9.
+DispersionTail tail_of(const System& system, const LjSettings& lj) {
+  return dispersion_tail(system, system.types, TypePairs(system, lj));
+}
+
 TEST(Dispersion, IsGromacssWithEveryModifier) {
   Scene scene{.settings = settings_with(CoulombMethod::cutoff),
               .box = Box::rectangular(3, 3.1, 2.9)};
@@ -217,8 +221,7 @@ TEST(Dispersion, IsGromacssWithEveryModifier) {
                                          {LjModifier::potential_switch, -4.691514375814}}) {
     scene.settings.lj = {0.93, modifier, 0.7531, DispersionCorrection::all_energy_and_pressure};
     scene.settings = applicable(scene.settings);
-    EXPECT_NEAR(dispersion_tail(scene.system, scene.settings.lj).energy(scene.box.volume()), energy,
-                1e-8);
+    EXPECT_NEAR(tail_of(scene.system, scene.settings.lj).energy(scene.box.volume()), energy, 1e-8);
     Engine reference(scene.system, scene.settings);
     EXPECT_NEAR(compute(reference, scene).energies.dispersion_correction, energy, 1e-8);
   }
@@ -231,9 +234,9 @@ TEST(Dispersion, IgnoresEntriesThatOnlyExcludedPairsUse) {
                 .lj_table = std::vector<LjPair>(9, {1e-3, 1e-6}),
                 .exclusions = {{0, 1}, {1, 0}}};
   const LjSettings lj{.dispersion_correction = DispersionCorrection::energy};
-  const double expected = dispersion_tail(system, lj).energy(10);
+  const double expected = tail_of(system, lj).energy(10);
   system.lj_table[0] = system.lj_table[1] = system.lj_table[3] = {1e25, 1e25};
-  EXPECT_EQ(dispersion_tail(system, lj).energy(10), expected);
+  EXPECT_EQ(tail_of(system, lj).energy(10), expected);
   EXPECT_LT(expected, 0);
 }
 

@@ -9,7 +9,7 @@
 #include "conformance/suite.hpp"
 #include "cpu/runtime/team.hpp"
 #include "engine/access.hpp"
-#include "engine/pipeline.hpp"
+#include "step/pipeline.hpp"
 
 namespace nbtwin::test {
 namespace {

@@ -3,7 +3,7 @@
 
 #include "conformance/accuracy.hpp"
 #include "engine/access.hpp"
-#include "engine/pipeline.hpp"
+#include "step/pipeline.hpp"
 
 namespace nbtwin::test {
 namespace {
@@ -30,7 +30,7 @@ class WideBoxes : public TargetTest {
   }
 
   /// The clusters that the search looks at, for each cluster.
-  static double candidates(const Scene& scene, const Box& box_of_frame) {
+  static double candidates(const Scene& scene, const Box& sorted_box) {
     Engine engine = make_engine(scene);
     (void)compute_forces(engine, scene);
     auto& pipeline = dynamic_cast<Pipeline&>(EngineAccess::backend(engine));
@@ -43,10 +43,10 @@ class WideBoxes : public TargetTest {
     const auto cells = executor.read(w.cell_start, state.grid.cells());
     w.anchor = anchors.data();
     w.slice_start = {slice_start.data()};
-    const Frame frame = make_frame(pipeline.plan(), box_of_frame);
+    const Geometry geometry = make_geometry(pipeline.plan(), sorted_box);
     double sum = 0;
     for (int cluster = 0; cluster < state.cluster_count; ++cluster) {
-      const Neighbourhood around = neighbourhood_of(w, state.grid, frame, cluster);
+      const Neighbourhood around = neighbourhood_of(w, state.grid, geometry, cluster);
       for (int k = 0; k < around.size(); ++k) {
         const ClusterRange range = around.range(k, columns.data(), cells.data());
         sum += 1 + range.end - range.first;

@@ -5,10 +5,10 @@
 #include <functional>
 #include <iterator>
 
-#include "doctor/cards.hpp"
+#include "diagnosis/cards.hpp"
 #include "doctor/records.hpp"
-#include "doctor/report_file.hpp"
-#include "doctor/survey.hpp"
+#include "engine/survey.hpp"
+#include "tool/doctor/report_file.hpp"
 
 namespace nbtwin::doctor {
 namespace {
@@ -18,10 +18,10 @@ using Change = std::function<void(Evidence&)>;
 Change start(int code) {
   return [=](Evidence& e) { fail_start(e, code); };
 }
-Change ends(Rung rung, Status status, int code = 0, const char* detail = "its own words") {
-  return [=](Evidence& e) { fail_test(e.cards[0], {rung, status, code, detail}); };
+Change ends(DeviceTest kind, Status status, int code = 0, const char* detail = "its own words") {
+  return [=](Evidence& e) { fail_test(e.cards[0], {kind, status, code, detail}); };
 }
-Change error(Rung rung, int code) { return ends(rung, Status::failed, code); }
+Change error(DeviceTest kind, int code) { return ends(kind, Status::failed, code); }
 Change sm(int capability) {
   return [=](Evidence& e) { e.cards[0].capability = capability; };
 }
@@ -49,7 +49,7 @@ Change xid(int code, double age = 5, const char* bus_id = "0000:3b:00.0") {
   };
 }
 Change memtest(Status status) {
-  return [=](Evidence& e) { e.cards[0].tests.push_back({Rung::memtest, status}); };
+  return [=](Evidence& e) { e.cards[0].tests.push_back({DeviceTest::memtest, status}); };
 }
 Change mode(int compute_mode) {
   return [=](Evidence& e) { e.cards[0].compute_mode = compute_mode; };
@@ -113,26 +113,34 @@ void expect(const std::vector<Row>& rows) {
 TEST(Diagnosis, KernelImages) {
   const Change only_120 = [](Evidence& e) { e.build.capabilities = {120}; };
   expect({
-      {{only_120, error(Rung::image, 209)}, "no-kernel-image", "-DCMAKE_CUDA_ARCHITECTURES=90"},
-      {{only_120, error(Rung::image, 98)}, "no-kernel-image", "has code for sm_120 only"},
-      {{sm(80), error(Rung::image, 200)}, "no-kernel-image", "ask the scheduler"},
-      {{error(Rung::image, 200)}, "bad-image", "release 580"},
-      {{error(Rung::image, 209), variable("CUDA_FORCE_PTX_JIT", "1")}, "bad-image", "unset"},
-      {{sm(61), error(Rung::image, 209)}, "old-card", "CUDA 12 and -DCMAKE_CUDA_ARCHITECTURES=61"},
-      {{sm(61), toolkit(12090), error(Rung::image, 209)}, "no-kernel-image", "=61"},
-      {{sm(52), error(Rung::image, 209)}, "unsupported-card", "sm_60 or later"},
+      {{only_120, error(DeviceTest::image, 209)},
+       "no-kernel-image",
+       "-DCMAKE_CUDA_ARCHITECTURES=90"},
+      {{only_120, error(DeviceTest::image, 98)}, "no-kernel-image", "has code for sm_120 only"},
+      {{sm(80), error(DeviceTest::image, 200)}, "no-kernel-image", "ask the scheduler"},
+      {{error(DeviceTest::image, 200)}, "bad-image", "release 580"},
+      {{error(DeviceTest::image, 209), variable("CUDA_FORCE_PTX_JIT", "1")}, "bad-image", "unset"},
+      {{sm(61), error(DeviceTest::image, 209)},
+       "old-card",
+       "CUDA 12 and -DCMAKE_CUDA_ARCHITECTURES=61"},
+      {{sm(61), toolkit(12090), error(DeviceTest::image, 209)}, "no-kernel-image", "=61"},
+      {{sm(52), error(DeviceTest::image, 209)}, "unsupported-card", "sm_60 or later"},
   });
 }
 
 TEST(Diagnosis, NewCards) {
   expect({
-      {{sm(120), toolkit(12040), error(Rung::image, 209)}, "old-toolkit", "CUDA 12.8 or later"},
-      {{sm(120), toolkit(12040), error(Rung::image, 209)}, "old-toolkit", "sm_75, sm_90"},
-      {{sm(120), toolkit(12080), error(Rung::image, 209)}, "no-kernel-image", "=120"},
-      {{sm(150), error(Rung::image, 209)}, "old-toolkit", "the latest CUDA"},
-      {{sm(86), toolkit(12090), serves(12020), error(Rung::image, 222)}, "new-ptx", "release 575"},
-      {{sm(86), error(Rung::image, 223)}, "no-jit", "CUDA_DISABLE_PTX_JIT"},
-      {{sm(86), error(Rung::image, 221)}, "no-jit", "ptxjitcompiler"},
+      {{sm(120), toolkit(12040), error(DeviceTest::image, 209)},
+       "old-toolkit",
+       "CUDA 12.8 or later"},
+      {{sm(120), toolkit(12040), error(DeviceTest::image, 209)}, "old-toolkit", "sm_75, sm_90"},
+      {{sm(120), toolkit(12080), error(DeviceTest::image, 209)}, "no-kernel-image", "=120"},
+      {{sm(150), error(DeviceTest::image, 209)}, "old-toolkit", "the latest CUDA"},
+      {{sm(86), toolkit(12090), serves(12020), error(DeviceTest::image, 222)},
+       "new-ptx",
+       "release 575"},
+      {{sm(86), error(DeviceTest::image, 223)}, "no-jit", "CUDA_DISABLE_PTX_JIT"},
+      {{sm(86), error(DeviceTest::image, 221)}, "no-jit", "ptxjitcompiler"},
       {{sm(120), toolkit(12040)}, "healthy", ""},
   });
 }
@@ -160,7 +168,7 @@ TEST(Diagnosis, UnknownError) {
   expect({
       {{start(999), file(1, ENOENT)}, "uvm-missing", "nvidia-modprobe -u -c=0"},
       {{start(999), file(1, ENOENT), container("apptainer")}, "uvm-missing", "container again"},
-      {{error(Rung::context, 999), file(1, ENOENT)}, "uvm-missing", "on the host"},
+      {{error(DeviceTest::context, 999), file(1, ENOENT)}, "uvm-missing", "on the host"},
       {{start(999), file(1, EIO)}, "uvm-stale", "does not open"},
       {{start(999)}, "uvm-stale", "rmmod nvidia_uvm"},
       {{start(999), file(1, EACCES)}, "no-permission", "/dev/nvidia-uvm"},
@@ -168,7 +176,7 @@ TEST(Diagnosis, UnknownError) {
       {{start(999), no_nvml, xid(79, 9e4)}, "off-the-bus", "Xid 79"},
       {{start(999), xid(79, 9e4)}, "uvm-stale", ""},
       {{start(999), nvml_mismatch}, "driver-mismatch", "reboot"},
-      {{error(Rung::suite, 999)}, "unknown-error", "its own words"},
+      {{error(DeviceTest::suite, 999)}, "unknown-error", "its own words"},
       {{start(3)}, "unknown-error", "error 3"},
   });
 }
@@ -187,9 +195,11 @@ TEST(Diagnosis, FabricAndMismatch) {
 TEST(Diagnosis, ComputeModes) {
   const Change held = health(&Health::holders, {"process 77 (gmx)"});
   expect({
-      {{error(Rung::context, 46), mode(3), held}, "busy", "taken; it is used by process 77 (gmx)"},
-      {{error(Rung::context, 46), mode(2)}, "prohibited", "-i 0000:3b:00.0 -c DEFAULT"},
-      {{error(Rung::context, 46), mode(3), second_card}, "healthy busy", "exclusive"},
+      {{error(DeviceTest::context, 46), mode(3), held},
+       "busy",
+       "taken; it is used by process 77 (gmx)"},
+      {{error(DeviceTest::context, 46), mode(2)}, "prohibited", "-i 0000:3b:00.0 -c DEFAULT"},
+      {{error(DeviceTest::context, 46), mode(3), second_card}, "healthy busy", "exclusive"},
       {{mode(3)}, "healthy", ""},
   });
 }
@@ -222,13 +232,13 @@ TEST(Diagnosis, UnlikeCards) {
   const Change unmapped = [](Evidence& e) { e.cards[0].mapped_memory = false; };
   const Change full = [](Evidence& e) { e.cards[0].free_bytes = 90 << 20; };
   expect({
-      {{unmapped, error(Rung::image, 801)}, "unsupported-card", "mapped host memory"},
-      {{full, error(Rung::copies, 2)}, "low-memory", "90 MiB of 81920 MiB"},
-      {{full, error(Rung::context, 2)}, "low-memory", "256 MiB"},
-      {{full, error(Rung::copies, 2), second_card}, "healthy low-memory", ""},
-      {{sm(61), error(Rung::image, 209), second_card}, "healthy old-card", "sm_61"},
-      {{error(Rung::suite, 719), second_card}, "kernel-fault", "GPU 0"},
-      {{error(Rung::suite, 702)}, "watchdog", "display"},
+      {{unmapped, error(DeviceTest::image, 801)}, "unsupported-card", "mapped host memory"},
+      {{full, error(DeviceTest::copies, 2)}, "low-memory", "90 MiB of 81920 MiB"},
+      {{full, error(DeviceTest::context, 2)}, "low-memory", "256 MiB"},
+      {{full, error(DeviceTest::copies, 2), second_card}, "healthy low-memory", ""},
+      {{sm(61), error(DeviceTest::image, 209), second_card}, "healthy old-card", "sm_61"},
+      {{error(DeviceTest::suite, 719), second_card}, "kernel-fault", "GPU 0"},
+      {{error(DeviceTest::suite, 702)}, "watchdog", "display"},
       {{[](Evidence& e) { e.cards[0].watchdog = true; }}, "healthy display-card", ""},
       {{health(&Health::throttle, 0x20)}, "healthy throttled", "heat"},
       {{health(&Health::throttle, 0x4 | 0x1)}, "healthy", ""},
@@ -236,41 +246,45 @@ TEST(Diagnosis, UnlikeCards) {
 }
 
 TEST(Diagnosis, KernelFaults) {
-  const Change fault = error(Rung::suite, 719);
+  const Change fault = error(DeviceTest::suite, 719);
   expect({
       {{fault}, "kernel-fault", "--memtest"},
       {{fault, xid(13), memtest(Status::passed)}, "kernel-fault", "memtest passed"},
-      {{error(Rung::suite, 700), xid(31)}, "kernel-fault", "Xid 31"},
+      {{error(DeviceTest::suite, 700), xid(31)}, "kernel-fault", "Xid 31"},
       {{fault, xid(43)}, "kernel-fault", "compute-sanitizer"},
       {{fault}, "kernel-fault", "valgrind"},
       {{fault}, "kernel-fault", "--backend cpu"},
       {{fault, xid(48, 9e4), xid(79, 5, "0000:4b:00.0")}, "kernel-fault", ""},
       {{xid(13), xid(31), xid(43)}, "healthy", ""},
-      {{ends(Rung::launch, Status::crashed)}, "crash", "'launch'"},
-      {{ends(Rung::launch, Status::timed_out)}, "hang", "--timeout"},
+      {{ends(DeviceTest::launch, Status::crashed)}, "crash", "'launch'"},
+      {{ends(DeviceTest::launch, Status::timed_out)}, "hang", "--timeout"},
   });
 }
 
 TEST(Diagnosis, BadCards) {
-  const Change fault = error(Rung::suite, 719);
+  const Change fault = error(DeviceTest::suite, 719);
   const Change counted = health(&Health::uncorrected_errors, 2);
   expect({
-      {{error(Rung::suite, 214)}, "memory-errors", "drain the node"},
+      {{error(DeviceTest::suite, 214)}, "memory-errors", "drain the node"},
       {{fault, xid(48)}, "memory-errors", "Xid 48"},
       {{fault, xid(63)}, "memory-errors", "Xid 63"},
       {{fault, xid(64)}, "memory-errors", "Xid 64"},
       {{fault, counted}, "memory-errors", "2 uncorrected"},
       {{fault, memtest(Status::wrong)}, "memory-errors", "memtest wrong"},
       {{memtest(Status::wrong)}, "memory-errors", ""},
-      {{ends(Rung::copies, Status::wrong)}, "memory-errors", ""},
+      {{ends(DeviceTest::copies, Status::wrong)}, "memory-errors", ""},
       {{fault, xid(79)}, "off-the-bus", "power"},
-      {{ends(Rung::launch, Status::timed_out), health(&Health::lost, true)}, "off-the-bus", ""},
-      {{ends(Rung::twin, Status::wrong), memtest(Status::passed)}, "wrong-results", "distrust"},
-      {{ends(Rung::soak, Status::wrong)}, "wrong-results", "twin passed"},
+      {{ends(DeviceTest::launch, Status::timed_out), health(&Health::lost, true)},
+       "off-the-bus",
+       ""},
+      {{ends(DeviceTest::twin, Status::wrong), memtest(Status::passed)},
+       "wrong-results",
+       "distrust"},
+      {{ends(DeviceTest::soak, Status::wrong)}, "wrong-results", "twin passed"},
       {{counted}, "healthy past-errors", "2 uncorrected"},
       {{xid(63, 9e4)}, "healthy past-errors", "Xid 63"},
       {{health(&Health::corrected_errors, 5)}, "healthy", ""},
-      {{error(Rung::context, 46), counted}, "busy", ""},
+      {{error(DeviceTest::context, 46), counted}, "busy", ""},
   });
 }
 
@@ -279,14 +293,14 @@ TEST(Diagnosis, OnlyCheckedResultsAreHealthy) {
       {{}, "healthy", ""},
       {{[](Evidence& e) { e.cards[0].tests.pop_back(); }}, "incomplete", ""},
       {{[](Evidence& e) { e.cards.clear(); }}, "incomplete", ""},
-      {{ends(Rung::cufft, Status::failed, 0, "no cuFFT")}, "no-cufft", "prime factor"},
-      {{error(Rung::context, 46), second_card,
+      {{ends(DeviceTest::cufft, Status::failed, 0, "no cuFFT")}, "no-cufft", "prime factor"},
+      {{error(DeviceTest::context, 46), second_card,
         [](Evidence& e) {
-          e.cards[1].tests[4] = {Rung::cufft, Status::failed, 0, "cuFFT"};
+          e.cards[1].tests[4] = {DeviceTest::cufft, Status::failed, 0, "cuFFT"};
         }},
        "no-cufft",
        "is busy"},
-      {{ends(Rung::cufft, Status::wrong, 0, "cuFFT's numbers")}, "wrong-results", ""},
+      {{ends(DeviceTest::cufft, Status::wrong, 0, "cuFFT's numbers")}, "wrong-results", ""},
       {{variable("NBTWIN_EMULATE_GPU", "1")}, "healthy emulated", "runs on the CPU"},
       {{variable("NBTWIN_EMULATE_GPU", "0")}, "healthy", ""},
   });

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "doctor/diagnosis.hpp"
+#include "diagnosis/diagnosis.hpp"
 
 // Evidence written for the tests, after users' reports.
 namespace nbtwin::doctor {
@@ -17,8 +17,9 @@ inline Card healthy_card(int number = 0) {
             .total_bytes = std::int64_t{80} << 30,
             .free_bytes = std::int64_t{79} << 30,
             .health = {.corrected_errors = 0, .uncorrected_errors = 0}};
-  for (int k = static_cast<int>(Rung::context); k <= static_cast<int>(Rung::twin); ++k) {
-    card.tests.push_back({static_cast<Rung>(k)});
+  for (int k = static_cast<int>(DeviceTest::context); k <= static_cast<int>(DeviceTest::twin);
+       ++k) {
+    card.tests.push_back({static_cast<DeviceTest>(k)});
   }
   return card;
 }
@@ -40,7 +41,8 @@ inline Evidence healthy_node(const std::string& name = "node1") {
 
 /// CUDA does not start, and only NVML sees the card.
 inline void fail_start(Evidence& evidence, int code) {
-  evidence.driver.start = {Rung::driver, Status::failed, code, "error " + std::to_string(code)};
+  evidence.driver.start = {DeviceTest::driver, Status::failed, code,
+                           "error " + std::to_string(code)};
   for (Card& card : evidence.cards) {
     card.cuda = -1;
     card.tests.clear();
@@ -49,7 +51,7 @@ inline void fail_start(Evidence& evidence, int code) {
 
 /// The card's ladder ends with this test.
 inline void fail_test(Card& card, Test test) {
-  std::erase_if(card.tests, [&](const Test& other) { return other.rung >= test.rung; });
+  std::erase_if(card.tests, [&](const Test& other) { return other.kind >= test.kind; });
   card.tests.push_back(std::move(test));
 }
 

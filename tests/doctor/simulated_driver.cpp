@@ -9,9 +9,9 @@
 #include <cstdio>
 #include <sstream>
 
+#include "backend/cuda_module.hpp"
+#include "base/environment.hpp"
 #include "cpu/processor.hpp"
-#include "engine/cuda_module.hpp"
-#include "engine/environment.hpp"
 
 namespace nbtwin::test {
 namespace {

@@ -4,17 +4,17 @@
 
 #include <random>
 
+#include "base/environment.hpp"
 #include "doctor/records.hpp"
-#include "doctor/report_file.hpp"
-#include "engine/environment.hpp"
 #include "nbtwin/engine.hpp"
+#include "tool/doctor/report_file.hpp"
 
 // The tool itself, on the cards of simulated_driver.cpp.
 namespace nbtwin::test {
 namespace {
 
+using doctor::DeviceTest;
 using doctor::Evidence;
-using doctor::Rung;
 using doctor::Status;
 
 testing::AssertionResult says(const std::string& text, std::initializer_list<const char*> parts) {
@@ -211,7 +211,7 @@ TEST_F(Doctor, ManyReportsMakeOneTable) {
   Evidence old_card = doctor::healthy_node("n3");
   old_card.cards[0].name = "Tesla V100";
   old_card.cards[0].capability = 70;
-  fail_test(old_card.cards[0], {Rung::image, Status::failed, 209});
+  fail_test(old_card.cards[0], {DeviceTest::image, Status::failed, 209});
   save("1", doctor::healthy_node("n1"));
   save("2", old_driver);
   save("3", old_card);
@@ -236,7 +236,7 @@ TEST_F(Doctor, ManyReportsMakeOneTable) {
 
 TEST_F(Doctor, AMissingCufftIsAFailedCheck) {
   Evidence evidence = doctor::healthy_node();
-  evidence.cards[0].tests[4] = {Rung::cufft, Status::failed, 0, "cuFFT cannot be loaded"};
+  evidence.cards[0].tests[4] = {DeviceTest::cufft, Status::failed, 0, "cuFFT cannot be loaded"};
   save("a", evidence);
   EXPECT_EQ(run("", {"doctor", "--from", "a"}).status, 1);
 }
@@ -272,7 +272,7 @@ TEST_F(Doctor, NamesTheDamageInAReport) {
 
 TEST(DoctorReport, RandomDamageIsRefusedOrDiagnosed) {
   Evidence evidence = doctor::healthy_node();
-  fail_test(evidence.cards[0], {Rung::suite, Status::failed, 719});
+  fail_test(evidence.cards[0], {DeviceTest::suite, Status::failed, 719});
   const std::string good = write_report(evidence, {}, false);
   std::mt19937 random(5);
   int refused = 0;

@@ -1,8 +1,8 @@
 #include <array>
 #include <cmath>
 
-#include "dynamics/averages.hpp"
 #include "dynamics/fixture.hpp"
+#include "tool/md/averages.hpp"
 
 namespace nbtwin::dynamics {
 namespace {

@@ -5,10 +5,10 @@
 
 #include <string>
 
+#include "base/environment.hpp"
 #include "bench/water_box.hpp"
-#include "dynamics/integrator.hpp"
-#include "dynamics/start.hpp"
-#include "engine/environment.hpp"
+#include "tool/md/integrator.hpp"
+#include "tool/md/start.hpp"
 
 namespace nbtwin::dynamics {
 

@@ -3,7 +3,7 @@
 #include <cmath>
 
 #include "dynamics/fixture.hpp"
-#include "dynamics/timed_run.hpp"
+#include "tool/md/timed_run.hpp"
 
 namespace nbtwin::dynamics {
 namespace {

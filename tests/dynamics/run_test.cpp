@@ -2,7 +2,7 @@
 #include <cmath>
 
 #include "dynamics/fixture.hpp"
-#include "dynamics/timed_run.hpp"
+#include "tool/md/timed_run.hpp"
 
 namespace nbtwin::dynamics {
 namespace {
@@ -99,6 +99,7 @@ TEST_P(Driven, EveryFeatureGivesTheTwinsBitsInExactMode) {
 
 TEST_P(Driven, RunsOfAnyLengthAreTheStepsTakenOneByOne) {
   gromacs::Input input = small_water();
+  equilibrate(input);  // A melting lattice would magnify the rounding of a GPU's atomics.
   add_thermostat(input.dynamics, 300, 0.1, 47);
   input.dynamics.nstcomm = 40;
   input.dynamics.nstcalcenergy = 53;

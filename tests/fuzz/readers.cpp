@@ -10,13 +10,13 @@
 #include <string>
 #include <string_view>
 
-#include "doctor/fleet.hpp"
-#include "doctor/report_file.hpp"
-#include "engine/validation.hpp"
-#include "io/coordinates.hpp"
+#include "gromacs/coordinates.hpp"
+#include "gromacs/trajectory/reader.hpp"
 #include "io/soundness.hpp"
-#include "regression/pins.hpp"
-#include "trajectory/reader.hpp"
+#include "plan/validation.hpp"
+#include "tool/check/pins.hpp"
+#include "tool/doctor/fleet.hpp"
+#include "tool/doctor/report_file.hpp"
 #include "verify/capture.hpp"
 #include "verify/checksum.hpp"
 

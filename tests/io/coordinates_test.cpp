@@ -1,4 +1,4 @@
-#include "io/coordinates.hpp"
+#include "gromacs/coordinates.hpp"
 
 #include <cmath>
 #include <sstream>

@@ -149,18 +149,18 @@ TEST_F(FreeEnergy, NamesWhatIsWrong) {
   const auto added = [](const std::string& line, const std::string& message) {
     return Refusal{"0.5\n", "0.5\n" + line, message};
   };
-  expect_refusals(mdp,
-                  {{"state = 1", "state = 2", "a.mdp:2: init-lambda-state = '2' does not exist"},
-                   {"state = 1", "state = -1", "needs one of init-lambda and"},
-                   {"-state = 1", " = 1.5", "must lie between 0 and 1"},
-                   {"0 1", "0 2", "must lie between 0 and 1"},
-                   added("init-lambda = 0", "and not both"),
-                   added("coul-lambdas = 0", "has 2 values, but coul-lambdas has 1"),
-                   added("sc-function = gapsys", "sc-function = 'gapsys' is not supported"),
-                   added("sc-r-power = 48", "is not supported, only 6"),
-                   added("sc-power = 0", "must be 1 or 2"),
-                   added("sc-alfa = 1", "(is it sc-alpha?)"),
-                   added("couple-moltype = Ring", "a.mdp:5: couple-moltype is 'Ring'")});
+  expect_refusals(
+      mdp, {{"state = 1", "state = 2", "a.mdp:2: init-lambda-state = '2' does not exist"},
+            {"state = 1", "state = -1", "needs one of init-lambda and"},
+            {"-state = 1", " = 1.5", "must lie between 0 and 1"},
+            {"0 1", "0 2", "must lie between 0 and 1"},
+            added("init-lambda = 0", "and not both"),
+            added("coul-lambdas = 0", "has 2 values, but coul-lambdas has 1"),
+            added("sc-function = gapsys\nsc-gapsys-scale-linpoint-lj = 1", "must be below 1"),
+            added("sc-r-power = 48", "is not supported, only 6"),
+            added("sc-power = 0", "must be 1 or 2"),
+            added("sc-alfa = 1", "(is it sc-alpha?)"),
+            added("couple-moltype = Ring", "a.mdp:5: couple-moltype is 'Ring'")});
 }
 
 TEST_F(FreeEnergy, StateBCountsOnlyWhenItIsOn) {

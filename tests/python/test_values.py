@@ -28,6 +28,7 @@ def names(cls):
         *(("settings.hpp", getattr(nbtwin, n)) for n in nbtwin.__all__ if n.endswith("Settings")),
         ("buffers.hpp", nbtwin.Energies),
         ("buffers.hpp", nbtwin.GroupEnergies),
+        ("system.hpp", nbtwin.PairTable),
         ("engine.hpp", nbtwin.EngineInfo),
         ("engine.hpp", nbtwin.EngineStatistics),
         ("gromacs.hpp", nbtwin.gromacs.Dynamics),
@@ -56,6 +57,7 @@ def test_system_input_and_outputs_lack_no_member():
             "DispersionCorrection",
             nbtwin.LjSettings.__annotations__["dispersion_correction"],
         ),
+        ("settings.hpp", "SoftCore", nbtwin.FreeEnergySettings.__annotations__["soft_core"]),
         ("system.hpp", "SiteKind", _system.SiteKind),
     ],
 )
@@ -74,11 +76,26 @@ def test_choices_are_those_of_the_header_in_its_order(header, enum, choices):
             bad.lj.modifier = "?"
         case "DispersionCorrection":
             bad.lj.dispersion_correction = "?"
+        case "SoftCore":
+            bad.free_energy.soft_core = "?"
         case "SiteKind":
             system.sites = [nbtwin.VirtualSite(0, "?", [])]
     with pytest.raises(nbtwin.InputError) as caught:
         nbtwin.Engine(system, bad)
     assert re.findall(r"'(\w+)'", str(caught.value)) == values
+
+
+def test_the_list_of_settings_lacks_none():
+    def paths(record, prefix):
+        for name in names(record):
+            value = getattr(record, name)
+            nested = dataclasses.is_dataclass(value)
+            yield from paths(value, f"{prefix}{name}.") if nested else [prefix + name]
+
+    listed = re.findall(
+        r"^  SETTING\(([\w.]+),", (ROOT / "include/nbtwin/fields.hpp").read_text(), re.MULTILINE
+    )
+    assert sorted(listed) == sorted(paths(nbtwin.Settings(), ""))
 
 
 def test_the_defaults_are_the_librarys():
@@ -108,6 +125,7 @@ def test_every_setting_reaches_the_library_and_comes_back():
             lambdas=nbtwin.Lambdas(0.1, 0.2), other_states=[nbtwin.Lambdas(0.3, 0.4)],
             soft_core_alpha=0.5, soft_core_power=2, soft_core_sigma=0.25,
             soft_core_least_sigma=0.2, soft_core_coulomb=True,
+            gapsys_lj_scale=0.8, gapsys_coulomb_scale=0.4,
         ),
     )  # fmt: skip
     assert nbtwin.Engine(nbtwin.System([0]), settings).settings == settings != nbtwin.Settings()

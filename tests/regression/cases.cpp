@@ -2,15 +2,17 @@
 #include <algorithm>
 #include <set>
 
+#include "nbtwin/fields.hpp"
+
+#include "cpu/processor.hpp"
 #include "cuda/runtime/limits.hpp"
-#include "engine/mesh_plan.hpp"
-#include "extras/jobs.hpp"
-#include "extras/site_table.hpp"
 #include "physics/spline.hpp"
+#include "plan/mesh_plan.hpp"
+#include "plan/site_table.hpp"
 #include "regression/fixture.hpp"
-#include "regression/staged_run.hpp"
+#include "step/operation_list.hpp"
 #include "support/geometry.hpp"
-#include "verify/faulty_processor.hpp"
+#include "tool/check/staged_run.hpp"
 
 namespace nbtwin::test {
 namespace {
@@ -60,12 +62,16 @@ bool some_case(const std::function<bool(const Planned&)>& has) {
 }
 
 TEST(Variants, EveryPairPotentialHasADenseCase) {
-  for (int index = 0; index < pair_variant_count; ++index) {
+  const auto variant_of = [](const PairParameters& p) {
+    return pick_pair_variant<BuiltFor::speed>(
+        p.vdw, p.screening.degree, []<class Variant>() { return PairVariants::index_of<Variant>; });
+  };
+  for (int index = 0; index < PairVariants::size; ++index) {
     EXPECT_TRUE(some_case([&](const Planned& c) {
-      return c.plan->potentials.variant.index() == index &&
+      return variant_of(c.plan->pairs.pair) == index &&
              c.which.recipe.filling == regression::Filling::liquid;
-    })) << "degree "
-        << screening_degrees[index / lj_form_count] << ", LJ form " << index % lj_form_count;
+    })) << "variant "
+        << index;
   }
 }
 
@@ -86,9 +92,17 @@ TEST(Variants, EveryMethodAndModifierHasACase) {
       return c.which.settings.coulomb.method == CoulombMethod{k};
     })) << k;
   }
-  for (int k = 0; k <= static_cast<int>(LjModifier::potential_switch); ++k) {
+  for (int k = 0; k < std::ssize(choice_names<LjModifier>); ++k) {
     EXPECT_TRUE(some_case([&](const Planned& c) {
       return c.which.settings.lj.modifier == LjModifier{k};
+    })) << k;
+  }
+}
+
+TEST(Variants, EverySoftCoreHasACase) {
+  for (int k = 0; k < std::ssize(choice_names<SoftCore>); ++k) {
+    EXPECT_TRUE(some_case([&](const Planned& c) {
+      return c.which.recipe.perturbed && c.which.settings.free_energy.soft_core == SoftCore{k};
     })) << k;
   }
 }
@@ -96,12 +110,12 @@ TEST(Variants, EveryMethodAndModifierHasACase) {
 TEST(Variants, LjCoefficientsAreStagedInSomeCasesAndNotInOthers) {
   for (const bool staged : {false, true}) {
     EXPECT_TRUE(some_case([&](const Planned& c) {
-      return (c.plan->topology->type_count <= cuda::most_staged_types) == staged;
+      return (c.plan->topology->vdw.type_count <= cuda::most_staged_types) == staged;
     })) << staged;
   }
 }
 
-// On the GPU a patch has up to 128 atoms. Fast steps without totals take the direct kernels.
+// On the GPU a patch has up to 128 atoms. Fast steps of small systems take the direct kernels.
 TEST(Variants, EverySplineOrderHasPatchesThatFitATileAndPatchesThatDoNot) {
   for (int order = min_spline_order; order <= max_spline_order; ++order) {
     EXPECT_TRUE(some_case([&](const Planned& c) {
@@ -165,8 +179,9 @@ TEST(Variants, SpecialPairsAreAtZeroDistanceNearAndFar) {
 TEST(Variants, TheSystemsHaveEverySize) {
   EXPECT_TRUE(
       some_case([](const Planned& c) { return c.atoms() > 100'000 && c.plan->has_mesh(); }));
-  EXPECT_TRUE(some_case([](const Planned& c) { return c.plan->topology->type_count > 32; }));
-  EXPECT_TRUE(some_case([](const Planned& c) { return c.plan->topology->net_charge > 1; }));
+  EXPECT_TRUE(some_case([](const Planned& c) { return c.plan->topology->vdw.type_count > 32; }));
+  EXPECT_TRUE(
+      some_case([](const Planned& c) { return c.plan->topology->in_state[0].net_charge > 1; }));
   EXPECT_TRUE(some_case([](const Planned& c) {
     return c.which.settings.lj.cutoff < c.which.settings.coulomb.cutoff;
   }));
@@ -197,25 +212,27 @@ TEST(Variants, TheSortSqueezesABoxAndMovesItsOrigin) {
   EXPECT_NE(state.origin, Double3{});
 }
 
-TEST(Variants, EveryJobAndEveryKindOfSiteHasACase) {
+TEST(Variants, EveryTaskAndEveryKindOfSiteHasACase) {
   // Only a caller's captured graph takes this one.
-  std::set<std::size_t> jobs{extras::AnyJob{extras::CheckExtent{}}.job.index()};
+  std::set<std::size_t> tasks{AnyTask{CheckExtent{}}.index()};
   std::set<SiteKind> kinds;
-  FaultyProcessor spy(
-      [](auto /*step*/, auto /*stage*/, auto& /*executor*/, const auto& work) { work(); },
-      [&](const extras::AnyJob& any) { jobs.insert(any.job.index()); });
+  const auto note = [&](const OperationList& list) {
+    for (const Operation& op : list.operations) {
+      if (const auto* run = op.as<RunTask>()) tasks.insert(run->task.index());
+    }
+  };
   some_case([&](const Planned& c) {
     const auto& [positions, box, charges] = c.trajectory.steps[0];
-    if (!c.plan->topology->has_extras && box != Box{}) return false;
-    Pipeline pipeline(spy, c.plan);
-    if (!charges.empty()) pipeline.set_charges(charges, {});
+    const auto executor = cpu::open_processor({.threads = 1})->load(c.plan);
     verify::Results results;
-    for (const bool totals : {true, false})
-      pipeline.compute({positions, box, results.outputs(*c.plan, {totals})});
+    const Request request = request_of({positions, box, results.outputs(*c.plan), {}}, *c.plan);
+    note(step_operations(*c.plan, executor->workspace(), request, false));
+    if (box == Box{}) note(extent_operations(*c.plan, executor->workspace()));
+    if (!charges.empty()) note(charge_operations(*c.plan, charges));
     for (const VirtualSite& site : c.trajectory.system.sites) kinds.insert(site.kind);
     return false;
   });
-  EXPECT_EQ(jobs.size(), std::variant_size_v<decltype(extras::AnyJob::job)>);
+  EXPECT_EQ(tasks.size(), std::variant_size_v<AnyTask>);
   EXPECT_EQ(kinds.size(), static_cast<int>(SiteKind::weighted) + 1);
 }
 
@@ -256,7 +273,7 @@ TEST(Cases, HaveNoPairThatRoundingCouldPutAcrossACutoff) {
     const Trajectory trajectory(which.recipe);
     const std::array cutoffs{which.settings.coulomb.cutoff, which.settings.lj.cutoff};
     int on_cutoff = 0;
-    const extras::SiteTable sites(trajectory.system);
+    const SiteTable sites(trajectory.system);
     for (auto [x, box, charges] : trajectory.steps) {
       sites.construct(x, box);
       if (box == Box{}) box = Box::rectangular(99, 99, 99);

@@ -2,8 +2,8 @@
 
 #include <string>
 
-#include "regression/runner.hpp"
 #include "support/targets.hpp"
+#include "tool/check/runner.hpp"
 
 namespace nbtwin::test {
 

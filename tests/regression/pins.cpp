@@ -5,8 +5,8 @@
 
 #include "io/scratch.hpp"
 #include "regression/fixture.hpp"
-#include "regression/staged_run.hpp"
 #include "support/oracle.hpp"
+#include "tool/check/staged_run.hpp"
 #include "verify/judge.hpp"
 
 namespace nbtwin::test {
@@ -21,12 +21,9 @@ using regression::Trajectory;
 Result pinned_totals(const Case& which, int step) {
   const double share = std::pow(which.recipe.copies, -3);
   const regression::StepPins& pins = pins_of(which.name)[step];
-  const Energies& e = pins.energies;
-  return {{},
-          {share * e.lj_short, share * e.lj_14, share * e.dispersion_correction,
-           share * e.coulomb_short, share * e.coulomb_reciprocal, share * e.coulomb_14,
-           share * e.lj_reciprocal},
-          {share * pins.virial[0], share * pins.virial[1], share * pins.virial[2]}};
+  Energies energies = pins.energies;
+  for (const EnergyTerm& term : energy_terms) energies.*term.member *= share;
+  return {{}, energies, {share * pins.virial[0], share * pins.virial[1], share * pins.virial[2]}};
 }
 
 class Pinned : public testing::TestWithParam<std::size_t> {
@@ -77,15 +74,18 @@ double allowed_error(const Scene& scene) {
 
 TEST_P(Pinned, ResultsAgreeWithTheReference) {
   // With the same mesh in double precision: after a prune, and on a kept list.
-  const bool has_extras = plan->topology->has_extras;
+  const regression::Recipe& r = which.recipe;
+  const bool has_features = r.built_sites || r.changing_charges || r.perturbed || r.groups > 0 ||
+                            r.vdw != regression::Vdw::lj ||
+                            which.settings.lj.modifier == LjModifier::charmm_switch;
   for (const int step : {2, step_count - 1}) {
     const Scene scene = scene_at(which, trajectory, step);
-    if (has_extras || which.recipe.no_box) break;
+    if (has_features || which.recipe.no_box) break;
     EXPECT_TRUE(agree(pinned[step], oracle(scene), scene, allowed_error(scene))) << "step " << step;
   }
 
   // With the direct Ewald sum, to the error of the mesh.
-  const int step = has_extras ? 2 : 0;
+  const int step = has_features ? 2 : 0;
   Scene scene = scene_at(which, trajectory, step);
   scene.settings.backend = BackendKind::reference;
   const auto own = make_plan(std::make_shared<Topology>(scene.system, scene.settings),
@@ -140,15 +140,6 @@ TEST(Pins, AreWhatTheCommandMeasures) {
             regression::format_pins({{}, {{"pme", pins_of("pme")}}}));
 }
 
-TEST(Pins, OfTheFirstFormatLackTwoRows) {
-  const std::string now = regression::format_pins({{}, {{"pme", pins_of("pme")}}});
-  std::string first = replaced(now, "pins 2", "pins 1");
-  for (const char* row : {"\nextras", "\nlj_reciprocal"}) {
-    first.erase(first.find(row), first.find('\n', first.find(row) + 1) - first.find(row));
-  }
-  EXPECT_EQ(format_pins(regression::parse_pins(first)), now);
-}
-
 TEST(Pins, ADamagedFileIsRefusedWithItsLine) {
   const std::string good = regression::format_pins({{"here"}, {{"pme", pins_of("pme")}}});
   const auto parsing = [](const std::string& text) {
@@ -156,7 +147,7 @@ TEST(Pins, ADamagedFileIsRefusedWithItsLine) {
   };
   EXPECT_TRUE(refuses(parsing(replaced(good, "pins 2", "pins 3")), {"pins.txt:3:", "pins 2"}));
   EXPECT_TRUE(refuses(parsing(replaced(good, "\nsort ", "\nsort - ")), {":9:", "'sort' and 5"}));
-  EXPECT_TRUE(refuses(parsing(replaced(good, "\nlj_14   ", "\nlj_14 1x")), {":22:", "lj_14"}));
+  EXPECT_TRUE(refuses(parsing(replaced(good, "\nlj_14   ", "\nlj_14 1x")), {":24:", "lj_14"}));
   EXPECT_TRUE(refuses(parsing(good.substr(0, good.find("virial_zz"))), {"virial_zz"}));
   EXPECT_TRUE(refuses(parsing(good + "case pme\n"), {"no pins yet"}));
   EXPECT_TRUE(refuses(parsing(good + "<<<<<<< HEAD\n"), {"an origin or a case"}));

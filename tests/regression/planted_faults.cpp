@@ -1,9 +1,9 @@
 // A fault in any stage is caught by `compare` and by `check`, and blamed on that stage.
 #include <span>
 
+#include "engine/comparison.hpp"
 #include "physics/special_pairs.hpp"
 #include "regression/fixture.hpp"
-#include "verify/comparison.hpp"
 
 namespace nbtwin::test {
 namespace {
@@ -23,9 +23,7 @@ class Saboteur {
   void operator()(int step, Stage stage, Pipeline& pipeline, Results& results) {
     e_ = &pipeline.executor();
     w_ = e_->workspace();
-    const bool adds_forces = stage_ == Stage::gather || stage_ == Stage::extras;
-    if (adds_forces && static_cast<int>(stage) + 1 == static_cast<int>(stage_))
-      remember(stage_, results, before_);
+    if (static_cast<int>(stage) + 1 == static_cast<int>(stage_)) remember(stage_, results, before_);
     if (stage != stage_) return;
     if (step < faulty_step) return remember(stage, results, earlier_);
     if (fault_ == Fault::dropped_term) return drop_term(pipeline.plan(), results);
@@ -68,7 +66,8 @@ class Saboteur {
       case Stage::reduce:
         return bytes(results.forces.data(), results.forces.size());
       default:
-        return w_.force != nullptr ? bytes(w_.force, slots) : bytes(w_.exact_force, 3 * slots);
+        return w_.sums.is_exact() ? bytes(w_.sums.exact[force_plane], 3 * w_.sums.pitch)
+                                  : bytes(w_.sums.fast[force_plane], slots);
     }
   }
 
@@ -106,23 +105,25 @@ class Saboteur {
         return e_->write(mesh.spectrum + 3, {0, 0});
       case Stage::ifft:
         return e_->write(mesh.potential + 77, 0.0F);
-      case Stage::gather:
-      case Stage::extras: {
-        const std::size_t slot = e_->read(w_.slot_of + plan.topology->excluded[0].i);
-        for (std::size_t axis = 0; axis < 3; ++axis) {
-          const std::size_t at = axis * w_.slot_capacity + slot;
-          e_->copy(w_.exact_force + at, &before_[at * sizeof(std::int64_t)], sizeof(std::int64_t));
-        }
-        return;
-      }
-      default:
+      case Stage::reduce:
         results.forces[5] = {};
+        return;
+      default:
+        return drop_first_change();
     }
+  }
+
+  /// Gives the first sum that the stage has changed its value from before.
+  void drop_first_change() const {
+    std::int64_t* sums = w_.sums.exact[force_plane];
+    const auto now = e_->read(reinterpret_cast<const std::byte*>(sums), before_.size());
+    const std::size_t word = (std::ranges::mismatch(now, before_).in1 - now.begin()) / sizeof *sums;
+    e_->copy(sums + word, &before_.at(word * sizeof *sums), sizeof *sums);
   }
 
   /// The hardest to notice: two charges without LJ, just inside the cut-off.
   void drop_farthest_pair(const Plan& plan) const {
-    const PairParameters& p = plan.potentials.pair;
+    const PairParameters& p = plan.pairs.pair;
     const Topology& t = *plan.topology;
     const auto xq = e_->read(w_.xq, w_.slot_capacity);
     const auto slot_of = e_->read(w_.slot_of, t.atom_count());
@@ -136,16 +137,17 @@ class Saboteur {
         slots = {slot_of[a], slot_of[b]};
       }
     }
-    using Potential = PairPotential<ScreenedCoulomb<any_degree>, ShiftedLj>;
+
     take_back(slots, [&](float r2, float qq) {
-      return Potential::evaluate<ScalarMath<true>, false, false>(p, r2, qq, {});
+      return evaluate_pair<ScalarMath<true>, NoVdw, false>(p, ScreenedCoulomb<any_degree>{}, r2, qq,
+                                                           nullptr);
     });
   }
 
   void drop_excluded_pair(const Plan& plan) const {
     const auto [i, j] = plan.topology->excluded[0];
     take_back({e_->read(w_.slot_of + i), e_->read(w_.slot_of + j)}, [&](float r2, float qq) {
-      return exclusion<ScalarMath<true>>(plan.potentials.exclusion, r2, qq);
+      return exclusion<ScalarMath<true>>(plan.pairs.exclusion, r2, qq);
     });
   }
 
@@ -156,7 +158,7 @@ class Saboteur {
     const Float3 d = i.xyz() - j.xyz();
     const Float3 on_i = term(norm2(d), i.w * j.w).force * d;
     for (int axis = 0; axis < 3; ++axis) {
-      std::int64_t* forces = w_.exact_force + std::ptrdiff_t{axis} * w_.slot_capacity;
+      std::int64_t* forces = w_.sums.exact[force_plane] + axis * w_.sums.pitch;
       e_->write(forces + slots.i, e_->read(forces + slots.i) - to_fixed(on_i[axis]));
       e_->write(forces + slots.j, e_->read(forces + slots.j) + to_fixed(on_i[axis]));
     }
@@ -172,16 +174,20 @@ class Saboteur {
 
 class PlantedFault : public SuiteTest {
  protected:
-  static const char* case_for(Stage stage) { return stage == Stage::extras ? "perturbed" : "pme"; }
+  static const char* case_for(Stage stage) {
+    if (stage == Stage::perturbed) return "perturbed-field";
+    if (stage == Stage::moments) return "slab";
+    return stage == Stage::corrections ? "built-sites" : "pme";
+  }
 
   static void expect_compare_to_blame(Fault fault, Stage planted, bool exact) {
     const regression::Case& which = regression::find_case(case_for(planted));
     const regression::Trajectory trajectory(which.recipe);
     Settings settings = which.settings;
     settings.exact = exact;
-    verify::Comparison comparison(trajectory.system, settings,
-                                  {{{BackendKind::cpu}, {GetParam().backend, GetParam().simd}}},
-                                  trajectory.steps[0].positions, trajectory.steps[0].box);
+    verify::EngineComparison comparison(
+        trajectory.system, settings, {{{BackendKind::cpu}, {GetParam().backend, GetParam().simd}}},
+        trajectory.steps[0].positions, trajectory.steps[0].box);
     Saboteur saboteur(fault, planted);
     comparison.after_stage = [&](Stage stage, Pipeline& pipeline, Results& results) {
       saboteur(static_cast<int>(comparison.steps()) - 1, stage, pipeline, results);

@@ -62,9 +62,9 @@ class Faults {
 }  // namespace
 
 Result compute(Engine& engine, const Scene& scene) {
-  Result result{std::vector(scene.positions.size(), nan_vector),
-                {nan, nan, nan, nan, nan, nan},
-                {nan_vector, nan_vector, nan_vector}};
+  Result result{
+      std::vector(scene.positions.size(), nan_vector), {}, {nan_vector, nan_vector, nan_vector}};
+  for (const EnergyTerm& term : energy_terms) result.energies.*term.member = nan;
   engine.compute(scene.positions, scene.box, {result.forces, &result.energies, &result.virial});
   return result;
 }
@@ -111,16 +111,14 @@ testing::AssertionResult agree(const Result& actual, const Result& expected, con
   // Terms of both signs cancel in a sum, but their errors do not; those grow with the forces.
   const double pair_scale = contact_distance * root_sum_of_squares(expected.forces);
   const double coulomb_scale = pair_scale + self_energy_scale(scene);
-  const auto check_term = [&](const char* term, double Energies::*member, double scale) {
+  const double of_pairs = scene.system.pairs.empty() ? 0 : pair_scale;
+  const Energies scales{pair_scale + lj_shift_scale(scene), of_pairs, 0, coulomb_scale,
+                        self_energy_scale(scene),           of_pairs, 0};
+  for (const auto& [name, member] : energy_terms) {
     const double value = expected.energies.*member;
-    faults.check(term, actual.energies.*member, value, tolerance * (std::abs(value) + scale));
-  };
-  check_term("lj_short", &Energies::lj_short, pair_scale + lj_shift_scale(scene));
-  check_term("lj_14", &Energies::lj_14, scene.system.pairs.empty() ? 0 : pair_scale);
-  check_term("dispersion_correction", &Energies::dispersion_correction, 0);
-  check_term("coulomb_short", &Energies::coulomb_short, coulomb_scale);
-  check_term("coulomb_reciprocal", &Energies::coulomb_reciprocal, self_energy_scale(scene));
-  check_term("coulomb_14", &Energies::coulomb_14, scene.system.pairs.empty() ? 0 : pair_scale);
+    faults.check(name, actual.energies.*member, value,
+                 tolerance * (std::abs(value) + scales.*member));
+  }
 
   const double virial_scale =
       coulomb_scale + root_sum_of_squares({expected.virial.begin(), expected.virial.end()});
@@ -149,14 +147,8 @@ testing::AssertionResult identical(const Result& actual, const Result& expected)
             actual.forces[i][axis], expected.forces[i][axis]);
     }
   }
-  const Energies& a = actual.energies;
-  const Energies& b = expected.energies;
-  check("lj_short", a.lj_short, b.lj_short);
-  check("lj_14", a.lj_14, b.lj_14);
-  check("dispersion_correction", a.dispersion_correction, b.dispersion_correction);
-  check("coulomb_short", a.coulomb_short, b.coulomb_short);
-  check("coulomb_reciprocal", a.coulomb_reciprocal, b.coulomb_reciprocal);
-  check("coulomb_14", a.coulomb_14, b.coulomb_14);
+  for (const auto& [name, member] : energy_terms)
+    check(name, actual.energies.*member, expected.energies.*member);
   for (int row = 0; row < 3; ++row) {
     for (int col = 0; col < 3; ++col) {
       check(std::string("virial ") + "xyz"[row] + "xyz"[col], actual.virial[row][col],

@@ -3,7 +3,7 @@
 #include <memory>
 #include <vector>
 
-#include "engine/backend.hpp"
+#include "backend/backend.hpp"
 #include "support/scenes.hpp"
 
 namespace nbtwin::reference {

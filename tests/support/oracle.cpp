@@ -4,8 +4,8 @@
 #include <complex>
 #include <numbers>
 
-#include "engine/box.hpp"
-#include "engine/pme_grid.hpp"
+#include "plan/box.hpp"
+#include "plan/pme_grid.hpp"
 #include "reference/pairs.hpp"
 #include "reference/tail.hpp"
 #include "support/geometry.hpp"

@@ -4,7 +4,7 @@
 #include <numeric>
 #include <stdexcept>
 
-#include "engine/validation.hpp"
+#include "plan/validation.hpp"
 #include "support/geometry.hpp"
 
 namespace nbtwin::test {

@@ -2,7 +2,7 @@
 
 #include <optional>
 
-#include "engine/environment.hpp"
+#include "base/environment.hpp"
 
 namespace nbtwin::test {
 namespace {

@@ -1,4 +1,4 @@
-#include "verify/comparison.hpp"
+#include "engine/comparison.hpp"
 
 #include "support/flight.hpp"
 #include "support/targets.hpp"
@@ -7,8 +7,8 @@
 namespace nbtwin::test {
 namespace {
 
-using verify::Comparison;
 using verify::Divergence;
+using verify::EngineComparison;
 using verify::Results;
 
 Scene fluid(bool exact) {
@@ -20,19 +20,19 @@ Scene fluid(bool exact) {
 
 class Compare : public TargetTest {
  protected:
-  static Comparison against(const verify::Target& first, const Scene& scene) {
+  static EngineComparison against(const verify::Target& first, const Scene& scene) {
     return {scene.system,
             scene.settings,
             {first, {GetParam().backend, GetParam().simd}},
             scene.positions,
             scene.box};
   }
-  static Comparison against_narrowest(const Scene& scene) {
+  static EngineComparison against_narrowest(const Scene& scene) {
     return against({BackendKind::cpu, available_simd().front()}, scene);
   }
 
   /// The step is -1 if there is none.
-  static Divergence first_divergence(Comparison& comparison, Scene scene, int steps) {
+  static Divergence first_divergence(EngineComparison& comparison, Scene scene, int steps) {
     Flight flight(scene, 0.01);
     for (int step = 0; step < steps; ++step, flight.advance(scene)) {
       if (auto divergence = comparison.step(scene.positions, scene.box)) return *divergence;
@@ -46,12 +46,14 @@ INSTANTIATE_TEST_SUITE_P(Verify, Compare, testing::ValuesIn(fast_targets()), tar
 TEST_P(Compare, HealthyBackendsAgreeAtEveryStage) {
   for (const bool exact : {false, true}) {
     const Scene scene = fluid(exact);
-    Comparison comparison = against_narrowest(scene);
+    EngineComparison comparison = against_narrowest(scene);
     const Divergence found = first_divergence(comparison, scene, 12);
     EXPECT_EQ(found.step, -1) << name(found.stage) << ' ' << found.difference.place.text;
     for (int stage = 0; stage < stage_count; ++stage) {
       const verify::StageRecord& record = comparison.records()[stage];
-      EXPECT_EQ(record.runs >= 2, Stage{stage} != Stage::extras) << stage_names[stage];
+      const bool is_for_features = Stages{Stage::perturbed, Stage::moments}.has(Stage{stage}) ||
+                                   Stage{stage} == Stage::corrections;
+      EXPECT_EQ(record.runs >= 2, !is_for_features) << stage_names[stage];
       EXPECT_LE(record.error, exact ? 0 : 3e-5);
     }
   }
@@ -62,7 +64,7 @@ TEST_P(Compare, HealthyBackendsAgreeAtEveryStage) {
 TEST_P(Compare, ADroppedEntryIsBlamedOnItsListInFastMode) {
   const Scene scene = fluid(false);
   for (const Stage planted : {Stage::list, Stage::prune}) {
-    Comparison comparison = against_narrowest(scene);
+    EngineComparison comparison = against_narrowest(scene);
     std::int32_t atom = no_atom;
     comparison.after_stage = [&](Stage stage, Pipeline& pipeline, Results& /*results*/) {
       if (stage != planted) return;
@@ -81,7 +83,7 @@ TEST_P(Compare, ADroppedEntryIsBlamedOnItsListInFastMode) {
 
 TEST_P(Compare, TheReferenceJudgesTheResults) {
   const Scene scene = fluid(false);
-  Comparison comparison = against({BackendKind::reference}, scene);
+  EngineComparison comparison = against({BackendKind::reference}, scene);
   comparison.after_stage = [&](Stage /*stage*/, Pipeline& /*pipeline*/, Results& results) {
     if (comparison.steps() == 3) results.forces[17][2] += 50;
   };

@@ -1,10 +1,10 @@
 // `DebugSettings`, and what an engine does when its GPU fails.
 #include <gmock/gmock.h>
 
+#include "engine/comparison.hpp"
 #include "io/scratch.hpp"
 #include "support/flight.hpp"
 #include "support/targets.hpp"
-#include "verify/comparison.hpp"
 #include "verify/faulty_processor.hpp"
 
 namespace nbtwin::test {
@@ -152,7 +152,7 @@ TEST(Twin, ReportsAFaultThatDoesNotRecur) {
       faulty_engine(scene, [&](std::int64_t step, Stage stage, Executor& e, const auto& work) {
         work();
         if (step == 2 && stage == Stage::gather && std::exchange(once, false))
-          e.workspace().exact_force[1] ^= 1;
+          e.workspace().sums.word(force_plane, 0, 1) ^= 1;
       });
   EXPECT_THAT(failure_of(engine, scene, 4).what(),
               AllOf(HasSubstr("step 2 "), HasSubstr("did not recur")));
@@ -170,11 +170,11 @@ TEST(DeviceFault, NamesItsPlaceAndWhatToTryAndIsCaptured) {
                                   HasSubstr("nbtwin replay")));
 
   const verify::Capture capture = verify::read_capture(folder / "step");
-  ASSERT_EQ(capture.moments.size(), 3);
-  EXPECT_LT(norm(capture.moments[0].positions[7] - scene.positions[7]), 1e-6);
+  ASSERT_EQ(capture.inputs.size(), 3);
+  EXPECT_LT(norm(capture.inputs[0].positions[7] - scene.positions[7]), 1e-6);
   Flight flight(scene, 0.006);
   for (int step = 0; step < 5; ++step) flight.advance(scene);
-  EXPECT_EQ(capture.moments.back().positions, scene.positions);
+  EXPECT_EQ(capture.inputs.back().positions, scene.positions);
 }
 
 TEST(DeviceFault, WithoutTheChecksItSaysHowToGetTheStage) {
@@ -198,25 +198,25 @@ TEST(DeviceFault, AutoRedoesTheStepOnTheCpuAndSaysSo) {
 TEST(Capture, ReplaysTheBitsOfItsStep) {
   Scene scene = fluid(true);
   const std::array targets{verify::Target{}, verify::Target{}};
-  verify::Comparison run(scene.system, scene.settings, targets, scene.positions, scene.box);
+  verify::EngineComparison run(scene.system, scene.settings, targets, scene.positions, scene.box);
   Flight flight(scene, 0.006);
   std::size_t longest = 0;
   for (int step = 0; step < 12; ++step, flight.advance(scene)) {
     ASSERT_FALSE(run.step(scene.positions, scene.box));
     const Scratch folder;
     verify::write_capture(
-        {"a finding", scene.system, run.engine(0).settings(), run.history().moments()},
+        {"a finding", scene.system, run.engine(0).settings(), run.history().inputs()},
         folder / "c");
     const verify::Capture read = verify::read_capture(folder / "c");
     EXPECT_EQ(read.settings.coulomb, run.engine(0).settings().coulomb);
     EXPECT_EQ(read.settings.list, run.engine(0).settings().list);
-    verify::Comparison again(read.system, read.settings, targets, read.moments[0].positions,
-                             scene.box);
-    for (const auto& [positions, box, renewal] : read.moments) {
+    verify::EngineComparison again(read.system, read.settings, targets, read.inputs[0].positions,
+                                   scene.box);
+    for (const auto& [positions, box, renewal] : read.inputs) {
       ASSERT_FALSE(again.step(positions, box, {.renewal = renewal}));
     }
     EXPECT_EQ(again.results().forces, run.results().forces) << step;
-    longest = std::max(longest, read.moments.size());
+    longest = std::max(longest, read.inputs.size());
   }
   EXPECT_EQ(longest, 3);
 }
@@ -230,10 +230,13 @@ TEST(Capture, KeepsWhatOnlySomeSystemsHave) {
                   .perturbed_pairs = {{0, 0.1, {2, 3}}},
                   .sites = {{4, SiteKind::three_out, {1, 2, 3}, {5, 6, 7}}},
                   .groups = {0, 2},
-                  .group_count = 3};
+                  .group_count = 3,
+                  .buckingham_table = {{1, 2, 3}},
+                  .pair_tables = {{{0, 1}, {1, 2}, {3, 4}, {5, 6}, 1e-3}}};
   whole.settings.coulomb.pme = {.slab = true, .epsilon_surface = 4};
   whole.settings.lj = {.method = LjMethod::pme, .pme_tolerance = 0.01};
-  whole.settings.free_energy = {{0.1, 0.2}, {{0.3, 0.4}}, 0.5, 2, 0.6, 0.7, true};
+  whole.settings.free_energy = {{0.1, 0.2}, {{0.3, 0.4}},     0.5, 2,  0.6, 0.7,
+                                true,       SoftCore::gapsys, 0.8, 0.9};
   const verify::Capture read = verify::read_capture(verify::write_capture(whole, folder / "c"));
   const System& s = read.system;
   EXPECT_EQ(read.settings, whole.settings);
@@ -243,6 +246,8 @@ TEST(Capture, KeepsWhatOnlySomeSystemsHave) {
             (std::array{0.5, 2.0, 0.3, 3.0, 7.0}));
   EXPECT_EQ(s.groups, whole.system.groups);
   EXPECT_EQ(s.group_count, 3);
+  EXPECT_EQ(s.buckingham_table, whole.system.buckingham_table);
+  EXPECT_EQ(s.pair_tables, whole.system.pair_tables);
 }
 
 TEST(Capture, EveryDamagedByteAndEveryCutIsRefused) {
@@ -261,8 +266,8 @@ TEST(Capture, EveryDamagedByteAndEveryCutIsRefused) {
       ASSERT_TRUE(refuses(read, {folder / "c", "capture"})) << at;
     }
   }
-  folder.write("c", replaced(whole, "capture\r\n\2", "capture\r\n\3"));
-  EXPECT_TRUE(refuses(read, {"has format 3"}));
+  folder.write("c", replaced(whole, "capture\r\n\3", "capture\r\n\4"));
+  EXPECT_TRUE(refuses(read, {"has format 4"}));
 }
 
 }  // namespace

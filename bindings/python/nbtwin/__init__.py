@@ -16,6 +16,7 @@ except ImportError as error:
 from . import gromacs
 from ._engine import Engine, available_simd
 from ._errors import DeviceError, Error, InputError, MismatchError
+from ._potentials import PairTable, tabulate
 from ._results import Energies, EngineInfo, EngineStatistics, GroupEnergies, LambdaSlopes, Result
 from ._settings import (
     CoulombSettings,
@@ -48,6 +49,7 @@ __all__ = [
     "ListSettings",
     "LjSettings",
     "MismatchError",
+    "PairTable",
     "PerturbedAtom",
     "PerturbedPair",
     "PmeSettings",
@@ -59,4 +61,5 @@ __all__ = [
     "available_simd",
     "combine_lj",
     "gromacs",
+    "tabulate",
 ]

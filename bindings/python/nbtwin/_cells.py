@@ -242,6 +242,8 @@ class Tiling:
             np.tile(system.charges, self.copies),
             np.tile(system.types, self.copies),
             system.lj_table,
+            buckingham_table=system.buckingham_table,
+            pair_tables=system.pair_tables,
             exclusions=links[:, : len(system.exclusions)].reshape(-1, 2),
             pairs=[
                 replace(pair, i=i, j=j)

@@ -24,6 +24,12 @@ def available_simd() -> list[Simd]:
     return _core.available_simd()
 
 
+def _checked(system: System) -> System:
+    if not isinstance(system, System):
+        raise InputError(f"system must be a nbtwin.System, not {type(system).__name__}")
+    return replace(system)  # Its fields may have been assigned lists.
+
+
 class Engine:
     """Computes the nonbonded forces of one system.
 
@@ -31,9 +37,7 @@ class Engine:
     """
 
     def __init__(self, system: System, settings: Settings | None = None) -> None:
-        if not isinstance(system, System):
-            raise InputError(f"system must be a nbtwin.System, not {type(system).__name__}")
-        system = replace(system)  # Its fields may have been assigned lists.
+        system = _checked(system)
         settings = Settings() if settings is None else settings
         self._core = _core.Engine(system, settings)
         self._card = self._core.info().cuda_device
@@ -44,6 +48,7 @@ class Engine:
             "fields": (atoms, 3),
             "potentials": (atoms,),
             "atom_energies": (atoms,),
+            "atom_virials": (atoms, 3, 3),
         }
         self._total_shapes = {
             "energies": (len(fields_of(Energies)),),
@@ -65,6 +70,7 @@ class Engine:
         potentials: bool | Any = False,
         fields: bool | Any = False,
         atom_energies: bool | Any = False,
+        atom_virials: bool | Any = False,
         group_energies: bool = False,
         dv_dlambda: bool = False,
         other_energies: bool = False,
@@ -91,12 +97,13 @@ class Engine:
             "potentials": potentials,
             "fields": fields,
             "atom_energies": atom_energies,
+            "atom_virials": atom_virials,
             "group_energies": group_energies,
             "dv_dlambda": dv_dlambda,
             "other_energies": other_energies,
         }
         matrix = box_matrix(box)
-        call = Call(self._card, positions, forces, potentials, fields, atom_energies)
+        call = Call(self._card, positions, forces, potentials, fields, atom_energies, atom_virials)
         library = library_of(positions)
         positions = library.readable(positions, "positions")
         arrays, exported = self._outputs(call, library, positions, asked)
@@ -120,6 +127,14 @@ class Engine:
         self._core.set_charges(call.export(library, charges, "charges"), call.stream)
         self._end(call)
 
+    @exit_guard
+    def set_parameters(self, system: System) -> None:
+        """Takes the parameters of a system of as many atoms and groups, for the following steps.
+
+        It waits for the steps so far. A CUDA graph that was captured before must be captured again.
+        """
+        self._core.set_parameters(_checked(system), self._stream())
+
     def set_lambdas(self, lambdas: Lambdas) -> None:
         """The state of the following steps."""
         self._core.set_lambdas(lambdas)
@@ -134,8 +149,7 @@ class Engine:
 
     def synchronize(self) -> None:
         """Waits for the queued steps, and raises any fault of theirs."""
-        leader = self._leader
-        self._core.synchronize((leader and leader.stream()) or 0)
+        self._core.synchronize(self._stream())
 
     @exit_guard
     def time_stages(
@@ -193,6 +207,10 @@ class Engine:
             else:
                 raise InputError(f"{name} must be True or False")
         return arrays, exported
+
+    def _stream(self) -> int:
+        """The current one of the library that the last steps' CUDA arrays came from."""
+        return (self._leader and self._leader.stream()) or 0
 
     def _end(self, call: Call) -> None:
         self._leader = call.leader or self._leader

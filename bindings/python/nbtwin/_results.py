@@ -95,6 +95,11 @@ class Result(Generic[Array]):
         return self._array("atom_energies")
 
     @property
+    def atom_virials(self) -> Array:
+        """Each pair's virial is halved, and the mesh's is included. They add up to `virial`."""
+        return self._array("atom_virials")
+
+    @property
     def group_energies(self) -> GroupEnergies[Array]:
         """What acts between the groups of `System.groups`."""
         terms = self._get("group_energies")

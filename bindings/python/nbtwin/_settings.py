@@ -47,13 +47,14 @@ class CoulombSettings(Record):
 
 @dataclass(slots=True, eq=False, kw_only=True)
 class LjSettings(Record):
-    """Lennard-Jones."""
+    """Lennard-Jones, Buckingham and the tables."""
 
     cutoff: float = 1.0
     """At most the Coulomb cut-off."""
-    modifier: Literal["none", "potential_shift", "force_switch", "potential_switch"] = (
-        "potential_shift"
-    )
+    modifier: Literal[
+        "none", "potential_shift", "force_switch", "potential_switch", "charmm_switch"
+    ] = "potential_shift"
+    """`charmm_switch` is CHARMM's switch of the energy, as in LAMMPS's lj/charmm."""
     switch_from: float = 0.0
     """Where a switch begins."""
     dispersion_correction: Literal[
@@ -76,13 +77,13 @@ class Lambdas(Record):
 
 @dataclass(slots=True, eq=False, kw_only=True)
 class FreeEnergySettings(Record):
-    """For a system with perturbed atoms or pairs. The soft core is Beutler's, as in GROMACS."""
+    """For a system with perturbed atoms or pairs."""
 
     lambdas: Lambdas = field(default_factory=Lambdas)
     other_states: Sequence[Lambdas] = field(default_factory=list)
     """For `Result.other_energies`."""
     soft_core_alpha: float = 0.0
-    """0 interpolates linearly."""
+    """Beutler's; 0 interpolates linearly."""
     soft_core_power: int = 1
     """Of lambda: 1 or 2."""
     soft_core_sigma: float = 0.3
@@ -90,6 +91,11 @@ class FreeEnergySettings(Record):
     soft_core_least_sigma: float = 0.0
     """For the other pairs."""
     soft_core_coulomb: bool = False
+    soft_core: Literal["beutler", "gapsys"] = "beutler"
+    """Gapsys's takes `soft_core_sigma` and the two scales below, and none of the other numbers."""
+    gapsys_lj_scale: float = 0.85
+    gapsys_coulomb_scale: float = 0.3
+    """nm/e^2; 0 leaves the charges hard."""
 
 
 @dataclass(slots=True, eq=False, kw_only=True)
@@ -113,7 +119,7 @@ class DebugSettings(Record):
     checks: bool = False
     """Run one stage at a time, on poisoned buffers, and check the indices that it wrote."""
     check_every: int = 0
-    """Hold every so-manyth step against the CPU twin; 0 never does."""
+    """Compare every Nth step with the CPU twin; 0 never does."""
     capture: str = ""
     """The file that gets a step which differs from the twin's or faults, for `nbtwin replay`."""
 

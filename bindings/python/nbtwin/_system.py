@@ -10,6 +10,7 @@ from numpy.typing import ArrayLike
 from . import _core
 from ._errors import InputError
 from ._numbers import Floats, Integers, floats, integers
+from ._potentials import PairTable
 from ._record import Record
 
 CombinationRule = Literal["geometric_c6_c12", "lorentz_berthelot", "geometric_sigma"]
@@ -94,6 +95,16 @@ _SITE_NEEDS = {
 }  # fmt: skip
 
 
+_MOST_TYPES = 46_340
+
+
+def _square(table: ArrayLike, name: str, numbers: int) -> Floats:
+    array = floats(table, name, (None, None, numbers))
+    if array.shape[0] != array.shape[1]:
+        raise InputError(f"{name} has the shape {array.shape}; it must be (n, n, {numbers})")
+    return array
+
+
 @dataclass(slots=True, eq=False, init=False, repr=False)
 class System(Record):
     """A plain value with its own copies of the arrays. An engine does not see later changes."""
@@ -103,7 +114,7 @@ class System(Record):
     types: Integers
     """Each atom's LJ type; by default 0."""
     lj_table: Floats
-    """(c6, c12) of types s and t at [s, t], symmetric; by default one type without LJ."""
+    """(c6, c12) of types s and t at [s, t], symmetric; by default zeros."""
     exclusions: Integers
     """Rows of two atoms that do not interact through the charges and the LJ table."""
     pairs: list[ScaledPair]
@@ -117,6 +128,10 @@ class System(Record):
     """For `Result.group_energies`: none, or one for each atom."""
     group_count: int
     """With 0, one more than the highest of `groups`."""
+    buckingham_table: Floats
+    """(a, b, c6) of a exp(-b r) - c6 / r^6, laid out as `lj_table`; or empty."""
+    pair_tables: list[PairTable]
+    """Like Buckingham, they add to LJ, and share its cut-off and modifier."""
 
     def __init__(
         self,
@@ -132,12 +147,26 @@ class System(Record):
         sites: Iterable[VirtualSite] = (),
         groups: ArrayLike = (),
         group_count: int = 0,
+        buckingham_table: ArrayLike = (),
+        pair_tables: Iterable[PairTable] = (),
     ) -> None:
         self.charges = floats(charges, "charges", (None,))
-        table = np.zeros((1, 1, 2)) if lj_table is None else lj_table
-        self.lj_table = floats(table, "lj_table", (None, None, 2))
-        if self.lj_table.shape[0] != self.lj_table.shape[1]:
-            raise InputError(f"lj_table has the shape {self.lj_table.shape}; it must be (n, n, 2)")
+        self.buckingham_table = _square(buckingham_table, "buckingham_table", 3)
+        self.pair_tables = list(pair_tables)
+        if lj_table is None:
+            named = integers(
+                [t.types for t in self.pair_tables if isinstance(t, PairTable)],
+                "the types of pair_tables",
+                (None, 2),
+            )
+            in_use = integers(() if types is None or not named.size else types, "types", (None,))
+            count = max(
+                len(self.buckingham_table), named.max(initial=0) + 1, in_use.max(initial=0) + 1
+            )
+            if count > _MOST_TYPES:
+                raise InputError(f"the system has {count} types; the limit is {_MOST_TYPES}")
+            lj_table = np.zeros((count, count, 2))
+        self.lj_table = _square(lj_table, "lj_table", 2)
         if types is None:
             if len(self.lj_table) > 1:
                 raise InputError(f"lj_table has {len(self.lj_table)} types, so atoms need `types`")

@@ -26,6 +26,7 @@ __all__ = [
     "Input",
     "LambdaSchedule",
     "LambdaState",
+    "LambdaVectors",
     "Settle",
     "load",
     "load_tpr",
@@ -104,6 +105,21 @@ class LambdaState(Record):
 
 
 @dataclass(slots=True, eq=False, kw_only=True)
+class LambdaVectors(Record):
+    """The states of the .mdp's lambda vectors."""
+
+    components: list[str] = field(default_factory=list)
+    """Those that have a vector: "coul", "vdw", "fep"."""
+    values: list[list[float]] = field(default_factory=list)
+    """For each state, a value for each component."""
+    nonbonded: list[Lambdas] = field(default_factory=list)
+    state: int = -1
+    """`init-lambda-state`; -1 with `init-lambda`."""
+    first_other: int = 0
+    """The state that is first in `other_states`."""
+
+
+@dataclass(slots=True, eq=False, kw_only=True)
 class LambdaSchedule(Record):
     """How `delta-lambda` moves the lambdas from step to step."""
 
@@ -143,6 +159,7 @@ class Input(Record):
     lambda_schedule: LambdaSchedule = field(default_factory=LambdaSchedule)
     files: list[Path] = field(default_factory=list)
     """All that were named or included."""
+    lambda_vectors: LambdaVectors = field(default_factory=LambdaVectors)
 
     def enable_sites(self) -> None:
         """Has the engine place the virtual sites and spread their forces."""
@@ -175,9 +192,20 @@ def load(
     return _core.load(_encode(mdp), _encode(gro), _encode(top), index, folders)
 
 
-def load_tpr(tpr: _Path, coordinates: _Path | None = None) -> Input:
-    """Reads a run input file. A .gro, .pdb or .g96 file in `coordinates` replaces its frame."""
-    return _core.load_tpr(_encode(tpr), b"" if coordinates is None else _encode(coordinates))
+def load_tpr(
+    tpr: _Path,
+    coordinates: _Path | None = None,
+    *,
+    ndx: _Path | None = None,
+    groups: Iterable[str] = (),
+) -> Input:
+    """Reads a run input file. A .gro, .pdb or .g96 file in `coordinates` replaces its frame.
+
+    With `ndx`, the energy groups are those `groups` of that index file; by default the .tpr's own
+    names, or else all in the file.
+    """
+    frame, index = (b"" if path is None else _encode(path) for path in (coordinates, ndx))
+    return _core.load_tpr(_encode(tpr), frame, index, groups)
 
 
 def read_gro(path: _Path) -> Frame:

@@ -1,0 +1,317 @@
+#include "distributed/domain.hpp"
+
+#include <utility>
+
+#include "base/float_environment.hpp"
+#include "distributed/atom_loops.hpp"
+#include "distributed/node.hpp"
+#include "distributed/refusals.hpp"
+#include "engine/debugging.hpp"
+#include "layout/delivery.hpp"
+#include "plan/list_plan.hpp"
+#include "plan/step_terms.hpp"
+#include "plan/validation.hpp"
+#include "verify/checksum.hpp"
+
+namespace nbtwin::mpi {
+namespace {
+
+template <class Void>
+void check_vectors(const Vectors<Void>& vectors, std::size_t atoms, std::string_view what) {
+  if (vectors.count != atoms) {
+    refuse("the {} are for {} atoms, but the rank owns {}", what, vectors.count, atoms);
+  }
+  if (vectors.data == nullptr && atoms > 0) refuse("the {} are a null pointer", what);
+  if (vectors.stride < 3) {
+    refuse("the {} have a stride of {}, below 3", what, vectors.stride);
+  }
+}
+
+template <class Some>
+void require_same(Group& group, const Some& own, const char* what) {
+  Some first = own;
+  group.broadcast(first);
+  group.together([&] {
+    if (first != own) refuse("the {} settings differ from those of rank 0", what);
+  });
+}
+
+}  // namespace
+
+Domain::Domain(MPI_Comm communicator, const Settings& settings) : group_(communicator) {
+  const FloatEnvironment modes;
+  group_.together([&] {
+    settings_ = settings;
+    settings_.debug = with_environment(settings_.debug);
+    refuse_undistributed(settings_);
+    validate(System{}, settings_);
+    fit_threads_to_mpi(settings_);
+    planner_ = std::make_unique<Planner>(settings_, 1, true);
+  });
+  require_same(group_, settings_.coulomb, "Coulomb");
+  require_same(group_, settings_.lj, "LJ");
+  require_same(group_, settings_.list, "list");
+  share_node(group_, settings_);
+  group_.together([&] { selection_ = select_backend(settings_); });
+}
+
+void Domain::set_atoms(std::span<const std::int32_t> ids, const System& system) {
+  require_mpi_on_this_thread();
+  const FloatEnvironment modes;
+  phase_start_ = Clock::now();
+  drop_layout();
+  plan_.reset();
+  owned_.reset();
+  auto owned = std::make_unique<AtomOwnership>(group_, ids, system, settings_);
+  group_.together([&] { places_.resize(ids.size()); });
+  owned_ = std::move(owned);
+  end(Phase::renew);
+}
+
+bool Domain::compute(const Step& step, bool renews) {
+  require_mpi_on_this_thread();
+  const FloatEnvironment modes;
+  phase_start_ = Clock::now();
+  try {
+    return run(step, renews);
+  } catch (const Error&) {
+    layout_.reset();  // Its pipelines have stopped somewhere in the step.
+    throw;
+  }
+}
+
+bool Domain::run(const Step& step, bool renews) {
+  Step taken;
+  group_.attempt([&] { taken = accept(step); });
+  const Box& box = taken.box;
+  const auto bits = static_cast<std::int64_t>(verify::Checksum().add(box.vectors).value());
+  std::array<std::int64_t, 4> any{step.wants_totals() ? 1 : 0, step.uses(Memory::device) ? 1 : 0,
+                                  bits, ~bits};
+  group_.agree(any);
+  if (any[2] != ~any[3]) refuse("the ranks differ in their boxes");
+  follow(box);
+  Totals totals;
+  Totals* const wanted = any[0] != 0 ? &totals : nullptr;
+  std::array<std::int64_t, 1> most{};
+  group_.attempt([&] {
+    locate(taken.positions, box);
+    most[0] =
+        static_cast<std::int64_t>(layout_ ? layout_->load(places_, box, wanted) : Renewal::search);
+  });
+  group_.agree(most);
+  const auto renewal = static_cast<Renewal>(most[0]);
+  end(Phase::load);
+
+  if (renewal == Renewal::search) {
+    const bool has_expired = layout_ != nullptr;
+    drop_layout();
+    if (has_expired && !renews) return false;
+    renew(box);
+    group_.attempt([&] { layout_->load(places_, box, wanted); });
+    end(Phase::renew);
+  }
+
+  const Geometry geometry = make_geometry(*plan_, box);
+  compute_forces(box, geometry, renewal == Renewal::prune, wanted);
+  group_.agree();
+  if (wanted != nullptr) group_.sum(totals.sum);
+  deliver(taken.outputs, geometry, totals);
+  if (any[1] != 0) {
+    group_.together([&] {
+      if (step.uses(Memory::device)) bridge_->deliver(step);
+    });
+  }
+  ++statistics_.engine.steps;
+  end(Phase::reduce);
+  return true;
+}
+
+Step Domain::accept(Step step) {
+  if (!owned_) refuse("the engine has no atoms; call set_atoms first");
+  refuse_undistributed(step.box, step.outputs);
+  const bool was_triangular = is_triangular(step.box);
+  step.box = reduced(step.box);
+  if (!was_triangular) refuse("the distributed engine needs a along x and b in the xy plane");
+  validate(step.box, settings_.coulomb.cutoff);
+  // Places are 32-bit fractions of the box.
+  constexpr double longest_vector = 4000;
+  if (const double length = std::ranges::max(lengths_of(step.box)); length > longest_vector) {
+    refuse("a box vector is {:.9g} nm long; the distributed engine resolves positions up to {} nm",
+           length, longest_vector);
+  }
+  check_vectors(step.positions, places_.size(), "positions");
+  const Forces& forces = step.outputs.forces;
+  if (forces.data != nullptr || forces.count != 0) check_vectors(forces, places_.size(), "forces");
+  if (!step.uses(Memory::device)) return step;
+  try {
+    if (!bridge_)
+      bridge_ = std::make_unique<Staging>(Memory::host, open_cuda(settings_)->device_memory(),
+                                          TotalsShape{});
+  } catch (const Error& error) {
+    refuse("a buffer is marked as device memory, but {}", error.what());
+  }
+  return bridge_->fetch(step);
+}
+
+void Domain::locate(const Positions& positions, const Box& box) {
+  if (const auto atom = to_places(positions, invert(matrix_of(box)), places_.data())) {
+    refuse("the position of atom {} is not finite, or is over {:g} box lengths away",
+           owned_->ids[*atom], farthest_image);
+  }
+}
+
+void Domain::drop_layout() {
+  if (!layout_) return;
+  group_.attempt([&] {
+    if (!layout_->home) return;
+    Executor& executor = layout_->home->pipeline().executor();
+    statistics_.engine.prunes += executor.read(&executor.workspace().state->prunes);
+  });
+  layout_.reset();
+}
+
+void Domain::follow(const Box& box) {
+  // All ranks have the same box and settings, so all choose alike, or throw alike.
+  if (box == followed_box_) return;
+  planner_->prepare(box, {}, {});
+  followed_box_ = box;
+  selection_.info.force_error = planner_->force_error();
+  if (planner_->coulomb() == settings_.coulomb) return;
+  settings_.coulomb = planner_->coulomb();
+  drop_layout();
+  plan_.reset();
+  slab_.reset();
+}
+
+void Domain::renew(const Box& box) {
+  if (!plan_) {
+    std::shared_ptr<Plan> plan;
+    group_.together([&] {
+      const double atoms = std::max(static_cast<double>(owned_->total_atoms), 1.0);
+      Settings chosen = settings_;
+      chosen.list = choose_buffers(*owned_->whole, chosen, atoms / box.volume());
+      plan = std::make_shared<Plan>(*make_plan(owned_->whole, chosen, box));
+      if (plan->has_mesh())
+        choose_charge_unit(plan->mesh.view, largest_source(*owned_->whole), atoms);
+    });
+    if (plan->has_mesh() && !slab_) slab_ = std::make_unique<Slab>(group_, *plan);
+    if (plan->has_mesh()) slab_->set_charge_unit(plan->mesh.view.from_grid_charge);
+    plan_ = plan;
+    settings_ = plan->settings;
+  }
+  layout_ = std::make_unique<Layout>(group_, selection_, *plan_, *owned_,
+                                     plan_->has_mesh() ? slab_.get() : nullptr, places_, box);
+  ++statistics_.engine.searches;
+}
+
+void Domain::compute_forces(const Box& box, const Geometry& geometry, bool prunes, Totals* totals) {
+  std::optional<Part>& home = layout_->home;
+  std::optional<Bricks>& bricks = layout_->bricks;
+  Border& border = *layout_->border;
+  const auto run_home_to = [&](Stage last) {
+    group_.attempt([&] {
+      if (home) home->run_to(last, totals);
+    });
+  };
+
+  // If each rank pruned in a step of its own, all would wait for one of them in every step.
+  group_.attempt([&] {
+    if (home && prunes) home->prune_anyway();
+  });
+
+  // The halo travels during the home pairs, the charge during the border's, and the halo's forces
+  // during the mesh.
+  border.send_places(places_);
+  run_home_to(Stage::prune);
+  border.progress();
+  run_home_to(Stage::spread);
+  end(Phase::home);
+  if (bricks) {
+    group_.attempt([&] { bricks->read_charge(); });
+    bricks->send_charge();
+    end(Phase::grid);
+  }
+  border.await_places();
+  end(Phase::halo);
+  group_.attempt([&] { border.compute(places_, box, geometry, prunes, totals); });
+  border.send_forces();
+  end(Phase::border);
+
+  if (bricks) {
+    bricks->await_charge();
+    end(Phase::grid);
+    bricks->convolve(coulomb_influence(*plan_, geometry), totals);
+    end(Phase::fft);
+    bricks->return_potential();
+    group_.attempt([&] { bricks->write_potential(); });
+    end(Phase::grid);
+  }
+  if (home) home->skip_to(Stage::gather);
+  run_home_to(Stage::reduce);
+  end(Phase::gather);
+  border.add_forces(layout_->forces());
+  end(Phase::halo);
+
+  statistics_.halo_bytes = border.take_sent_bytes();
+  statistics_.grid_bytes = bricks ? bricks->take_sent_bytes() : 0;
+  statistics_.fft_bytes = bricks ? slab_->transposes().sent_bytes() : 0;
+}
+
+void Domain::deliver(const Outputs& outputs, const Geometry& geometry, const Totals& totals) const {
+  write_forces(layout_->forces(), outputs.forces, outputs.add_forces);
+  // The self term came with the home parts.
+  FixedTerms all = fixed_terms(*plan_, geometry.box.ax * geometry.box.by * geometry.box.cz);
+  for (int k = 0; k < tally_count; ++k) all.tally[k] += totals.sum[k];
+  write_totals(all.tally, outputs.energies, outputs.virial);
+}
+
+void Domain::end(Phase phase) {
+  const Clock::time_point start = std::exchange(phase_start_, Clock::now());
+  seconds_[static_cast<std::size_t>(phase)] +=
+      std::chrono::duration<double>(phase_start_ - start).count();
+}
+
+Statistics Domain::statistics() const {
+  Statistics now = statistics_;
+  now.atoms = owned_ ? std::ssize(owned_->ids) : 0;
+  if (!layout_) return now;
+  const EngineStatistics parts = layout_->statistics();
+  now.engine.prunes += parts.prunes;
+  now.engine.listed_pairs = parts.listed_pairs;
+  now.engine.device_bytes = parts.device_bytes;
+  now.halo_atoms = static_cast<std::int64_t>(layout_->border->guest_count());
+  now.neighbours = static_cast<std::int64_t>(layout_->border->neighbour_count());
+  return now;
+}
+
+class Engine::Impl : public Domain {
+  using Domain::Domain;
+};
+
+Engine::Engine(MPI_Comm communicator, const Settings& settings)
+    : impl_(std::make_unique<Impl>(communicator, settings)) {}
+Engine::Engine(Engine&&) noexcept = default;
+Engine& Engine::operator=(Engine&&) noexcept = default;
+Engine::~Engine() = default;
+
+void Engine::set_atoms(std::span<const std::int32_t> ids, const System& system) {
+  impl_->set_atoms(ids, system);
+}
+
+void Engine::compute(Positions positions, const Box& box, const Outputs& outputs, Stream stream) {
+  impl_->compute({positions, box, outputs, stream});
+}
+
+void Engine::together(const std::function<void()>& work) {
+  require_mpi_on_this_thread();
+  impl_->group().together(work);
+}
+void Engine::together(MPI_Comm communicator, const std::function<void()>& work) {
+  Group(communicator).together(work);
+}
+
+const EngineInfo& Engine::info() const { return impl_->info(); }
+const Settings& Engine::settings() const { return impl_->settings(); }
+Statistics Engine::statistics() const { return impl_->statistics(); }
+
+}  // namespace nbtwin::mpi

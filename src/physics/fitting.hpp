@@ -1,0 +1,25 @@
+// Polynomials through functions, worked out on the host with the same bits on every machine.
+#pragma once
+
+#include <array>
+#include <functional>
+
+#include "physics/coulomb.hpp"
+#include "physics/elementary.hpp"
+
+namespace nbtwin {
+
+/// The least-squares fit of `screening(r^2)` inside the cut-off. `weight` takes the polynomials'
+/// argument, from -1 to 1.
+[[nodiscard]] ScreeningFit fit_screening(
+    const std::function<elementary::Screening(double)>& screening, double cutoff, int degree,
+    const std::function<double(double)>& weight);
+
+/// The coefficients, by rising power, of the cubic through four points.
+[[nodiscard]] std::array<double, 4> cubic_through(const std::array<double, 4>& x,
+                                                  std::array<double, 4> y);
+
+/// Where a cubic should meet a function to follow it best: the Chebyshev nodes.
+[[nodiscard]] std::array<double, 4> cubic_nodes(double low, double high);
+
+}  // namespace nbtwin

@@ -1,0 +1,231 @@
+// `nbtwin doctor`: what is wrong with a GPU install.
+#include <fmt/format.h>
+#include <fmt/ranges.h>
+
+#include <CLI/CLI.hpp>
+#include <memory>
+#include <optional>
+
+#include "base/output_file.hpp"
+#include "diagnosis/cards.hpp"
+#include "tool/cli/command.hpp"
+#include "tool/cli/junit.hpp"
+#include "tool/cli/outputs.hpp"
+#include "tool/cli/report.hpp"
+#include "tool/doctor/examination.hpp"
+#include "tool/doctor/fleet.hpp"
+#include "tool/doctor/report_file.hpp"
+#include "tool/doctor/table.hpp"
+
+namespace nbtwin::cli {
+namespace {
+
+using doctor::Diagnosis;
+using doctor::Evidence;
+using doctor::Finding;
+using doctor::Severity;
+using doctor::Test;
+
+struct DoctorOptions {
+  doctor::Examination examination;
+  bool json = false;
+  std::optional<std::string> junit;
+  std::vector<std::string> from;
+};
+
+struct Outcome {
+  ExitStatus status = ExitStatus::success;
+  std::vector<JunitCase> cases;
+};
+
+/// A failure shows in the stream's error flag, which `run_tool` reads.
+void print_text(const std::string& text) { std::fputs(text.c_str(), stdout); }
+
+/// A card that runs and fails a check is told from one that cannot run.
+ExitStatus status_of(const Diagnosis& diagnosis) {
+  if (diagnosis.healthy()) return ExitStatus::success;
+  const bool runs = diagnosis.verdict == "wrong-results" || diagnosis.verdict == "no-cufft";
+  return runs ? ExitStatus::failed_check : ExitStatus::device_fault;
+}
+
+JunitCase verdict_case(const std::string& name, const Diagnosis& diagnosis) {
+  if (diagnosis.healthy()) return {name};
+  return {name, JunitCase::Status::failed,
+          diagnosis.verdict + ": " + one_line(diagnosis.findings.front(), {})};
+}
+
+std::vector<JunitCase> junit_cases(const Evidence& evidence, const Diagnosis& diagnosis) {
+  std::vector<JunitCase> cases{verdict_case("verdict", diagnosis)};
+  for (const doctor::Card& card : evidence.cards) {
+    const bool at_fault = std::ranges::any_of(diagnosis.findings, [&](const Finding& finding) {
+      return finding.device == card.cuda && finding.severity == Severity::fault;
+    });
+    // A card that was only passed over fails no pipeline.
+    const auto otherwise = at_fault ? JunitCase::Status::failed : JunitCase::Status::skipped;
+    for (const Test& test : card.tests) {
+      cases.push_back({fmt::format("gpu{}.{}", card.cuda, name(test.kind)),
+                       test.passed() ? JunitCase::Status::passed : otherwise, test.detail,
+                       test.seconds});
+    }
+  }
+  return cases;
+}
+
+void print_card(const doctor::Card& card) {
+  print_row("Card", fmt::format("{}, sm_{}, {}, {}", label(card), card.capability,
+                                doctor::mebibytes(card.total_bytes), card.bus_id));
+  std::vector<std::string_view> passed;
+  double seconds = 0;
+  for (const Test& test : card.tests) {
+    if (test.passed()) passed.push_back(name(test.kind));
+    seconds += test.seconds;
+  }
+  if (passed.empty()) return;
+  print_row("  passed", fmt::format("{} ({:.1f} s)", fmt::join(passed, ", "), seconds));
+  for (const Test& test : card.tests) {
+    if (test.passed() && test.kind >= doctor::DeviceTest::memtest) {
+      print_row(fmt::format("  {}", name(test.kind)), test.detail);
+    }
+  }
+}
+
+void print_report(const Evidence& evidence, const Diagnosis& diagnosis) {
+  print_row("Verdict", diagnosis.verdict);
+  for (const Finding& finding : diagnosis.findings) {
+    constexpr std::array labels{"Fault", "Warning", "Note"};
+    print_row(labels.at(static_cast<std::size_t>(finding.severity)), finding.what);
+    for (const std::string& line : finding.evidence) print_row("  evidence", line);
+    for (const std::string& line : finding.next) print_row("  next", line);
+  }
+  const auto& [build, machine, driver, asked, cards] = evidence;
+  print_row("Machine", fmt::format("{}{}; the twin has {} threads and {}", machine.node,
+                                   machine.container.empty() ? "" : ", in " + machine.container,
+                                   machine.threads, fmt::join(machine.simd, ", ")));
+  print_row("Build", "nbtwin " + build.version +
+                         (build.toolkit == 0 ? ""
+                                             : fmt::format(", CUDA {}, architectures {}",
+                                                           doctor::cuda_release(build.toolkit),
+                                                           build.architectures)));
+  if (driver.cuda_version > 0) {
+    print_row("Driver", fmt::format("{} for CUDA {}, {}", driver_release(driver),
+                                    doctor::cuda_release(driver.cuda_version), driver.library));
+  }
+  for (const doctor::Card& card : cards) print_card(card);
+}
+
+Outcome report_one(const Evidence& evidence, bool json) {
+  const Diagnosis diagnosis = diagnose(evidence);
+  json ? print_text(write_report(evidence, diagnosis) + '\n') : print_report(evidence, diagnosis);
+  return {status_of(diagnosis), junit_cases(evidence, diagnosis)};
+}
+
+void print_fleet(const doctor::Fleet& fleet) {
+  std::vector<std::vector<std::string>> rows{
+      {"Node", "Verdict", "Cards", "Driver", "Unlike every healthy node"}};
+  std::map<std::string, const doctor::NodeSummary*> first_with;
+  for (const doctor::NodeSummary& node : fleet.nodes) {
+    rows.push_back({node.node, node.diagnosis.verdict, node.cards, node.driver,
+                    fmt::format("{}", fmt::join(node.differences, "; "))});
+    if (!node.diagnosis.healthy()) first_with.emplace(node.diagnosis.verdict, &node);
+  }
+  print_text(doctor::format_table(rows, printable));
+  for (const auto& [verdict, node] : first_with) {
+    print_row(verdict, node->node + ": " + one_line(node->diagnosis.findings.front(), {}));
+  }
+  if (!fleet.exclude.empty()) print_row("Slurm", "--exclude=" + fleet.exclude);
+}
+
+Json to_json(const doctor::Fleet& fleet, const std::vector<std::string>& unreadable) {
+  Json nodes = Json::array();
+  for (const doctor::NodeSummary& node : fleet.nodes) {
+    nodes.push_back({{"node", node.node},
+                     {"verdict", node.diagnosis.verdict},
+                     {"cards", node.cards},
+                     {"driver", node.driver},
+                     {"differences", node.differences}});
+  }
+  return {{"format", 1},
+          {"version", version()},
+          {"nodes", nodes},
+          {"exclude", fleet.exclude},
+          {"unreadable", unreadable}};
+}
+
+/// One damaged file does not hide the other nodes.
+Outcome report_many(const std::vector<std::string>& files, bool json) {
+  Outcome outcome;
+  std::vector<Evidence> reports;
+  std::vector<std::string> unreadable;
+  for (const std::string& file : files) {
+    try {
+      reports.push_back(doctor::read_report(file));
+    } catch (const Error& error) {
+      print_message(error.what());
+      unreadable.push_back(file);
+      outcome.cases.push_back({file, JunitCase::Status::failed, error.what()});
+    }
+  }
+  const doctor::Fleet fleet = doctor::compare_nodes(reports);
+  json ? print_json(to_json(fleet, unreadable)) : print_fleet(fleet);
+  for (const std::string& node : fleet.left_out) {
+    print_message("'" + node + "' fails, but is not a host name, so it is not in the list");
+  }
+  for (const doctor::NodeSummary& node : fleet.nodes) {
+    outcome.status = std::max(outcome.status, status_of(node.diagnosis));
+    outcome.cases.push_back(verdict_case(node.node, node.diagnosis));
+  }
+  if (!unreadable.empty()) outcome.status = ExitStatus::bad_input;
+  return outcome;
+}
+
+ExitStatus run_doctor(const DoctorOptions& options) {
+  check_outputs({{"--junit", options.junit, ".xml"}}, {options.from.begin(), options.from.end()});
+  std::optional<OutputFile> junit;
+  if (options.junit) junit.emplace(*options.junit);
+  const Outcome outcome =
+      options.from.size() > 1
+          ? report_many(options.from, options.json)
+          : report_one(options.from.empty() ? examine(options.examination)
+                                            : doctor::read_report(options.from.front()),
+                       options.json);
+  if (junit) {
+    write_junit(junit->stream(), "nbtwin doctor", outcome.cases);
+    junit->commit();
+  }
+  return outcome.status;
+}
+
+}  // namespace
+
+Command add_doctor(CLI::App& app) {
+  const auto options = std::make_shared<DoctorOptions>();
+  doctor::Examination& examination = options->examination;
+  CLI::App* parser =
+      app.add_subcommand("doctor", "Test the GPU install, and name the cause and cure of a fault");
+  const auto add_seconds = [&](const char* flag, double& seconds, const char* help) {
+    const auto assign = [flag, &seconds](double value) {
+      if (!(value > 0 && value <= 1e6)) {
+        throw CLI::ValidationError(flag, "must be above 0 and at most 1000000 seconds");
+      }
+      seconds = value;
+    };
+    return parser->add_option_function<double>(flag, assign, help)->option_text("SECONDS");
+  };
+  const std::array live{
+      parser->add_option("--device", examination.device, "Test only this card (default: all)")
+          ->option_text("D"),
+      parser->add_flag("--memtest", examination.memtest, "Also test most of the free memory"),
+      add_seconds("--soak", examination.soak_seconds,
+                  "Also repeat exact steps under full load, for so long on each card"),
+      add_seconds("--timeout", examination.timeout, "The limit for each test (default: 120)")};
+  parser->add_flag("--json", options->json, "Print the verdict, findings and evidence as JSON");
+  parser->add_option("--junit", options->junit, "Also write a JUnit XML report")
+      ->option_text("FILE");
+  CLI::Option* from =
+      parser->add_option("--from", options->from, "Explain a saved report, or compare several")
+          ->option_text("FILE...");
+  for (CLI::Option* option : live) from->excludes(option);
+  return {parser, [options] { return run_doctor(*options); }};
+}
+
+}  // namespace nbtwin::cli

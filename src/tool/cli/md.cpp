@@ -1,0 +1,199 @@
+// `nbtwin md`: dynamics.
+#include <fmt/format.h>
+#include <unistd.h>
+
+#include <CLI/CLI.hpp>
+#include <chrono>
+#include <cstdio>
+#include <filesystem>
+#include <memory>
+#include <optional>
+
+#include "base/output_file.hpp"
+#include "gromacs/atom_numbers.hpp"
+#include "gromacs/coordinates.hpp"
+#include "tool/cli/options.hpp"
+#include "tool/cli/outputs.hpp"
+#include "tool/cli/run_report.hpp"
+#include "verify/checksum.hpp"
+
+namespace nbtwin::cli {
+namespace {
+
+constexpr const char* default_output = "confout.gro";
+
+struct MdOptions {
+  CommonOptions common;
+  std::int64_t steps = 0;  ///< 0 takes the .mdp's.
+  std::string output;
+};
+
+/// One line on stderr that a terminal overwrites. A log gets it every ten seconds, and at the end.
+class ProgressLine {
+ public:
+  explicit ProgressLine(const dynamics::Integrator& integrator) : integrator_(integrator) {}
+  ProgressLine(const ProgressLine&) = delete;
+  ProgressLine& operator=(const ProgressLine&) = delete;
+  ~ProgressLine() {
+    if (line_is_open_) std::fputc('\n', stderr);
+  }
+
+  void show(const dynamics::Sample& latest) {
+    const std::int64_t done = integrator_.steps_done(), all = integrator_.plan().steps;
+    const double elapsed = std::chrono::duration<double>(Clock::now() - start_).count();
+    if (done < all && elapsed < shown_at_ + (on_terminal_ ? 0.2 : 10)) return;
+    shown_at_ = elapsed;
+    const double left = elapsed * static_cast<double>(all - done) / static_cast<double>(done);
+    const std::string line =
+        fmt::format("step {} of {}, {:.1f} K, potential {:.7g} kJ/mol, {:.0f} s left", done, all,
+                    integrator_.temperature(latest), latest.potential.total(), left);
+    std::fputs((on_terminal_ ? '\r' + line + "\033[K" : line + '\n').c_str(), stderr);
+    line_is_open_ = on_terminal_;
+  }
+
+ private:
+  using Clock = std::chrono::steady_clock;
+
+  const dynamics::Integrator& integrator_;
+  bool on_terminal_ = isatty(STDERR_FILENO) != 0;
+  bool line_is_open_ = false;
+  Clock::time_point start_ = Clock::now();
+  double shown_at_ = 0;
+};
+
+dynamics::Timing run_with_progress(dynamics::Simulation& simulation) {
+  ProgressLine line(simulation.integrator);
+  return run_plan(simulation, [&](const dynamics::Sample& latest) { line.show(latest); });
+}
+
+/// A file that the user did not name is never lost: it is kept under GROMACS's name for a backup.
+void back_up(const std::string& name) {
+  std::error_code error;
+  if (!std::filesystem::is_regular_file(name, error)) return;
+  std::string backup;
+  for (int n = 1; backup.empty() || std::filesystem::exists(backup, error); ++n) {
+    backup = fmt::format("#{}.{}#", name, n);
+  }
+  if (!std::filesystem::copy_file(name, backup, error)) {
+    throw Error(ErrorKind::input,
+                fmt::format("cannot back up {} as {}: {}", name, backup, error.message()));
+  }
+  print_message(fmt::format("the earlier {} is kept as {}", name, backup));
+}
+
+Json or_null(std::optional<double> value) { return value ? Json(*value) : Json(nullptr); }
+
+std::string describe(const dynamics::Mean& mean, const char* unit) {
+  if (!mean.error) return fmt::format("{:.2f} {}", mean.value, unit);
+  return fmt::format("{:.2f} +- {:.2f} {}", mean.value, *mean.error, unit);
+}
+
+void print_report(const Engine& engine, dynamics::Integrator& integrator,
+                  const dynamics::Timing& timing, bool is_perturbed) {
+  const dynamics::Summary summary = summarize(integrator);
+  print_header(engine);
+  print_run_rows(engine, integrator, timing);
+  print_row("Samples", std::to_string(integrator.samples().size()));
+  print_row("Temperature", describe(summary.temperature, "K"));
+  print_row("Potential", describe(summary.potential, "kJ/mol"));
+  if (summary.energy_drift) {
+    print_row("Energy drift", fmt::format("{:.2e} kJ/mol/ps for each atom", *summary.energy_drift));
+  }
+  if (is_perturbed) {
+    const Lambdas& lambdas = engine.settings().free_energy.lambdas;
+    const auto print_slope = [](const char* label, const dynamics::Mean& slope, double lambda) {
+      print_row(label, fmt::format("{} at lambda {}", describe(slope, "kJ/mol"), lambda));
+    };
+    print_slope("dV/dlambda, Coulomb", summary.coulomb_dv_dlambda, lambdas.coulomb);
+    print_slope("dV/dlambda, LJ", summary.lj_dv_dlambda, lambdas.lj);
+  }
+}
+
+void add_free_energy_keys(Json& report, const Engine& engine, const dynamics::Summary& summary) {
+  const Lambdas& lambdas = engine.settings().free_energy.lambdas;
+  const dynamics::Mean& coulomb = summary.coulomb_dv_dlambda;
+  const dynamics::Mean& lj = summary.lj_dv_dlambda;
+  report["dv_dlambda"] = coulomb.value + lj.value;
+  report["free_energy"] = {
+      {"lambdas", {{"coulomb", lambdas.coulomb}, {"lj", lambdas.lj}}},
+      {"dv_dlambda", {{"coulomb", coulomb.value}, {"lj", lj.value}}},
+      {"dv_dlambda_error", {{"coulomb", or_null(coulomb.error)}, {"lj", or_null(lj.error)}}}};
+}
+
+void add_md_keys(Json& report, dynamics::Integrator& integrator, const dynamics::Timing& timing) {
+  const dynamics::Summary summary = summarize(integrator);
+  const dynamics::Plan& plan = integrator.plan();
+  report["us_per_step"] = timing.us_per_step();
+  report["ns_per_day"] = timing.ns_per_day(plan.dt);
+  report["samples"] = integrator.samples().size();
+  report["temperature"] = summary.temperature.value;
+  report["temperature_error"] = or_null(summary.temperature.error);
+  report["potential"] = summary.potential.value;
+  report["potential_error"] = or_null(summary.potential.error);
+  report["energy_drift"] = or_null(summary.energy_drift);
+}
+
+ExitStatus run_md(const MdOptions& options) {
+  const bool is_named = !options.output.empty();
+  const std::string output = is_named ? options.output : default_output;
+
+  gromacs::Input input = load_input(options.common);
+  // The default may well be an input, since it is backed up.
+  check_outputs(
+      {{"-o", is_named ? std::optional(output) : std::nullopt, ".gro .g96 .pdb .ent .brk"}},
+      input.files);
+  const dynamics::Plan plan = make_plan(input, dynamics::Motion::md,
+                                        options.steps > 0 ? options.steps : input.dynamics.nsteps);
+  gromacs::enable_sites(input);
+  const bool is_perturbed = dynamics::is_perturbed(input.system);
+  OutputFile file(output);
+  const std::unique_ptr<dynamics::Simulation> simulation = start_simulation(input, plan);
+  auto& [engine, integrator] = *simulation;
+  const std::vector<std::string> notes = run_notes(input, integrator.plan());
+  for (const std::string& note : notes) print_message(note);
+  print_message(engine.info().note);
+  const dynamics::Timing timing = run_with_progress(*simulation);
+
+  dynamics::Snapshot last = integrator.snapshot();
+  if (!input.system.sites.empty()) {
+    gromacs::call_engine(
+        [&] { simulation->engine.construct_sites(last.positions, input.frame.box); });
+  }
+  const std::string checksum =
+      fmt::format("{:016x}", verify::Checksum().add(last.positions).add(last.velocities).value());
+  input.frame.positions = std::move(last.positions);
+  input.frame.velocities = std::move(last.velocities);
+  gromacs::write_coordinates(file.stream(), output, input.frame);
+  file.flush();
+  if (!is_named) back_up(output);
+  file.commit();
+
+  if (options.common.json) {
+    Json report = report_header(engine, notes);
+    add_run_keys(report, engine, integrator, timing);
+    add_md_keys(report, integrator, timing);
+    if (is_perturbed) add_free_energy_keys(report, engine, summarize(integrator));
+    report["checksum"] = checksum;
+    print_json(report);
+  } else {
+    print_report(engine, integrator, timing, is_perturbed);
+    print_row("Final frame", printable(output));
+    print_row("Checksum", checksum);
+  }
+  return ExitStatus::success;
+}
+
+}  // namespace
+
+Command add_md(CLI::App& app) {
+  const auto options = std::make_shared<MdOptions>();
+  CLI::App* parser = app.add_subcommand("md", "Run dynamics of rigid water, ions or atomic fluids");
+  add_common_options(*parser, options->common);
+  parser->add_option("--nsteps", options->steps, "Steps to run; by default the .mdp's")
+      ->check(CLI::Range(std::int64_t{1}, dynamics::max_steps));
+  parser->add_option("-o,--output", options->output,
+                     "The final frame: .gro, .pdb or .g96 (default: confout.gro)");
+  return {parser, [options] { return run_md(*options); }};
+}
+
+}  // namespace nbtwin::cli

@@ -1,0 +1,168 @@
+// Moves the bodies on the CPU.
+#include <tbb/blocked_range.h>
+#include <tbb/combinable.h>
+#include <tbb/info.h>
+#include <tbb/parallel_for.h>
+#include <tbb/task_arena.h>
+
+#include <algorithm>
+#include <utility>
+
+#include "base/float_environment.hpp"
+#include "tool/md/mover.hpp"
+
+namespace nbtwin::dynamics {
+namespace {
+
+/// Fewer tiles than this are not worth another thread's time.
+constexpr std::size_t tiles_per_task = 32;
+
+/// Indexed loads and stores have loops of their own, so that the arithmetic's loop vectorises.
+template <class Tile>
+NBTWIN_TWINNED void advance_tile(Tile& tile, const Padded* forces, Padded* positions, float dt) {
+  const int used = occupied(tile);
+  Padded staged[Tile::atoms][lanes];
+  for (int lane = 0; lane < used; ++lane) {
+#pragma GCC unroll 3
+    for (int k = 0; k < Tile::atoms; ++k) staged[k][lane] = forces[tile.atom[lane] + k];
+  }
+  for (int lane = 0; lane < used; ++lane) {
+    Float3 force[Tile::atoms];
+#pragma GCC unroll 3
+    for (int k = 0; k < Tile::atoms; ++k) force[k] = unpad(staged[k][lane]);
+    tile.leap(lane, force, dt);
+#pragma GCC unroll 3
+    for (int k = 0; k < Tile::atoms; ++k) staged[k][lane] = pad(tile.place(lane, k));
+  }
+  for (int lane = 0; lane < used; ++lane) {
+#pragma GCC unroll 3
+    for (int k = 0; k < Tile::atoms; ++k) positions[tile.atom[lane] + k] = staged[k][lane];
+  }
+}
+
+/// SETTLE is most of the work. Its lanes are independent, so every width gives the same bits.
+#if defined(__x86_64__)
+__attribute__((target_clones("avx512f", "avx2", "default")))
+#endif
+void advance_tile(WaterTile& tile, const Padded* forces, Padded* positions, float dt) {
+  advance_tile<WaterTile>(tile, forces, positions, dt);
+}
+
+class HostMover final : public Mover {
+ public:
+  HostMover(Bodies bodies, int threads, SharedLedger* shared)
+      : bodies_(std::move(bodies)),
+        positions_(bodies_.atom_count),
+        forces_(bodies_.atom_count),
+        shared_(shared),
+        arena_(threads > 0 ? std::min(threads, tbb::info::default_concurrency())
+                           : tbb::task_arena::automatic) {}
+
+  Buffers buffers() override {
+    return {positions_.data(), forces_.data(), &ledger_.potential, &ledger_.dv_dlambda};
+  }
+
+  void supply(std::span<const Padded> forces, const Energies& potential) override {
+    std::copy(forces.begin(), forces.end(), forces_.begin());
+    ledger_.potential = potential;
+  }
+
+  void advance() override {
+    for_each_tile(
+        [&](auto& tile) { advance_tile(tile, forces_.data(), positions_.data(), bodies_.dt); });
+  }
+
+  void advance_and_sample(std::int64_t step) override {
+    sum_velocities();
+    ledger_.open_sample();
+    advance();
+    sum_velocities();
+    samples_.push_back(ledger_.close_sample(step));
+  }
+
+  void couple(const Coupling& coupling) override {
+    sum_velocities();
+    ledger_.couple(coupling);
+    apply(Rescale{&ledger_.rescaling});
+  }
+
+  void wrap(const Cell<float>& cell) override { apply(Wrap{cell, positions_.data()}); }
+
+  void record(std::function<void()> step) override { step_ = std::move(step); }
+
+  void repeat(std::int64_t count) override {
+    // The engine then works in this arena too, and the threads need not change over at each step.
+    in_arena([&] {
+      for (std::int64_t i = 0; i < count; ++i) step_();
+    });
+  }
+
+  std::vector<Sample> take_samples() override { return std::exchange(samples_, {}); }
+  const Bodies& bodies() override { return bodies_; }
+
+ private:
+  template <class Work>
+  void in_arena(const Work& work) {
+    arena_.max_concurrency() == tbb::this_task_arena::max_concurrency() ? work()
+                                                                        : arena_.execute(work);
+  }
+
+  template <class Action>
+  void for_each_tile(const Action& action) {
+    const auto visit = [&](auto& tiles) {
+      const tbb::blocked_range<std::size_t> all(0, tiles.size(), tiles_per_task);
+      const auto run = [&](const tbb::blocked_range<std::size_t>& range) {
+        const FloatEnvironment modes;
+        for (std::size_t t = range.begin(); t < range.end(); ++t) action(tiles[t]);
+      };
+      if (all.is_divisible()) {
+        // Static shares keep each tile in one cache.
+        in_arena([&] { tbb::parallel_for(all, run, tbb::static_partitioner()); });
+      } else if (!all.empty()) {
+        run(all);
+      }
+    };
+    visit(bodies_.waters);
+    visit(bodies_.atoms);
+    visit(bodies_.tethers);
+  }
+
+  template <class Action>
+  void apply(const Action& action) {
+    for_each_tile([&](auto& tile) {
+      for (int lane = 0, used = occupied(tile); lane < used; ++lane) action(tile, lane);
+    });
+  }
+
+  void sum_velocities() {
+    const double limit = Tally::limit(bodies_.atom_count);
+    tbb::combinable<Tally> parts;
+    for_each_tile([&](const auto& tile) {
+      Tally tally;
+      for (int lane = 0, used = occupied(tile); lane < used; ++lane) {
+        count(tile, lane, limit, tally);
+      }
+      parts.local().add(tally);
+    });
+    parts.combine_each([&](const Tally& part) { ledger_.tally.add(part); });
+    if (shared_ != nullptr) shared_->add_up(ledger_.tally);
+  }
+
+  Bodies bodies_;
+  std::vector<Padded> positions_;
+  std::vector<Padded> forces_;
+  SharedLedger* shared_;
+  Ledger own_ledger_;
+  Ledger& ledger_ = shared_ != nullptr ? shared_->ledger : own_ledger_;
+  std::vector<Sample> samples_;
+  std::function<void()> step_;
+  tbb::task_arena arena_;
+};
+
+}  // namespace
+
+std::unique_ptr<Mover> make_host_mover(Bodies bodies, int threads, SharedLedger* shared) {
+  return std::make_unique<HostMover>(std::move(bodies), threads, shared);
+}
+
+}  // namespace nbtwin::dynamics

@@ -1,0 +1,70 @@
+// What the integrator asks of the processor that holds the bodies.
+#pragma once
+
+#include <functional>
+#include <memory>
+#include <span>
+#include <vector>
+
+#include "nbtwin/buffers.hpp"
+#include "nbtwin/export.hpp"
+#include "tool/md/bodies.hpp"
+
+namespace nbtwin::dynamics {
+
+/// Holds the bodies in host or device memory and acts on them there. On the device, only the
+/// members that say so wait; the rest queue work on `Buffers::stream`.
+class Mover {
+ public:
+  struct Buffers {
+    const Padded* positions = nullptr;
+    Padded* forces = nullptr;
+    Energies* potential = nullptr;
+    Lambdas* dv_dlambda = nullptr;
+    Memory memory = Memory::host;
+    Stream stream;
+    std::size_t device_bytes = 0;
+  };
+
+  Mover() = default;
+  Mover(const Mover&) = delete;
+  Mover& operator=(const Mover&) = delete;
+  virtual ~Mover() = default;
+
+  [[nodiscard]] virtual Buffers buffers() = 0;
+  /// Fills the buffers that the engine would fill. Waits.
+  virtual void supply(std::span<const Padded> forces, const Energies& potential) = 0;
+
+  virtual void advance() = 0;
+  virtual void advance_and_sample(std::int64_t step) = 0;
+  virtual void couple(const Coupling& coupling) = 0;
+  virtual void wrap(const Cell<float>& cell) = 0;
+
+  /// Sets what `repeat` does. It must queue the same work on every call, since the device records
+  /// it now and later replays the record.
+  virtual void record(std::function<void()> step) = 0;
+  virtual void repeat(std::int64_t count) = 0;
+
+  /// The samples since the last call. Waits.
+  [[nodiscard]] virtual std::vector<Sample> take_samples() = 0;
+  /// Waits. The result holds until the next call of any member.
+  [[nodiscard]] virtual const Bodies& bodies() = 0;
+};
+
+/// For movers that each hold some of the bodies.
+struct SharedLedger {
+  Ledger ledger;
+  std::function<void(Tally&)> add_up;  ///< Replaces one mover's tally by that of all.
+};
+
+/// `threads` = 0 takes what the process may use.
+[[nodiscard]] std::unique_ptr<Mover> make_host_mover(Bodies bodies, int threads,
+                                                     SharedLedger* shared = nullptr);
+/// Loads the CUDA module and makes `device` the thread's current one; -1 keeps the current one.
+/// Throws a device error if the module, or a GPU, is missing.
+[[nodiscard]] std::unique_ptr<Mover> make_cuda_mover(const Bodies& bodies, int device);
+
+/// The CUDA module's one export. The caller owns the result.
+extern "C" NBTWIN_API Mover* nbtwin_new_cuda_mover(const Bodies* bodies, int device);
+
+}  // namespace nbtwin::dynamics

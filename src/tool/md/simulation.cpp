@@ -1,0 +1,44 @@
+#include "tool/md/simulation.hpp"
+
+#include "tool/md/stand_ins.hpp"
+
+namespace nbtwin::dynamics {
+namespace {
+
+Engine make_engine(const gromacs::Input& input, const Plan& plan, BackendKind backend) {
+  Settings settings = input.settings;
+  settings.backend = backend;
+  settings.list.drift_tolerance = plan.drift_tolerance;
+  settings.list.time_step = plan.dt;
+  return engine_for(input, settings);
+}
+
+Memory memory_of(const Engine& engine) {
+  return engine.info().backend == BackendKind::cuda ? Memory::device : Memory::host;
+}
+
+}  // namespace
+
+Simulation::Simulation(const gromacs::Input& input, const Plan& plan, BackendKind backend)
+    : engine(make_engine(input, plan, backend)),
+      integrator(input, plan, memory_of(engine), engine.info().cuda_device) {
+  gromacs::call_engine([&] {
+    engine.compute(integrator.positions(), input.frame.box, integrator.outputs(false),
+                   integrator.stream());
+    engine.synchronize(integrator.stream());
+  });
+}
+
+std::unique_ptr<Simulation> start_simulation(const gromacs::Input& input, Plan plan) {
+  const BackendKind asked = input.settings.backend;
+  try {
+    return std::make_unique<Simulation>(input, plan, asked);
+  } catch (const Error& error) {
+    // The engine cannot fall back by itself once it has been given device buffers.
+    if (error.kind() != ErrorKind::device || asked != BackendKind::automatic) throw;
+    plan.notes.push_back(std::string("running on the CPU: ") + error.what());
+    return std::make_unique<Simulation>(input, plan, BackendKind::cpu);
+  }
+}
+
+}  // namespace nbtwin::dynamics
