@@ -21,6 +21,7 @@ endif()
 foreach(level ${levels})
   add_library(nbtwin_${level} OBJECT ${simd_sources})
   target_link_libraries(nbtwin_${level} PRIVATE nbtwin_flags xsimd)
+  set_target_properties(nbtwin_${level} PROPERTIES UNITY_BUILD OFF)
   # GCC 12 finds its own intrinsics' deliberately undefined values uninitialised.
   target_compile_options(nbtwin_${level} PRIVATE ${${level}_flags} -Wno-psabi
     $<$<CXX_COMPILER_ID:GNU>:-Wno-maybe-uninitialized -Wno-uninitialized -Wno-ignored-attributes>)

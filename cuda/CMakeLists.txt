@@ -6,6 +6,9 @@ add_library(nbtwin_cuda MODULE
   processor.cpp)
 target_link_libraries(nbtwin_cuda PRIVATE nbtwin_flags CUDA::cudart_static ${CMAKE_DL_LIBS})
 set_target_properties(nbtwin_cuda PROPERTIES NBTWIN_PLAIN ON)
+get_target_property(kernels nbtwin_cuda SOURCES)
+list(FILTER kernels INCLUDE REGEX "\\.cu$")
+set_source_files_properties(${kernels} PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON)
 target_link_options(nbtwin_cuda PRIVATE LINKER:--exclude-libs,ALL LINKER:--no-undefined)
 
 add_subdirectory(probe)

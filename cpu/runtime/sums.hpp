@@ -76,10 +76,8 @@ class ThreadSums {
     terms[1] += round_(vdw);
   }
 
- protected:
-  const Context& c_;
-
  private:
+  const Context& c_;
   Part& part_;
   const Request& request_;
   TallyRounding round_;
@@ -87,9 +85,12 @@ class ThreadSums {
 };
 
 /// The same for a thread that has some slots to itself, and adds straight to the workspace's sums.
-class OwnerSums : public ThreadSums {
+class OwnerSums {
  public:
-  using ThreadSums::ThreadSums;
+  NBTWIN_INLINE OwnerSums(const Context& c, Part& part, const Request& request)
+      : c_(c), totals_(c, part, request) {}
+
+  NBTWIN_INLINE void tally(Tally which, double term) const { totals_.tally(which, term); }
 
   NBTWIN_INLINE void add(int plane, int slot, const Float4& v) const {
     const SlotSums& sums = c_.w.sums;
@@ -101,6 +102,10 @@ class OwnerSums : public ThreadSums {
       *reinterpret_cast<Quad*>(sums.fast[plane] + slot) += values;
     }
   }
+
+ private:
+  const Context& c_;
+  ThreadSums totals_;
 };
 
 }  // namespace nbtwin::cpu

@@ -40,7 +40,7 @@ const Cufft& cufft() {
   return functions;
 }
 
-void check(cufftResult status, const char* doing) {
+void check_cufft(cufftResult status, const char* doing) {
   if (status == CUFFT_SUCCESS) return;
   throw Error(ErrorKind::device,
               std::string("cuFFT failed ") + doing + ": error " + std::to_string(status));
@@ -50,10 +50,10 @@ void check(cufftResult status, const char* doing) {
 
 LibraryFft::LibraryFft(const MeshView& mesh) {
   const auto [x, y, z] = mesh.size;
-  check(cufft().plan(&forward_, x, y, z, CUFFT_R2C), "to plan the transform");
+  check_cufft(cufft().plan(&forward_, x, y, z, CUFFT_R2C), "to plan the transform");
   const cufftResult status = cufft().plan(&backward_, x, y, z, CUFFT_C2R);
   if (status != CUFFT_SUCCESS) cufft().destroy(forward_);
-  check(status, "to plan the transform");
+  check_cufft(status, "to plan the transform");
 }
 
 // NOLINTNEXTLINE(bugprone-exception-escape): the constructor has loaded cuFFT
@@ -64,11 +64,11 @@ LibraryFft::~LibraryFft() {
 
 void LibraryFft::launch_convolution(const Launch& l, int stress) const {
   const auto for_each_channel = [&](cufftHandle plan, const auto& transform) {
-    check(cufft().set_stream(plan, l.stream), "to take the stream");
+    check_cufft(cufft().set_stream(plan, l.stream), "to take the stream");
     for (int channel = 0; channel < l.data.channels.count; ++channel) {
       const MeshView mesh = l.c.mesh.of_channel(channel);
-      check(transform(mesh.potential, reinterpret_cast<cufftComplex*>(mesh.spectrum)),
-            "in a transform");
+      check_cufft(transform(mesh.potential, reinterpret_cast<cufftComplex*>(mesh.spectrum)),
+                  "in a transform");
     }
   };
   if (l.stages.has(Stage::fft)) {

@@ -12,15 +12,14 @@ class CardMemory final : public DeviceMemory {
   [[nodiscard]] std::shared_ptr<void> allocate(std::size_t bytes, bool mapped) override {
     const CardScope scope(card_);
     void* memory = mapped ? allocate_mapped(bytes) : Block(bytes).release();
-    return {
-        memory, [card = card_, mapped](void* freed) {
-          try {
-            const CardScope closing(card);
-            mapped ? cudaFreeHost(freed) : cudaFree(freed);
-          } catch (
-              const Error&) {  // NOLINT(bugprone-empty-catch): a dead card has nothing to release
-          }
-        }};
+    return {memory, [card = card_, mapped](void* freed) {
+              try {
+                const CardScope closing(card);
+                mapped ? cudaFreeHost(freed) : cudaFree(freed);
+                // NOLINTNEXTLINE(bugprone-empty-catch): a dead card has nothing to release
+              } catch (const Error&) {
+              }
+            }};
   }
 
   void copy(void* to, const void* from, std::size_t bytes, Stream given) override {

@@ -3,6 +3,7 @@
 
 #include <chrono>
 
+#include "base/clock.hpp"
 #include "distributed/layout.hpp"
 #include "engine/planner.hpp"
 #include "nbtwin/mpi.hpp"
@@ -33,8 +34,6 @@ class Domain {
   [[nodiscard]] const std::array<double, phase_names.size()>& seconds() const { return seconds_; }
 
  private:
-  using Clock = std::chrono::steady_clock;
-
   bool run(const Step& step, bool renews);
   /// Checks the step, and returns it with every buffer in host memory and its box reduced.
   Step accept(Step step);

@@ -6,26 +6,22 @@
 #include <algorithm>
 #include <array>
 #include <bit>
-#include <cerrno>
 #include <charconv>
 #include <cmath>
 #include <limits>
-#include <system_error>
 
 #include "gromacs/line_reader.hpp"
 
 namespace nbtwin::gromacs {
 namespace {
 
-constexpr std::size_t block_bytes = std::size_t{1} << 14;
-
-std::string last_error() { return std::generic_category().message(errno); }
+constexpr std::size_t buffer_bytes = std::size_t{1} << 14;
 
 }  // namespace
 
 BinaryReader::BinaryReader(const std::filesystem::path& path)
     : name_(path.string()), file_(std::fopen(name_.c_str(), "rbe")) {
-  if (!file_) where().fail("cannot open the file: " + last_error());
+  if (!file_) where().fail_with_errno("cannot open the file");
   struct stat status {};
   if (fstat(fileno(file_.get()), &status) == 0 && S_ISREG(status.st_mode)) size_ = status.st_size;
   if (!fill()) where().fail("the file is empty");
@@ -34,9 +30,9 @@ BinaryReader::BinaryReader(const std::filesystem::path& path)
 }
 
 bool BinaryReader::fill() {
-  buffer_.resize(block_bytes);
-  buffer_.resize(std::fread(buffer_.data(), 1, block_bytes, file_.get()));
-  if (std::ferror(file_.get()) != 0) where().fail("cannot read the file: " + last_error());
+  buffer_.resize(buffer_bytes);
+  buffer_.resize(std::fread(buffer_.data(), 1, buffer_bytes, file_.get()));
+  if (std::ferror(file_.get()) != 0) where().fail_with_errno("cannot read the file");
   next_ = 0;
   return !buffer_.empty();
 }
@@ -100,7 +96,7 @@ std::string BinaryReader::raw(std::uint64_t length) {
   // It grows only as its bytes arrive. Some hold whole files, so there is no limit.
   std::string text;
   while (text.size() < length) {
-    const std::size_t more = std::min<std::uint64_t>(length - text.size(), block_bytes);
+    const std::size_t more = std::min<std::uint64_t>(length - text.size(), buffer_bytes);
     text.resize(text.size() + more);
     read(text.data() + text.size() - more, more);
   }
@@ -134,7 +130,7 @@ void BinaryReader::skip(std::int64_t bytes) {
     offset_ += bytes;
     next_ = buffer_.size();
     if (fseeko(file_.get(), offset_, SEEK_SET) != 0) {
-      where().fail("cannot read the file: " + last_error());
+      where().fail_with_errno("cannot read the file");
     }
     return;
   }

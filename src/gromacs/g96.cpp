@@ -12,7 +12,7 @@ namespace nbtwin::gromacs {
 namespace {
 
 constexpr std::size_t label_width = 24;
-constexpr std::size_t number_width = 15;
+constexpr std::size_t g96_number_width = 15;
 
 /// Calls `visit` with each line of a block, up to its END.
 template <class Visit>
@@ -31,7 +31,7 @@ Vec3 read_vector(std::string_view line, std::size_t start, const Location& where
   Vec3 vector{};
   for (std::size_t axis = 0; axis < 3; ++axis) {
     const std::optional<double> value = axis < words.size() ? to_real(words[axis]) : std::nullopt;
-    if (!value) return read_columns(line, start, number_width, where, atom);
+    if (!value) return read_columns(line, start, g96_number_width, where, atom);
     vector[axis] = *value;
   }
   return vector;
@@ -70,7 +70,7 @@ Coordinates read_g96(const std::filesystem::path& path) {
       read_atoms(reader, block, frame);
     } else if (block == "BOX") {
       for_each_line(reader, block, [&](std::string_view line) {
-        const std::optional<Box> box = read_box(line, number_width);
+        const std::optional<Box> box = read_box(line, g96_number_width);
         if (!box || result.box_line != 0) {
           reader.where().fail("expected one line of 3 or 9 numbers for the box");
         }
@@ -100,7 +100,7 @@ void write_g96(std::ostream& out, const Frame& frame) {
       const AtomLabel& label = frame.labels[atom];
       out << fmt::format("{:>5} {:5} {:5}{:7}{}\n", label_text(label.residue_number),
                          label_text(label.residue), label_text(label.atom), (atom + 1) % 10'000'000,
-                         format_columns(vectors[atom], number_width, 9, atom, ".g96"));
+                         format_columns(vectors[atom], g96_number_width, 9, atom, ".g96"));
     }
     out << "END\n";
   };

@@ -2,9 +2,6 @@
 
 #include <fmt/format.h>
 
-#include <cerrno>
-#include <system_error>
-
 #include "gromacs/limits.hpp"
 
 namespace nbtwin::gromacs {
@@ -13,8 +10,6 @@ namespace {
 constexpr std::size_t block_bytes = std::size_t{1} << 16;
 constexpr std::string_view byte_order_mark = "\xEF\xBB\xBF";
 constexpr std::string_view no_break_space = "\xC2\xA0";
-
-std::string last_error() { return std::generic_category().message(errno); }
 
 }  // namespace
 
@@ -26,7 +21,7 @@ void refuse_compressed(std::string_view start, const Location& where) {
 
 LineReader::LineReader(const std::filesystem::path& path)
     : name_(path.string()), file_(std::fopen(name_.c_str(), "rbe")) {
-  if (!file_) where().fail("cannot open the file: " + last_error());
+  if (!file_) where().fail_with_errno("cannot open the file");
   fill();
   if (buffer_.starts_with("\xFF\xFE") || buffer_.starts_with("\xFE\xFF")) {
     where().fail("the file is in UTF-16; save it as UTF-8 or ASCII");
@@ -49,7 +44,7 @@ bool LineReader::fill() {
   const std::size_t kept = buffer_.size();
   buffer_.resize(kept + block_bytes);
   const std::size_t added = std::fread(buffer_.data() + kept, 1, block_bytes, file_.get());
-  if (std::ferror(file_.get()) != 0) where().fail("cannot read the file: " + last_error());
+  if (std::ferror(file_.get()) != 0) where().fail_with_errno("cannot read the file");
   buffer_.resize(kept + added);
   return added > 0;
 }

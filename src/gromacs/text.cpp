@@ -1,6 +1,8 @@
 #include "gromacs/text.hpp"
 
 #include <fmt/format.h>
+#include <cerrno>
+#include <system_error>
 
 #include <charconv>
 #include <cmath>
@@ -79,6 +81,11 @@ std::optional<std::int64_t> to_integer(std::string_view word) {
 
 std::string Location::says(std::string_view text) const {
   return line > 0 ? fmt::format("{}:{}: {}", file, line, text) : fmt::format("{}: {}", file, text);
+}
+
+void Location::fail_with_errno(std::string_view cause) const {
+  const std::string reason = std::generic_category().message(errno);
+  fail(std::string(cause) + ": " + reason);
 }
 
 void Location::fail(std::string_view cause) const { throw Error(ErrorKind::input, says(cause)); }

@@ -47,6 +47,8 @@ struct Location {
   /// "file:line: text".
   [[nodiscard]] std::string says(std::string_view text) const;
   [[noreturn]] void fail(std::string_view cause) const;
+  /// Adds what errno says to the cause.
+  [[noreturn]] void fail_with_errno(std::string_view cause) const;
 };
 
 /// Remarks on the input. A file that earns thousands shows only the first.

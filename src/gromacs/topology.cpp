@@ -42,7 +42,7 @@ struct Section {
   std::size_t atoms = 0;  ///< Atom numbers at the start of each line.
 };
 
-constexpr auto sections = std::to_array<Section>({
+constexpr auto known_sections = std::to_array<Section>({
     {"defaults", Role::defaults},
     {"atomtypes", Role::atom_types},
     {"nonbond_params", Role::nonbond_params},
@@ -89,7 +89,7 @@ const Section& find_section(std::string_view header, const Location& where) {
   std::string key = folded(name);
   constexpr std::string_view old_prefix = "dummies";
   if (key.starts_with(old_prefix)) key.replace(0, old_prefix.size(), "virtualsites");
-  for (const Section& section : sections) {
+  for (const Section& section : known_sections) {
     if (folded(section.name) == key) return section;
   }
   where.fail(fmt::format("{} is not a section of a topology", quote(name)));

@@ -74,9 +74,9 @@ std::vector<double> read_tallies(Executor& executor) {
   return sums;
 }
 
-class Reader {
+class StageReader {
  public:
-  explicit Reader(Pipeline& pipeline)
+  explicit StageReader(Pipeline& pipeline)
       : pipeline_(pipeline),
         executor_(pipeline.executor()),
         w_(executor_.workspace()),
@@ -326,7 +326,7 @@ class Reader {
 }  // namespace
 
 std::vector<Field> read_output(Pipeline& pipeline, Stage stage) {
-  return Reader(pipeline).output(stage);
+  return StageReader(pipeline).output(stage);
 }
 
 std::vector<Field> fields_of(const Results& results) {

@@ -13,9 +13,6 @@
 namespace nbtwin::test {
 namespace {
 
-constexpr double nan = std::numeric_limits<double>::quiet_NaN();
-constexpr double infinity = std::numeric_limits<double>::infinity();
-
 Scene simple_fluid(CoulombMethod method) {
   return make_fluid({.box = triclinic_box,
                      .settings = settings_with(method),

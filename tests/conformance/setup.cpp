@@ -10,9 +10,6 @@
 namespace nbtwin::test {
 namespace {
 
-constexpr double nan = std::numeric_limits<double>::quiet_NaN();
-constexpr double infinity = std::numeric_limits<double>::infinity();
-
 /// Validates a sound scene of 20 atoms and 4 types after `change`.
 void validate_after(const std::function<void(System&, Settings&)>& change) {
   Scene scene = make_fluid({.atoms = 20});

@@ -44,7 +44,7 @@ Scene changing(Scene scene) {
   return scene;
 }
 
-Scene with_lj_pme(Scene scene) {
+Scene add_lj_pme(Scene scene) {
   scene.settings.lj.method = LjMethod::pme;
   return scene;
 }
@@ -81,7 +81,7 @@ Scene with_gapsys(Scene scene) {
 }
 
 /// One of each kind, and one that is built from two of them, on chains of their own.
-Scene with_sites(Scene scene) {
+Scene add_sites(Scene scene) {
   const std::vector<std::pair<SiteKind, std::array<double, 3>>> rules{
       {SiteKind::on_atom, {}},
       {SiteKind::two, {0.3}},
@@ -125,7 +125,7 @@ Scene with_sites(Scene scene) {
   return scene;
 }
 
-Scene without_box(Scene scene, double cutoff) {
+Scene remove_box(Scene scene, double cutoff) {
   for (const VirtualSite& site : scene.system.sites) {
     for (const int atom : site.from) {  // Back from the other images.
       if (atom >= 300)
@@ -149,8 +149,8 @@ std::vector<Feature> make_features() {
   add("plain", with_pme(1));
   add("reaction field", grouped(fluid(reaction_field, force_switch, 2)));
   add("changing charges", changing(grouped(with_pme(3))));
-  add("LJ-PME", with_lj_pme(grouped(with_pme(4))));
-  add("LJ-PME with reaction field", with_lj_pme(fluid(reaction_field, none, 5)));
+  add("LJ-PME", add_lj_pme(grouped(with_pme(4))));
+  add("LJ-PME with reaction field", add_lj_pme(fluid(reaction_field, none, 5)));
   add("slab",
       with_dipole(fluid(CoulombMethod::pme, potential_switch, 6, Box::rectangular(2.4, 2.5, 2.6)),
                   true, 0));
@@ -158,16 +158,16 @@ std::vector<Feature> make_features() {
   add("perturbed", perturbed(grouped(with_pme(8)), 1, false));
   add("perturbed reaction field", perturbed(fluid(reaction_field, potential_switch, 9), 2, true));
   add("perturbed LJ-PME",
-      perturbed(with_dipole(with_lj_pme(grouped(with_pme(10))), false, 1), 1, true));
+      perturbed(with_dipole(add_lj_pme(grouped(with_pme(10))), false, 1), 1, true));
   add("Gapsys", with_gapsys(perturbed(fluid(CoulombMethod::pme, force_switch, 14), 1, false)));
   add("Gapsys reaction field",
       with_gapsys(perturbed(fluid(reaction_field, potential_switch, 15), 1, false)));
   add("CHARMM switch", fluid(CoulombMethod::pme, charmm_switch, 16));
   add("further potentials", mixed_potentials(grouped(fluid(reaction_field, force_switch, 17))));
   add("perturbed further potentials", perturbed(mixed_potentials(with_pme(18)), 1, false));
-  add("sites", with_sites(with_pme(11)));
-  add("no box", without_box(with_sites(fluid(reaction_field, potential_shift, 12)), 1));
-  add("no cut-off", without_box(fluid(cutoff, none, 13), 1000));
+  add("sites", add_sites(with_pme(11)));
+  add("no box", remove_box(add_sites(fluid(reaction_field, potential_shift, 12)), 1));
+  add("no cut-off", remove_box(fluid(cutoff, none, 13), 1000));
   return all;
 }
 

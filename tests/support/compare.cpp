@@ -9,7 +9,6 @@
 namespace nbtwin::test {
 namespace {
 
-constexpr double nan = std::numeric_limits<double>::quiet_NaN();
 constexpr Vec3 nan_vector{nan, nan, nan};
 
 /// The energy of every charge with its like at the cut-off. Self, exclusion and mesh terms are of

@@ -4,12 +4,16 @@
 
 #include <functional>
 #include <initializer_list>
+#include <limits>
 #include <string>
 #include <vector>
 
 #include "support/scenes.hpp"
 
 namespace nbtwin::test {
+
+constexpr double nan = std::numeric_limits<double>::quiet_NaN();
+constexpr double infinity = std::numeric_limits<double>::infinity();
 
 struct Result {
   std::vector<Vec3> forces;

@@ -13,7 +13,7 @@ namespace {
 using testing::AllOf;
 using testing::HasSubstr;
 
-Scene fluid(bool exact, const DebugSettings& debug = {}) {
+Scene debugged_fluid(bool exact, const DebugSettings& debug = {}) {
   Settings settings = settings_with(CoulombMethod::pme, 0.9);
   settings.exact = exact;
   settings.debug = debug;
@@ -63,24 +63,24 @@ INSTANTIATE_TEST_SUITE_P(Verify, Debugging, testing::ValuesIn(fast_targets()), t
 
 TEST_P(Debugging, ChecksAndTheTwinPassAndChangeNoBit) {
   const Scratch folder;
-  Engine plain = make_engine(fluid(true));
-  const Result expected = fly(plain, fluid(true), 12);
+  Engine plain = make_engine(debugged_fluid(true));
+  const Result expected = fly(plain, debugged_fluid(true), 12);
   ASSERT_GE(plain.statistics().searches, 2);
   ASSERT_LT(plain.statistics().prunes, 12);
   for (const DebugSettings& debug : {DebugSettings{true},
                                      {false, 1, folder / "c"},
                                      {true, 5, folder / "c"},
                                      {false, 0, folder / "c"}}) {
-    Engine watched = make_engine(fluid(true, debug));
-    EXPECT_TRUE(identical(fly(watched, fluid(true), 12), expected));
-    Engine fast = make_engine(fluid(false, debug));
-    EXPECT_TRUE(agree(fly(fast, fluid(false), 12), expected, fluid(false), 3e-5));
+    Engine watched = make_engine(debugged_fluid(true, debug));
+    EXPECT_TRUE(identical(fly(watched, debugged_fluid(true), 12), expected));
+    Engine fast = make_engine(debugged_fluid(false, debug));
+    EXPECT_TRUE(agree(fly(fast, debugged_fluid(false), 12), expected, debugged_fluid(false), 3e-5));
   }
   EXPECT_TRUE(std::filesystem::is_empty(folder.path()));
 }
 
 TEST_P(Debugging, TheTwinTakesFloatBuffersAndBadInput) {
-  const Scene scene = fluid(true, {true, 1});
+  const Scene scene = debugged_fluid(true, {true, 1});
   Engine engine = make_engine(scene);
   std::vector<float> xyzq;
   for (const auto& [x, y, z] : scene.positions)
@@ -94,13 +94,13 @@ TEST_P(Debugging, TheTwinTakesFloatBuffersAndBadInput) {
   EXPECT_TRUE(refuses(step, {"atom 2"}));
   xyzq[8] = good;
   step();
-  EXPECT_NEAR(forces[0], run(fluid(true)).forces[0][0], 0.1);
+  EXPECT_NEAR(forces[0], run(debugged_fluid(true)).forces[0][0], 0.1);
 }
 
 TEST(Checks, PoisonShowsAStageThatWritesNothing) {
   for (const Stage stage : {Stage::load, Stage::sort, Stage::list, Stage::prune, Stage::fft,
                             Stage::ifft, Stage::reduce}) {
-    const Scene scene = fluid(false, {true});
+    const Scene scene = debugged_fluid(false, {true});
     const std::int64_t at = stage >= Stage::sort && stage <= Stage::prune ? 0 : 2;
     Engine engine = faulty_engine(scene, skipping(at, stage));
     const Error error = failure_of(engine, scene, 3);
@@ -112,7 +112,7 @@ TEST(Checks, PoisonShowsAStageThatWritesNothing) {
 }
 
 TEST(Checks, AnIndexOutOfRangeIsFoundBeforeItIsFollowed) {
-  const Scene scene = fluid(false, {true});
+  const Scene scene = debugged_fluid(false, {true});
   Engine engine =
       faulty_engine(scene, [](std::int64_t /*step*/, Stage stage, Executor& e, const auto& work) {
         work();
@@ -130,7 +130,7 @@ TEST(Twin, BlamesTheStageCapturesTheStepAndLeavesTheEngineUsable) {
     for (const Stage stage : {Stage::load, Stage::pairs, Stage::exclusions, Stage::spread,
                               Stage::solve, Stage::ifft, Stage::gather}) {
       const Scratch folder;
-      const Scene scene = fluid(exact, {false, 4, folder / "step"});
+      const Scene scene = debugged_fluid(exact, {false, 4, folder / "step"});
       Engine engine = faulty_engine(scene, skipping(4, stage));
       const Error error = failure_of(engine, scene, 6);
       EXPECT_EQ(error.kind(), ErrorKind::mismatch) << error.what();
@@ -138,7 +138,7 @@ TEST(Twin, BlamesTheStageCapturesTheStepAndLeavesTheEngineUsable) {
       EXPECT_THAT(error.what(),
                   AllOf(HasSubstr("step 4 "), HasSubstr(blame), HasSubstr(folder / "step")));
       EXPECT_THAT(verify::read_capture(folder / "step").finding, HasSubstr(blame));
-      Engine healthy = narrowest_engine(fluid(exact));
+      Engine healthy = narrowest_engine(debugged_fluid(exact));
       EXPECT_TRUE(agree(compute(engine, scene), compute(healthy, scene), scene, 3e-5)) << blame;
     }
   }
@@ -146,7 +146,7 @@ TEST(Twin, BlamesTheStageCapturesTheStepAndLeavesTheEngineUsable) {
 
 TEST(Twin, ReportsAFaultThatDoesNotRecur) {
   const Scratch folder;
-  const Scene scene = fluid(true, {false, 1, folder / "step"});
+  const Scene scene = debugged_fluid(true, {false, 1, folder / "step"});
   bool once = true;
   Engine engine =
       faulty_engine(scene, [&](std::int64_t step, Stage stage, Executor& e, const auto& work) {
@@ -160,7 +160,7 @@ TEST(Twin, ReportsAFaultThatDoesNotRecur) {
 
 TEST(DeviceFault, NamesItsPlaceAndWhatToTryAndIsCaptured) {
   const Scratch folder;
-  Scene scene = fluid(true, {true, 0, folder / "step"});
+  Scene scene = debugged_fluid(true, {true, 0, folder / "step"});
   Engine engine = faulty_engine(scene, crashing(5, Stage::spread), BackendKind::cuda);
   const Error error = failure_of(engine, scene, 7);
   EXPECT_EQ(error.kind(), ErrorKind::device);
@@ -178,13 +178,14 @@ TEST(DeviceFault, NamesItsPlaceAndWhatToTryAndIsCaptured) {
 }
 
 TEST(DeviceFault, WithoutTheChecksItSaysHowToGetTheStage) {
-  Engine engine = faulty_engine(fluid(false), crashing(1, Stage::pairs), BackendKind::cuda);
-  EXPECT_THAT(failure_of(engine, fluid(false), 3).what(),
+  Engine engine =
+      faulty_engine(debugged_fluid(false), crashing(1, Stage::pairs), BackendKind::cuda);
+  EXPECT_THAT(failure_of(engine, debugged_fluid(false), 3).what(),
               AllOf(HasSubstr("call 2 "), HasSubstr("NBTWIN_DEBUG=1")));
 }
 
 TEST(DeviceFault, AutoRedoesTheStepOnTheCpuAndSaysSo) {
-  const Scene scene = fluid(false);
+  const Scene scene = debugged_fluid(false);
   Engine healthy = narrowest_engine(scene);
   const Result expected = fly(healthy, scene, 4);
   for (const std::int64_t step : {0, 3}) {
@@ -196,7 +197,7 @@ TEST(DeviceFault, AutoRedoesTheStepOnTheCpuAndSaysSo) {
 }
 
 TEST(Capture, ReplaysTheBitsOfItsStep) {
-  Scene scene = fluid(true);
+  Scene scene = debugged_fluid(true);
   const std::array targets{verify::Target{}, verify::Target{}};
   verify::EngineComparison run(scene.system, scene.settings, targets, scene.positions, scene.box);
   Flight flight(scene, 0.006);

@@ -6,6 +6,7 @@
 #include <chrono>
 #include <limits>
 
+#include "base/clock.hpp"
 #include "tool/check/staged_run.hpp"
 #include "verify/judge.hpp"
 
@@ -207,7 +208,6 @@ Settings placed(Settings settings, const Settings& where) {
 
 Outcome run_case(const Case& which, const Settings& where, const CasePins& pins,
                  const Hooks& hooks) {
-  using Clock = std::chrono::steady_clock;
   const Clock::time_point start = Clock::now();
   Outcome outcome{std::string(which.name)};
   std::string doing = "set-up";
@@ -226,7 +226,7 @@ Outcome run_case(const Case& which, const Settings& where, const CasePins& pins,
     }
   }
   if (outcome.failure.empty()) outcome.step.reset();
-  outcome.seconds = std::chrono::duration<double>(Clock::now() - start).count();
+  outcome.seconds = seconds_since(start);
   return outcome;
 }
 

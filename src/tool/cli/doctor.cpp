@@ -33,7 +33,7 @@ struct DoctorOptions {
   std::vector<std::string> from;
 };
 
-struct Outcome {
+struct DoctorOutcome {
   ExitStatus status = ExitStatus::success;
   std::vector<JunitCase> cases;
 };
@@ -113,7 +113,7 @@ void print_report(const Evidence& evidence, const Diagnosis& diagnosis) {
   for (const doctor::Card& card : cards) print_card(card);
 }
 
-Outcome report_one(const Evidence& evidence, bool json) {
+DoctorOutcome report_one(const Evidence& evidence, bool json) {
   const Diagnosis diagnosis = diagnose(evidence);
   json ? print_text(write_report(evidence, diagnosis) + '\n') : print_report(evidence, diagnosis);
   return {status_of(diagnosis), junit_cases(evidence, diagnosis)};
@@ -152,8 +152,8 @@ Json to_json(const doctor::Fleet& fleet, const std::vector<std::string>& unreada
 }
 
 /// One damaged file does not hide the other nodes.
-Outcome report_many(const std::vector<std::string>& files, bool json) {
-  Outcome outcome;
+DoctorOutcome report_many(const std::vector<std::string>& files, bool json) {
+  DoctorOutcome outcome;
   std::vector<Evidence> reports;
   std::vector<std::string> unreadable;
   for (const std::string& file : files) {
@@ -182,7 +182,7 @@ ExitStatus run_doctor(const DoctorOptions& options) {
   check_outputs({{"--junit", options.junit, ".xml"}}, {options.from.begin(), options.from.end()});
   std::optional<OutputFile> junit;
   if (options.junit) junit.emplace(*options.junit);
-  const Outcome outcome =
+  const DoctorOutcome outcome =
       options.from.size() > 1
           ? report_many(options.from, options.json)
           : report_one(options.from.empty() ? examine(options.examination)

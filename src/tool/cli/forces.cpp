@@ -8,6 +8,7 @@
 #include <optional>
 #include <utility>
 
+#include "base/clock.hpp"
 #include "gromacs/atom_numbers.hpp"
 #include "nbtwin/engine.hpp"
 #include "tool/cli/command.hpp"
@@ -51,7 +52,6 @@ class Stopwatch {
   }
 
  private:
-  using Clock = std::chrono::steady_clock;
   Clock::time_point start_ = Clock::now();
 };
 

@@ -9,6 +9,7 @@
 #include <memory>
 #include <optional>
 
+#include "base/clock.hpp"
 #include "base/output_file.hpp"
 #include "gromacs/atom_numbers.hpp"
 #include "gromacs/coordinates.hpp"
@@ -40,7 +41,7 @@ class ProgressLine {
 
   void show(const dynamics::Sample& latest) {
     const std::int64_t done = integrator_.steps_done(), all = integrator_.plan().steps;
-    const double elapsed = std::chrono::duration<double>(Clock::now() - start_).count();
+    const double elapsed = seconds_since(start_);
     if (done < all && elapsed < shown_at_ + (on_terminal_ ? 0.2 : 10)) return;
     shown_at_ = elapsed;
     const double left = elapsed * static_cast<double>(all - done) / static_cast<double>(done);
@@ -52,8 +53,6 @@ class ProgressLine {
   }
 
  private:
-  using Clock = std::chrono::steady_clock;
-
   const dynamics::Integrator& integrator_;
   bool on_terminal_ = isatty(STDERR_FILENO) != 0;
   bool line_is_open_ = false;

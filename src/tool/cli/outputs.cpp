@@ -28,7 +28,7 @@ constexpr std::string_view known_formats =
   throw Error(ErrorKind::input, fmt::format("{}: {}", path, cause));
 }
 
-void check_format(const Output& output, const std::string& path) {
+void check_extension(const Output& output, const std::string& path) {
   const std::string extension = extension_of(path);
   if (std::ranges::count(gromacs::split(known_formats), extension) == 0) return;
   const gromacs::Words formats = gromacs::split(output.formats);
@@ -64,7 +64,7 @@ void check_outputs(const std::vector<Output>& outputs,
   for (const Output& output : outputs) {
     if (!output.path) continue;
     take(output.option, *output.path);
-    check_format(output, *output.path);
+    check_extension(output, *output.path);
   }
   // Any engine may write this one.
   if (const auto capture = environment("NBTWIN_CAPTURE")) {

@@ -6,6 +6,8 @@
 #include <csignal>
 #include <cstdint>
 
+#include "base/clock.hpp"
+
 namespace nbtwin::cli {
 
 /// A line on stderr, if that is a terminal, that counts frames. It is wiped at the end.
@@ -20,8 +22,6 @@ class Progress {
   void show(double time);
 
  private:
-  using Clock = std::chrono::steady_clock;
-
   std::int64_t frames_;
   std::int64_t begun_ = 0;
   bool on_terminal_;

@@ -16,14 +16,10 @@
 #include <system_error>
 #include <thread>
 
+#include "base/clock.hpp"
+
 namespace nbtwin::doctor {
 namespace {
-
-using Clock = std::chrono::steady_clock;
-
-double seconds_since(Clock::time_point start) {
-  return std::chrono::duration<double>(Clock::now() - start).count();
-}
 
 [[noreturn]] void be_child(int pipe, const std::function<void(const Publish&)>& work) {
   prctl(PR_SET_PDEATHSIG, SIGKILL);

@@ -9,6 +9,7 @@
 #include <future>
 #include <set>
 
+#include "base/clock.hpp"
 #include "diagnosis/diagnosis.hpp"
 #include "engine/comparison.hpp"
 #include "engine/survey.hpp"
@@ -18,12 +19,6 @@
 // Each test returns what it found right. It throws a device error, or a mismatch for wrong numbers.
 namespace nbtwin::doctor {
 namespace {
-
-using Clock = std::chrono::steady_clock;
-
-double seconds_since(Clock::time_point start) {
-  return std::chrono::duration<double>(Clock::now() - start).count();
-}
 
 void require_none(const std::string& difference) {
   if (!difference.empty()) throw Error(ErrorKind::mismatch, difference);

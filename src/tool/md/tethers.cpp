@@ -34,8 +34,8 @@ class SmoothField {
     for (Wave& wave : waves_) {
       const auto along = [&](Double3 u, Double3 v) {
         const Double3 reciprocal = 1 / volume * cross(u, v);
-        const double most = std::max(1.0, 1 / (length(reciprocal) * shortest_wavelength));
-        return std::round(most * (2 * random.uniform() - 1)) * reciprocal;
+        const double most_waves = std::max(1.0, 1 / (length(reciprocal) * shortest_wavelength));
+        return std::round(most_waves * (2 * random.uniform() - 1)) * reciprocal;
       };
       const Double3 ka = along(cell.b, cell.c);
       const Double3 kb = along(cell.c, cell.a);

@@ -5,19 +5,14 @@
 #include <algorithm>
 #include <chrono>
 
+#include "base/clock.hpp"
 #include "gromacs/atom_numbers.hpp"
 
 namespace nbtwin::dynamics {
 namespace {
 
-using Clock = std::chrono::steady_clock;
-
 /// A wait idles the device for some tens of microseconds, which is nothing beside this.
 constexpr double seconds_between_waits = 0.25;
-
-double seconds_since(Clock::time_point start) {
-  return std::chrono::duration<double>(Clock::now() - start).count();
-}
 
 const Sample& run_and_wait(Simulation& simulation, std::int64_t steps) {
   auto& [engine, integrator] = simulation;
