@@ -7,6 +7,7 @@
 #include <filesystem>
 
 #include "backend/cuda_module.hpp"
+#include "cuda/ewald.hpp"
 #include "cuda/probe/probes.hpp"
 #include "cuda/runtime/context.hpp"
 #include "cuda/runtime/current.hpp"
@@ -118,6 +119,10 @@ class Module final : public CudaModule {
 
   std::unique_ptr<Processor> open(int device) override {
     return std::make_unique<CudaProcessor>(device);
+  }
+
+  ewald::Fault sum_ewald(const EwaldSum& sum, void* scratch, Stream stream) override {
+    return cuda::sum_ewald(sum, scratch, stream);
   }
 
   std::string find_cufft() override {

@@ -7,9 +7,9 @@ add_library(nbtwin_engine OBJECT
   plan/pme_error.cpp plan/pme_grid.cpp plan/site_table.cpp plan/step_cost.cpp plan/step_terms.cpp
   plan/tail.cpp plan/topology.cpp plan/validation.cpp plan/vdw_table.cpp step/operation_list.cpp
   step/pipeline.cpp step/stage_audit.cpp step/staging.cpp diagnosis/card_faults.cpp
-  diagnosis/cards.cpp diagnosis/diagnosis.cpp diagnosis/driver_faults.cpp engine/comparison.cpp engine/debugging.cpp
-  engine/engine.cpp engine/machine.cpp engine/module.cpp engine/nvml.cpp engine/planner.cpp
-  engine/selection.cpp engine/trial.cpp engine/tuning.cpp)
+  diagnosis/cards.cpp diagnosis/diagnosis.cpp diagnosis/driver_faults.cpp engine/comparison.cpp
+  engine/debugging.cpp engine/engine.cpp engine/ewald.cpp engine/machine.cpp engine/module.cpp
+  engine/nvml.cpp engine/planner.cpp engine/selection.cpp engine/trial.cpp engine/tuning.cpp)
 target_link_libraries(nbtwin_engine PRIVATE nbtwin_flags nbtwin_fmt)
 set_property(SOURCE engine/engine.cpp PROPERTY COMPILE_DEFINITIONS NBTWIN_VERSION="${PROJECT_VERSION}")
 set_property(SOURCE engine/module.cpp PROPERTY COMPILE_DEFINITIONS

@@ -13,7 +13,7 @@ endif()
 
 set(package ${PROJECT_BINARY_DIR}/python/nbtwin)
 nanobind_add_module(nbtwin_python STABLE_ABI NB_SUPPRESS_WARNINGS NB_DOMAIN nbtwin
-  buffers.cpp engine.cpp gromacs.cpp module.cpp records.cpp shutdown.cpp values.cpp)
+  buffers.cpp engine.cpp ewald.cpp gromacs.cpp module.cpp records.cpp shutdown.cpp values.cpp)
 target_link_libraries(nbtwin_python PRIVATE nbtwin)
 target_compile_options(nbtwin_python PRIVATE -Wall -Wextra -Wshadow -Wno-missing-field-initializers
   $<$<BOOL:${NBTWIN_WERROR}>:-Werror>)

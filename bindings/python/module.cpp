@@ -86,5 +86,6 @@ NB_MODULE(_core, module) {
       nb::arg("function"), nb::arg("arguments"), nb::arg("keywords"), exit_guard);
   watch_for_shutdown();
   bind_engine(module);
+  bind_ewald(module);
   bind_gromacs(module);
 }

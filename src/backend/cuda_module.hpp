@@ -2,6 +2,7 @@
 #pragma once
 
 #include "backend/evidence.hpp"
+#include "backend/ewald/work.hpp"
 #include "backend/executor.hpp"
 
 namespace nbtwin {
@@ -32,6 +33,8 @@ class CudaModule {
   virtual std::int64_t free_bytes(int device) = 0;
   /// Loads the kernels.
   virtual std::unique_ptr<Processor> open(int device) = 0;
+  /// On the card that holds `scratch`. It waits for the fault, unless the stream is being captured.
+  virtual ewald::Fault sum_ewald(const EwaldSum& sum, void* scratch, Stream stream) = 0;
   /// The file that is loaded as cuFFT.
   virtual std::string find_cufft() = 0;
 

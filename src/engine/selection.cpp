@@ -7,6 +7,7 @@
 #include "cpu/processor.hpp"
 #include "diagnosis/cards.hpp"
 #include "diagnosis/diagnosis.hpp"
+#include "engine/cuda_start.hpp"
 #include "engine/survey.hpp"
 #include "engine/trial.hpp"
 
@@ -53,10 +54,10 @@ Error explained(int device, const doctor::Test& test) {
 
 /// The cards that the settings allow, the best first.
 std::vector<int> candidates(const std::string& asked) {
-  const auto& [known, module, obstacle] = cuda();
-  if (!obstacle.empty()) throw Error(ErrorKind::device, obstacle, known.driver.start.cuda_code);
+  CudaModule& module = started_cuda();
+  const Evidence& known = cuda().evidence;
   if (asked.empty()) {
-    const int current = module->current_device();
+    const int current = module.current_device();
     return current >= 0 ? std::vector{current} : doctor::ranking(known.cards);
   }
   const doctor::CardName name(asked);
@@ -127,6 +128,12 @@ Selection open_cpu(const Settings& settings) {
 }
 
 }  // namespace
+
+CudaModule& started_cuda() {
+  const auto& [known, module, obstacle] = cuda();
+  if (!obstacle.empty()) throw Error(ErrorKind::device, obstacle, known.driver.start.cuda_code);
+  return *module;
+}
 
 std::vector<int> default_cards() {
   return cuda().obstacle.empty() ? candidates({}) : std::vector<int>{};

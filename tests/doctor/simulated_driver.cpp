@@ -11,6 +11,7 @@
 
 #include "backend/cuda_module.hpp"
 #include "base/environment.hpp"
+#include "cpu/ewald.hpp"
 #include "cpu/processor.hpp"
 
 namespace nbtwin::test {
@@ -106,6 +107,9 @@ class SimulatedModule final : public CudaModule {
     if (has(device, "busy")) fail(46);
     if (has(device, "old")) fail(209);
     return std::make_unique<SimulatedCard>(device);
+  }
+  ewald::Fault sum_ewald(const EwaldSum& sum, void* scratch, Stream /*stream*/) override {
+    return cpu::sum_ewald(sum, scratch);
   }
   std::string find_cufft() override {
     if (environment("SIMULATED_NO_CUFFT")) throw Error(ErrorKind::device, "cuFFT cannot be loaded");

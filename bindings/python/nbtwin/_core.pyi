@@ -1,3 +1,4 @@
+from collections.abc import Callable
 from typing import Any
 
 from ._numbers import Floats
@@ -24,6 +25,24 @@ def format_gro(
     title: str, labels: Any, positions: Floats, velocities: Floats, box: Floats
 ) -> bytes: ...
 def call_guarded(function: Any, arguments: tuple[Any, ...], keywords: dict[str, Any]) -> Any: ...
+def sum_ewald(
+    atoms: int,
+    systems: int,
+    in_double: bool,
+    on_device: bool,
+    at: list[int],
+    system_of: int,
+    is_periodic: int,
+    accuracy: float,
+    prefactor: float,
+    threads: int,
+    energies: int,
+    gradient: list[int],
+    direction: list[int],
+    allocate: Callable[[int], int],
+    stream: int,
+    /,
+) -> None: ...
 def copy_at(kind: str, address: int) -> Any: ...
 
 class Engine:

@@ -1,4 +1,4 @@
-"""The nonbonded energy as a PyTorch module."""
+"""Electrostatics and the whole nonbonded energy, for PyTorch."""
 
 import threading
 from copy import deepcopy
@@ -8,6 +8,7 @@ from typing import Any
 
 import torch
 
+from ._coulomb import coulomb_energy
 from ._engine import Engine
 from ._errors import InputError
 from ._numbers import real_array
@@ -16,7 +17,7 @@ from ._shutdown import exit_guard
 from ._strain import for_strain, strain_derivative
 from ._system import System
 
-__all__ = ["Nonbonded"]
+__all__ = ["Nonbonded", "coulomb_energy"]
 
 
 class _Energy(torch.autograd.Function):
