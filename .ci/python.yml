@@ -11,5 +11,8 @@ dependencies:
   - pytest
   - ase
   - pytorch =*=cpu_generic*
+  - h5py
+  - tqdm
   - pip:
+      - alchemlyb
       - openmm==8.6.*  # conda-forge's needs CUDA and ROCm libraries.

@@ -12,7 +12,7 @@ ewald::Fault sum_ewald(const EwaldSum& sum, void* scratch) {
   return ewald::with_work(sum, scratch, [&](const auto& work) {
     std::memset(scratch, 0, work.cleared_bytes);
     team.together([&] {
-      for_each_phase(work, [&](auto phase, std::int64_t items) {
+      const auto run = [&](auto phase, std::int64_t items) {
         // Items differ in cost, so a thread takes a few at a time.
         constexpr std::int64_t at_once = 16;
         std::atomic<std::int64_t> next = 0;
@@ -22,7 +22,9 @@ ewald::Fault sum_ewald(const EwaldSum& sum, void* scratch) {
               phase(work, item);
           }
         });
-      });
+      };
+      for_each_early_phase(work, run);
+      for_each_late_phase(work, run);
     });
     return first_of(work.fault[0], work.fault[1]);
   });

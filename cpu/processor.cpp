@@ -8,6 +8,7 @@
 #include <utility>
 
 #include "cpu/pair/parts.hpp"
+#include "cpu/runtime/batch.hpp"
 #include "cpu/runtime/step_run.hpp"
 
 namespace nbtwin {
@@ -82,7 +83,7 @@ class CpuExecutor final : public Executor {
     std::memcpy(to, from, bytes);
   }
   void adopt_lists() override {
-    c_.tabulate_shifts();
+    c_.tabulate_shifts(c_.w.state->images);
     divide_work(c_);
   }
   [[nodiscard]] std::optional<LentGrids> lend_grids() override {
@@ -111,6 +112,23 @@ class CpuProcessor final : public Processor {
 
   [[nodiscard]] std::unique_ptr<Executor> load(std::shared_ptr<const Plan> plan) override {
     return std::make_unique<CpuExecutor>(std::move(plan), kernels_for(simd_), threads_);
+  }
+  [[nodiscard]] std::vector<std::unique_ptr<Executor>> load_all(
+      std::span<const std::shared_ptr<const Plan>> plans) override {
+    const int threads = threads_ > 0 ? threads_ : Team::default_size();
+    const Kernels& kernels = kernels_for(simd_);
+    std::size_t atoms = 0;
+    for (const auto& plan : plans) atoms += plan->topology->atom_count();
+    std::vector<std::unique_ptr<Executor>> executors;
+    executors.reserve(plans.size());
+    for (const auto& plan : plans) {
+      const bool is_large = takes_all_threads(plan->topology->atom_count(), atoms, threads);
+      executors.push_back(std::make_unique<CpuExecutor>(plan, kernels, is_large ? threads_ : 1));
+    }
+    return executors;
+  }
+  [[nodiscard]] std::unique_ptr<BatchExecutor> join(std::span<const BatchMember> members) override {
+    return std::make_unique<ThreadedBatch>(members, threads_);
   }
 
  private:

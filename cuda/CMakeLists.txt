@@ -1,9 +1,10 @@
 # A module with the CUDA runtime inside, so that nothing else needs a driver or a CUDA library.
 add_library(nbtwin_cuda MODULE
-  pair/forces.cu pair/totals.cu pair/exact.cu pair/analysis.cu pair/launch.cu pair/reduce.cu
-  search/search.cu pme/spread.cu pme/fft.cu pme/solve.cu pme/gather.cu pme/library_fft.cpp
-  runtime/tasks.cu runtime/executor.cpp runtime/memory.cpp runtime/schedule.cpp runtime/step_run.cpp
-    ewald.cu processor.cpp)
+  pair/forces.cu pair/totals.cu pair/exact.cu pair/analysis.cu pair/batch.cu pair/launch.cu
+  pair/reduce.cu search/search.cu pme/spread.cu pme/fft.cu pme/solve.cu pme/gather.cu
+  pme/library_fft.cpp runtime/tasks.cu runtime/prepare.cu runtime/batch.cpp runtime/executor.cpp
+  runtime/memory.cpp runtime/program.cpp runtime/schedule.cpp runtime/step_run.cpp ewald.cu
+  processor.cpp)
 target_link_libraries(nbtwin_cuda PRIVATE nbtwin_flags CUDA::cudart_static ${CMAKE_DL_LIBS})
 set_target_properties(nbtwin_cuda PROPERTIES NBTWIN_PLAIN ON)
 get_target_property(kernels nbtwin_cuda SOURCES)

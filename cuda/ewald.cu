@@ -61,15 +61,17 @@ ewald::Fault sum_ewald(const EwaldSum& sum, void* scratch, Stream given) {
   }
   const CardScope scope(card);
   auto* stream = static_cast<cudaStream_t>(given.handle);
+  ewald::Fault faults[2]{};
   ewald::with_work(sum, scratch, [&]<class Work>(const Work& work) {
     check(cudaMemsetAsync(scratch, 0, work.cleared_bytes, stream), "to clear memory");
-    for_each_phase(work, PhaseLauncher<Work>{work, stream});
+    for_each_early_phase(work, PhaseLauncher<Work>{work, stream});
+    if (sum.waits && !is_capturing(stream)) {
+      check(cudaMemcpyAsync(faults, scratch, sizeof faults, cudaMemcpyDeviceToHost, stream),
+            "to copy a buffer");
+      check(cudaStreamSynchronize(stream), "in the Ewald sum");
+    }
+    for_each_late_phase(work, PhaseLauncher<Work>{work, stream});
   });
-  if (is_capturing(stream)) return {};
-  ewald::Fault faults[2];
-  check(cudaMemcpyAsync(faults, scratch, sizeof faults, cudaMemcpyDeviceToHost, stream),
-        "to copy a buffer");
-  check(cudaStreamSynchronize(stream), "in the Ewald sum");
   return first_of(faults[0], faults[1]);
 }
 

@@ -9,6 +9,7 @@
 #include "backend/cuda_module.hpp"
 #include "cuda/ewald.hpp"
 #include "cuda/probe/probes.hpp"
+#include "cuda/runtime/batch.hpp"
 #include "cuda/runtime/context.hpp"
 #include "cuda/runtime/current.hpp"
 #include "cuda/runtime/executor.hpp"
@@ -71,8 +72,17 @@ class CudaProcessor final : public Processor {
 
   [[nodiscard]] std::string description() const override { return card_.name; }
   [[nodiscard]] std::unique_ptr<Executor> load(std::shared_ptr<const Plan> plan) override {
+    return std::move(load_all({&plan, 1}).front());
+  }
+
+  [[nodiscard]] std::vector<std::unique_ptr<Executor>> load_all(
+      std::span<const std::shared_ptr<const Plan>> plans) override {
     const CardScope scope(context_);
-    return make_executor(plan, card_.cuda);
+    return make_executors(plans, card_.cuda);
+  }
+
+  [[nodiscard]] std::unique_ptr<BatchExecutor> join(std::span<const BatchMember> members) override {
+    return join_executors(members);
   }
   [[nodiscard]] std::shared_ptr<DeviceMemory> device_memory() const override { return memory_; }
 

@@ -4,12 +4,15 @@ add_library(nbtwin_engine OBJECT
   physics/potentials/potential.cpp physics/potentials/table_spline.cpp
   physics/potentials/tabulated.cpp plan/box.cpp plan/combination.cpp plan/feature_validation.cpp
   plan/list_plan.cpp plan/mesh_plan.cpp plan/open_space.cpp plan/pair_plan.cpp plan/plan.cpp
-  plan/pme_error.cpp plan/pme_grid.cpp plan/site_table.cpp plan/step_cost.cpp plan/step_terms.cpp
-  plan/tail.cpp plan/topology.cpp plan/validation.cpp plan/vdw_table.cpp step/operation_list.cpp
+  plan/pme_error.cpp plan/pme_grid.cpp plan/site_table.cpp plan/step_cost.cpp 
+  plan/tail.cpp plan/topology.cpp plan/validation.cpp plan/vdw_table.cpp step/batch_pipeline.cpp
+  step/faults.cpp step/operation_list.cpp
   step/pipeline.cpp step/stage_audit.cpp step/staging.cpp diagnosis/card_faults.cpp
   diagnosis/cards.cpp diagnosis/diagnosis.cpp diagnosis/driver_faults.cpp engine/comparison.cpp
-  engine/debugging.cpp engine/engine.cpp engine/ewald.cpp engine/machine.cpp engine/module.cpp
-  engine/nvml.cpp engine/planner.cpp engine/selection.cpp engine/trial.cpp engine/tuning.cpp)
+  engine/debugging.cpp engine/engine.cpp engine/ewald.cpp engine/impl.cpp
+  engine/machine.cpp engine/member.cpp engine/module.cpp
+  engine/nearby.cpp engine/nvml.cpp engine/planner.cpp engine/selection.cpp engine/steps.cpp
+  engine/trial.cpp engine/tuning.cpp)
 target_link_libraries(nbtwin_engine PRIVATE nbtwin_flags nbtwin_fmt)
 set_property(SOURCE engine/engine.cpp PROPERTY COMPILE_DEFINITIONS NBTWIN_VERSION="${PROJECT_VERSION}")
 set_property(SOURCE engine/module.cpp PROPERTY COMPILE_DEFINITIONS

@@ -11,7 +11,7 @@
 namespace nbtwin::c {
 
 /// Keeps the message for `nbtwin_last_error`.
-int fail(int status, const char* message) noexcept;
+int fail(int status, const char* message, const Error* error = nullptr) noexcept;
 
 /// The one barrier for exceptions.
 template <class Work>
@@ -22,7 +22,7 @@ int status_of(const Work& work) noexcept {
   } catch (const Error& error) {
     if (error.kind() == ErrorKind::mismatch) return fail(NBTWIN_MISMATCH, error.what());
     return fail(error.kind() == ErrorKind::device ? NBTWIN_DEVICE_ERROR : NBTWIN_INPUT_ERROR,
-                error.what());
+                error.what(), &error);
   } catch (const std::bad_alloc&) {
     return fail(NBTWIN_INPUT_ERROR, "the system needs more host memory than there is");
   } catch (const std::exception& error) {

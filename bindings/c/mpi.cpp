@@ -48,7 +48,11 @@ int nbtwin_mpi_set_atoms(nbtwin_mpi_engine* engine, const int32_t* ids,
 int nbtwin_mpi_compute(nbtwin_mpi_engine* engine, const nbtwin_step* step) {
   return status_of([&] {
     Call own;
-    present(engine, "engine").together([&] { own = to_call(read(step, "step"), engine->atoms); });
+    present(engine, "engine").together([&] {
+      const nbtwin_step form = read(step, "step");
+      if (form.boxes != nullptr) refuse("the distributed engine takes step.box, not step.boxes");
+      own = to_call(form, engine->atoms);
+    });
     engine->compute(own.positions, own.box, own.outputs, own.stream);
   });
 }

@@ -105,7 +105,8 @@ module nbtwin
     integer(c_int32_t) :: add_forces = 0, terms = 0
     type(c_ptr) :: potentials = c_null_ptr, fields = c_null_ptr, atom_energies = c_null_ptr
     type(c_ptr) :: group_energies = c_null_ptr, dv_dlambda = c_null_ptr, other_energies = c_null_ptr
-    type(c_ptr) :: atom_virials = c_null_ptr
+    type(c_ptr) :: atom_virials = c_null_ptr, boxes = c_null_ptr
+    integer(c_int32_t) :: box_type = 0, box_memory = 0
   end type
 
   type, bind(c) :: nbtwin_info
@@ -131,6 +132,13 @@ module nbtwin
     integer(c_int) function nbtwin_create(system, settings, engine) bind(c)
       import
       type(nbtwin_system), intent(in) :: system
+      type(nbtwin_settings), intent(in) :: settings
+      type(c_ptr), intent(out) :: engine
+    end function
+    integer(c_int) function nbtwin_create_batch(systems, count, settings, engine) bind(c)
+      import
+      type(c_ptr), intent(in) :: systems(*)
+      integer(c_int64_t), value :: count
       type(nbtwin_settings), intent(in) :: settings
       type(c_ptr), intent(out) :: engine
     end function
@@ -162,6 +170,18 @@ module nbtwin
       type(c_ptr), value :: engine
       real(c_double), value :: coulomb, lj
     end function
+    integer(c_int) function nbtwin_set_parameters_at(engine, index, system, stream) bind(c)
+      import
+      type(c_ptr), value :: engine, stream
+      integer(c_int64_t), value :: index
+      type(nbtwin_system), intent(in) :: system
+    end function
+    integer(c_int) function nbtwin_set_lambdas_at(engine, index, coulomb, lj) bind(c)
+      import
+      type(c_ptr), value :: engine
+      integer(c_int64_t), value :: index
+      real(c_double), value :: coulomb, lj
+    end function
     integer(c_int) function nbtwin_construct_sites(engine, step, positions) bind(c)
       import
       type(c_ptr), value :: engine, positions
@@ -176,6 +196,17 @@ module nbtwin
       import
       type(c_ptr), value :: engine
       type(nbtwin_settings), intent(inout) :: settings
+    end function
+    integer(c_int) function nbtwin_get_settings_at(engine, index, settings) bind(c)
+      import
+      type(c_ptr), value :: engine
+      integer(c_int64_t), value :: index
+      type(nbtwin_settings), intent(inout) :: settings
+    end function
+    integer(c_int64_t) function nbtwin_last_error_systems(systems, room) bind(c)
+      import
+      integer(c_int64_t), intent(out) :: systems(*)
+      integer(c_int64_t), value :: room
     end function
     type(c_ptr) function c_last_error() bind(c, name="nbtwin_last_error")
       import

@@ -148,6 +148,11 @@ Box Kernel::box() const {
   std::ranges::transform(vectors, box.vectors.begin(), [](const OpenMM::Vec3& v) {
     return Vec3{v[0], v[1], v[2]};
   });
+  // OpenMM's forces are defined by nearest images, and its own platforms stop here too.
+  for (std::size_t axis = 0; axis < 3; ++axis) {
+    if (box.vectors[axis][axis] < 1.999999 * method_.settings.coulomb.cutoff)
+      refuse("the box has shrunk, and the cut-off is more than half of the box");
+  }
   return box;
 }
 

@@ -112,12 +112,40 @@ View Buffers::view(nb::handle array, const char* name, std::size_t width) {
 Positions Buffers::positions(nb::handle array) { return view<Positions>(array, "positions", 3); }
 Charges Buffers::charges(nb::handle array) { return view<Charges>(array, "charges", 1); }
 
+Boxes Buffers::boxes(nb::handle array) {
+  const Array& a = held_.emplace_back(take(array, "box", false)).array;
+  const std::size_t count = a.size() / 9;
+  const Memory memory = memory_of(a, "box");
+  if (a.itemsize() == sizeof(float)) return {static_cast<const float*>(a.data()), count, memory};
+  return {static_cast<const double*>(a.data()), count, memory};
+}
+
 Vectors<void> Buffers::vectors(nb::handle array, const char* name) {
   return view<Vectors<void>>(array, name, 3);
 }
 
-AtomValues Buffers::values(nb::handle array, const char* name) {
-  return view<AtomValues>(array, name, 1);
+Outputs Buffers::outputs(const nb::dict& arrays, const OutputShape& shape) {
+  Outputs out;
+  for (const auto& [key, value] : arrays) {
+    const char* name = nb::borrow<nb::str>(key).c_str();
+    const nb::handle array = value;
+    const auto is = [&](std::string_view wanted) { return name == wanted; };
+    const auto some_totals = [&]<class T>(T*& first, std::size_t count) {
+      first = static_cast<T*>(totals(array, name, count * sizeof(T) / 8));
+    };
+    if (is("forces")) out.forces = vectors(array, name);
+    if (is("fields")) out.fields = vectors(array, name);
+    if (is("potentials")) out.potentials = view<AtomValues>(array, name, 1);
+    if (is("atom_energies")) out.atom_energies = view<AtomValues>(array, name, 1);
+    if (is("atom_virials")) out.atom_virials = tensors(array, name);
+    if (is("energies")) some_totals(out.energies, shape.systems);
+    if (is("virial")) some_totals(out.virial, shape.systems);
+    if (is("group_energies")) some_totals(out.group_energies, shape.group_pairs);
+    if (is("dv_dlambda")) some_totals(out.dv_dlambda, shape.systems);
+    if (is("other_energies")) some_totals(out.other_energies, shape.systems * shape.other_states);
+  }
+  out.totals_memory = totals_memory_;
+  return out;
 }
 
 AtomVirials Buffers::tensors(nb::handle array, const char* name) {

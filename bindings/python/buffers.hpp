@@ -23,6 +23,12 @@ std::vector<T> copy_of(nb::handle numbers) {
 
 Box read_box(nb::handle box);
 
+struct OutputShape {
+  std::size_t atoms = 0, systems = 1;
+  std::size_t group_pairs = 0;  ///< Of all systems.
+  std::size_t other_states = 0;
+};
+
 /// Views of the arrays of one call, from objects or DLPack capsules. It copies nothing, keeps the
 /// arrays alive, and refuses what the engine cannot use in place.
 class Buffers {
@@ -31,12 +37,11 @@ class Buffers {
 
   Positions positions(nb::handle array);
   Charges charges(nb::handle array);
+  /// Contiguous, with nine numbers for each.
+  Boxes boxes(nb::handle array);
   Vectors<void> vectors(nb::handle array, const char* name);
-  AtomValues values(nb::handle array, const char* name);
-  AtomVirials tensors(nb::handle array, const char* name);
-  /// `count` contiguous doubles. All totals of a call must lie in one kind of memory.
-  void* totals(nb::handle array, const char* name, std::size_t count);
-  [[nodiscard]] Memory totals_memory() const { return totals_memory_; }
+  /// From the arrays by their names.
+  Outputs outputs(const nb::dict& arrays, const OutputShape& shape);
 
  private:
   struct Held {
@@ -47,6 +52,9 @@ class Buffers {
     std::size_t step = 0;  ///< Bytes from one atom to the next.
   };
 
+  AtomVirials tensors(nb::handle array, const char* name);
+  /// `count` contiguous doubles. All totals of a call must lie in one kind of memory.
+  void* totals(nb::handle array, const char* name, std::size_t count);
   static Held take(nb::handle array, const char* name, bool written);
   template <class View>
   View view(nb::handle array, const char* name, std::size_t width);

@@ -25,8 +25,8 @@ EwaldVariables<Void> variables_at(const Addresses& at) {
 void sum_ewald(std::int64_t atoms, std::int64_t systems, bool in_double, bool on_device,
                const Addresses& at, std::uintptr_t system_of, std::uintptr_t is_periodic,
                double accuracy, double prefactor, int threads, std::uintptr_t energies,
-               const Addresses& gradient, const Addresses& direction, const nb::callable& allocate,
-               std::uintptr_t stream) {
+               const Addresses& gradient, const Addresses& direction, bool waits,
+               const nb::callable& allocate, std::uintptr_t stream) {
   const EwaldSum sum{atoms,
                      systems,
                      in_double ? Precision::float64 : Precision::float32,
@@ -39,7 +39,8 @@ void sum_ewald(std::int64_t atoms, std::int64_t systems, bool in_double, bool on
                      threads,
                      std::bit_cast<void*>(energies),
                      variables_at<void>(gradient),
-                     variables_at<const void>(direction)};
+                     variables_at<const void>(direction),
+                     waits};
   const auto scratch = nb::cast<std::uintptr_t>(allocate(scratch_bytes(sum)));
   const GilRelease released;
   compute(sum, std::bit_cast<void*>(scratch), {std::bit_cast<void*>(stream)});
@@ -47,6 +48,12 @@ void sum_ewald(std::int64_t atoms, std::int64_t systems, bool in_double, bool on
 
 }  // namespace
 
-void bind_ewald(nb::module_& module) { module.def("sum_ewald", sum_ewald, exit_guard); }
+void bind_ewald(nb::module_& module) {
+  using nb::arg;
+  module.def("sum_ewald", sum_ewald, arg("atoms"), arg("systems"), arg("in_double"),
+             arg("on_device"), arg("at"), arg("system_of"), arg("is_periodic"), arg("accuracy"),
+             arg("prefactor"), arg("threads"), arg("energies"), arg("gradient"), arg("direction"),
+             arg("waits"), arg("allocate"), arg("stream"), exit_guard);
+}
 
 }  // namespace nbtwin::python

@@ -36,6 +36,7 @@ NBTWIN_RECORD(gromacs::Dynamics, "nbtwin.gromacs", "Dynamics") {
   NBTWIN_FIELD(comm_grps);
   NBTWIN_FIELD(nstcomm);
   NBTWIN_FIELD(nstcalcenergy);
+  NBTWIN_FIELD(nstdhdl);
   NBTWIN_FIELD(verlet_buffer_tolerance);
   NBTWIN_FIELD(tinit);
   NBTWIN_FIELD(init_step);

@@ -21,6 +21,11 @@ void translate(const std::exception_ptr& thrown, void* errors) {
     const nb::object raised =
         type(nb::bytes(error.what()).attr("decode")("utf-8", "backslashreplace"));
     if (error.kind() == ErrorKind::device) raised.attr("cuda_code") = error.cuda_code();
+    if (!error.systems().empty()) {
+      nb::list systems;
+      for (const std::size_t system : error.systems()) systems.append(system);
+      raised.attr("systems") = nb::tuple(systems);
+    }
     PyErr_SetObject(type.ptr(), raised.ptr());
   }
 }

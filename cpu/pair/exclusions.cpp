@@ -53,7 +53,7 @@ template <bool Exact, bool Scaled>
     NBTWIN_UNROLL
     for (int lane = 0; lane < width; lane += 4) {
       const std::size_t ahead = lesser(k + 128, last) + lane;
-      const std::uint32_t slot = slot_of_entry(pairs.i[ahead]);
+      const std::uint32_t slot = Images().slot_of(pairs.i[ahead]);
       __builtin_prefetch(c.w.xq + slot);
       __builtin_prefetch(forces.sums + slot);
       if constexpr (Scaled) __builtin_prefetch(&pairs.term[ahead]);

@@ -94,8 +94,9 @@ class ClusterKernel {
   /// Meanwhile it fetches as much of the list at `coming` into the cache.
   [[gnu::noinline]] static void gather(const Context& __restrict c, const Entry* entries,
                                        const Entry* coming, int count, Places* slots, Tile* tiles) {
+    const Images images = c.shifts.images;
     for (std::ptrdiff_t k = 0; k < count; ++k)
-      slots[k].set(slots_of(load_entries(entries + k * width)));
+      slots[k].set(slots_of(load_entries(entries + k * width), images));
     for (std::ptrdiff_t k = 0; k < count; ++k) {
       __builtin_prefetch(coming + k * width);
       tiles[k].xq = load_shifted(slots[k], c.w.xq, load_entries(entries + k * width), c.shifts);

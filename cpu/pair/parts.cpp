@@ -31,8 +31,8 @@ void deal_special_pairs(const Workspace& w, const Topology& topology, Part& part
   const int first = part.first_cluster * cluster_size;
   const int end = part.end_cluster * cluster_size;
   const auto add = [&](SlotPairs& pairs, int i, int j) {
-    pairs.i.push_back(make_entry(i, central_image_index));
-    pairs.j.push_back(make_entry(j, central_image_index));
+    pairs.i.push_back(Images().entry(i, 0));
+    pairs.j.push_back(Images().entry(j, 0));
     part.touched_blocks[j / block_slots] = 1;
   };
   for (SlotPairs* pairs : {&part.excluded, &part.scaled}) {
@@ -86,12 +86,13 @@ void divide_work(Context& c) {
     std::ranges::fill(part.touched_blocks, 0);
     std::uint8_t* touched = part.touched_blocks.data();
     const bool adds_in_place = c.adds_in_place();
+    const Images images = c.shifts.images;
     for (int cluster = part.first_cluster; cluster < part.end_cluster && !adds_in_place;
          ++cluster) {
       const ListHeader list = c.w.outer[cluster];
       const Entry* entries = c.w.storage->outer + list.entries_at();
       touched[cluster * cluster_size / block_slots] = 1;
-      for (int k = 0; k < list.end; ++k) touched[slot_of_entry(entries[k]) / block_slots] = 1;
+      for (int k = 0; k < list.end; ++k) touched[images.slot_of(entries[k]) / block_slots] = 1;
     }
     deal_special_pairs(c.w, *c.plan->topology, part);
     if (adds_in_place) std::ranges::fill(part.touched_blocks, 0);

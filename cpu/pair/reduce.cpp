@@ -34,13 +34,14 @@ void write_forces(const Workspace& w, const Forces forces, bool add, int first, 
 
 }  // namespace
 
-void deliver_forces(const Context& c, Part& part, const Outputs& outputs, int first_slot,
+void deliver_forces(const Context& c, Part& part, const StepData& data, int first_slot,
                     int end_slot) {
   const Workspace w = c.w;
-  const Forces& forces = outputs.forces;
-  const bool add = outputs.add_forces;
+  const Forces& forces = data.outputs.forces;
+  const bool add = data.outputs.add_forces;
+  const Turn& turn = data.geometry.turn;
   const bool is_void = w.state->step_is_void != 0;
-  if (!w.sums.is_exact() && forces.data != nullptr && !is_void &&
+  if (!w.sums.is_exact() && forces.data != nullptr && !is_void && !turn.is_turned &&
       all_finite(w.sums.fast[force_plane] + first_slot, end_slot - first_slot)) {
     return forces.precision == Precision::float32
                ? write_forces<float>(w, forces, add, first_slot, end_slot)
@@ -50,8 +51,8 @@ void deliver_forces(const Context& c, Part& part, const Outputs& outputs, int fi
     const std::int32_t atom = w.anchor[slot].atom;
     const bool good =
         !w.sums.is_exact()
-            ? deliver_force<false>(w.sums, forces, add, slot, atom, {0, 0, 0}, is_void)
-            : deliver_force<true>(w.sums, forces, add, slot, atom, {0, 0, 0}, is_void);
+            ? deliver_force<false>(w.sums, turn, forces, add, slot, atom, {0, 0, 0}, is_void)
+            : deliver_force<true>(w.sums, turn, forces, add, slot, atom, {0, 0, 0}, is_void);
     if (!good) {
       part.faults.first_bad_force = std::min(part.faults.first_bad_force, atom);
       part.faults.last_bad_force = std::max(part.faults.last_bad_force, atom);
@@ -61,8 +62,8 @@ void deliver_forces(const Context& c, Part& part, const Outputs& outputs, int fi
 
 void finish_step(Context& c, const Request& request, const StepData& data) {
   if (request.totals) {
-    deliver_totals(c.w, c.w.tally, data.fixed, c.plan->tally_rounding, data.outputs.energies,
-                   data.outputs.virial);
+    deliver_totals(c.w, c.w.tally, data.fixed, c.plan->tally_rounding, data.geometry.turn,
+                   data.outputs.energies, data.outputs.virial);
     std::fill_n(c.w.tally, tally_count, 0);
   }
   c.w.faults->bad_position = std::min(c.w.faults->bad_position, c.w.state->bad_position);

@@ -6,7 +6,7 @@
 namespace nbtwin::cpu {
 
 /// The `reduce` stage for some slots.
-void deliver_forces(const Context& c, Part& part, const Outputs& outputs, int first_slot,
+void deliver_forces(const Context& c, Part& part, const StepData& data, int first_slot,
                     int end_slot);
 
 /// The rest of it, once the parts' notes are collected.

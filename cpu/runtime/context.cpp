@@ -99,7 +99,11 @@ void Context::provide(const Request& request) {
   }
 }
 
-void Context::tabulate_shifts() {
+void Context::tabulate_shifts(const Images& images) {
+  const Float4& b = w.shifts[image_index(0, 1, 0)];
+  const Float4& c = w.shifts[image_index(0, 0, 1)];
+  shifts.images = images;
+  shifts.box = {w.shifts[image_index(1, 0, 0)].x, b.x, b.y, c.x, c.y, c.z};
   for (int image = 0; image < image_count; ++image) {
     shifts.rows[image] = w.shifts[image];
     shifts.x[image] = w.shifts[image].x;

@@ -31,6 +31,8 @@ inline constexpr int prefetch_entries = 1024;
 struct ShiftTable {
   alignas(64) float x[lookup_pitch], y[lookup_pitch], z[lookup_pitch];
   Float4 rows[lookup_pitch];
+  Images images;
+  Triangular<float> box;
 };
 
 struct ExactSums {
@@ -109,7 +111,7 @@ struct Context {
   /// Keeps the lists that there are.
   void reserve_lists(std::uint64_t chunks);
   /// Fills `shifts` from the workspace.
-  void tabulate_shifts();
+  void tabulate_shifts(const Images& images);
   [[nodiscard]] int slot_count() const { return w.state->cluster_count * cluster_size; }
 
   [[nodiscard]] NBTWIN_INLINE bool adds_in_place() const {

@@ -181,7 +181,7 @@ class StepRun {
         collect_sums(c_, request_, block);
         if (gather != nullptr)
           kernels_.gather(c_, c_.parts[share], request_, data_, *gather, first, end);
-        if (reduces) deliver_forces(c_, c_.parts[share], data_.outputs, first, end);
+        if (reduces) deliver_forces(c_, c_.parts[share], data_, first, end);
       }
     });
     for (Part& part : c_.parts) part.holds_sums = false;

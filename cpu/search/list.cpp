@@ -37,7 +37,7 @@ void note_contents(Context& c, int cluster) {
 class Lister {
  public:
   Lister(const Context& c, const Geometry& geometry, Part& part)
-      : c_(c), w_(c.w), geometry_(geometry), s_(part.search) {}
+      : c_(c), w_(c.w), geometry_(geometry), images_(geometry.images), s_(part.search) {}
 
   /// Appends the cluster's masks and list to `SearchScratch::finished`, at chunk `at`.
   ListHeader run(int cluster, int at) {
@@ -53,17 +53,17 @@ class Lister {
  private:
   /// The first slots of the clusters in the neighbourhood whose pairs this cluster lists.
   int find_owned(int cluster) {
-    const Neighbourhood around = neighbourhood_of(w_, w_.state->grid, geometry_, cluster);
-    const Ownership ownership = ownership_of(w_, cluster);
+    const Neighbourhood around = neighbourhood_of(w_, w_.state->grid, geometry_, images_, cluster);
+    const Ownership ownership = ownership_of(w_, images_, cluster);
     const int spacing = ownership.takes_all ? 1 : 2;
-    const Ints steps = lane_numbers() * everywhere(make_entry(spacing * cluster_size, 0));
+    const Ints steps = lane_numbers() * everywhere(images_.entry(spacing * cluster_size, 0));
     int count = 0;
     for (int index = 0; index < around.size(); ++index) {
       const ClusterRange range = around.range(index, w_.column_start, w_.cell_start);
       Entry* found = room_in(s_.clusters, count + range.end - range.first + 2 * width);
       if (range.first <= cluster && cluster < range.end) {
         for (int other = range.first; other < range.end; ++other) {
-          found[count] = make_entry(other * cluster_size, range.image);
+          found[count] = images_.entry(other * cluster_size, range.image);
           count += ownership.owns(other, range.image) ? 1 : 0;
         }
         continue;
@@ -72,12 +72,12 @@ class Lister {
       const int owned =
           greater(ownership.takes_all ? range.end - first : (range.end - first + 1) / 2, 0);
       for (int k = 0; k < owned; k += width) {
-        const Entry entry = make_entry((first + spacing * k) * cluster_size, range.image);
+        const Entry entry = images_.entry((first + spacing * k) * cluster_size, range.image);
         store_entries(found + count + k, everywhere(entry) + steps);
       }
       count += owned;
     }
-    std::fill_n(room_in(s_.clusters, count + width) + count, width, make_entry(0, 0));
+    std::fill_n(room_in(s_.clusters, count + width) + count, width, images_.entry(0, 0));
     return count;
   }
 
@@ -91,7 +91,7 @@ class Lister {
       // The bounds of cluster n are elements 2n and 2n + 1 of an array of corners.
       static_assert(sizeof(Bounds) == 2 * sizeof(Float4) && cluster_size == 8);
       const Ints entries = load_entries(found + k);
-      const Places corners(slots_of(entries) >> 2);
+      const Places corners(slots_of(entries, images_) >> 2);
       const auto corner = [&](const Float4& first) NBTWIN_LAMBDA {
         return load_shifted(corners, &first, entries, c_.shifts).xyz();
       };
@@ -106,7 +106,7 @@ class Lister {
       store_chosen(found + kept, entries, near);
       kept += std::popcount(near);
     }
-    found[kept] = make_entry(0, 0);
+    found[kept] = images_.entry(0, 0);
     return kept;
   }
 
@@ -146,25 +146,25 @@ class Lister {
       const Entry* from = found + k / cluster_size;
       const unsigned skipped = width < cluster_size ? k % cluster_size : 0;
       const auto bits = [&](const auto& of) NBTWIN_LAMBDA {
-        const unsigned low = of(slot_of_entry(from[0]) / cluster_size);
+        const unsigned low = of(images_.slot_of(from[0]) / cluster_size);
         if (width <= cluster_size) return low >> skipped;
-        return low | of(slot_of_entry(from[1]) / cluster_size) << unsigned{cluster_size};
+        return low | of(images_.slot_of(from[1]) / cluster_size) << unsigned{cluster_size};
       };
       const auto entry = [&](unsigned lane) NBTWIN_LAMBDA {
-        return from[lane / cluster_size] + make_entry(skipped + lane % cluster_size, 0);
+        return from[lane / cluster_size] + images_.entry(skipped + lane % cluster_size, 0);
       };
       const Ints places = lane_numbers() & Ints(cluster_size - 1);
       const Ints entries =
           xsimd::select(lane_numbers() == places, everywhere(entry(0)),
                         everywhere(entry(width > cluster_size ? cluster_size : 0))) +
-          (places << image_bits);
+          (places << static_cast<int>(images_.bits()));
 
       unsigned chosen = reach(positions_of(entries, xq, c_.shifts)) & lanes_below(slots - k) &
                         bits([&](unsigned n) { return contents[n].atoms; });
       for (unsigned doubtful = chosen & bits([&](unsigned n) { return partners[n]; });
            doubtful != 0; doubtful &= doubtful - 1) {
         const unsigned lane = std::countr_zero(doubtful);
-        const std::uint32_t mask = entry_mask(w_, cluster, entry(lane));
+        const std::uint32_t mask = entry_mask(w_, images_, cluster, entry(lane));
         masked[masked_count] = entry(lane);
         masks[masked_count] = mask;
         masked_count += mask != 0 && mask != full_mask ? 1 : 0;
@@ -187,12 +187,13 @@ class Lister {
     Entry* next = std::copy_n(s_.runs[masked_run].begin(), header.masked_end, entries);
     next = std::copy_n(s_.runs[lj_run].begin(), header.lj_end - header.masked_end, next);
     next = std::copy_n(s_.runs[charge_run].begin(), header.end - header.lj_end, next);
-    std::fill(next, entries + round_up(header.end, chunk_size), w_.padding_entry());
+    std::fill(next, entries + round_up(header.end, chunk_size), w_.padding_entry(images_));
   }
 
   const Context& c_;
   const Workspace& w_;
   const Geometry& geometry_;
+  const Images images_;
   SearchScratch& s_;
 };
 
@@ -238,6 +239,7 @@ void list(Context& c, const Geometry& geometry) {
                    }
                  });
   }
+  w.state->images = geometry.images;
   w.state->list_chunks = used;
   w.state->weighted_entries = weighted_entries;
 }

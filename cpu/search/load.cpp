@@ -59,7 +59,7 @@ void load_block(const Context& c, const Geometry& geometry, const ShiftedPositio
   const float inverse_cutoff2 = c.plan->list_policy.inverse_cutoff2;
 
   Float4 given[block_slots];
-  if (positions.origin != Double3{}) {
+  if (positions.origin != Double3{} || positions.turn.is_turned) {
     for (int k = 0; k < count; ++k) {
       const Float3 x = positions(greater(anchors[k].atom, 0)).as<float>();
       given[k] = {x.x, x.y, x.z, 0};
@@ -133,7 +133,7 @@ void load(Context& c, const Geometry& geometry, const Positions& given) {
     state.motion.merge(part.motion);
     state.bad_position = lesser(state.bad_position, part.bad_position);
   }
-  state.bad_position = lesser(state.bad_position, standing_flaw(c.w));
+  state.bad_position = lesser(state.bad_position, standing_flaw(c.w, geometry));
   const ListPolicy& policy = c.plan->list_policy;
   state.step_is_void = state.bad_position != nobody ? 1 : 0;
   state.renewal = renewal_for(state.step_is_void != 0, list_is_good(state, policy, geometry, true),
@@ -142,7 +142,7 @@ void load(Context& c, const Geometry& geometry, const Positions& given) {
     const Float3 shift = image_shift(geometry.lattice.box, image);
     c.w.shifts[image] = {shift.x, shift.y, shift.z, 0};
   }
-  c.tabulate_shifts();
+  c.tabulate_shifts(geometry.images);
 }
 
 }  // namespace nbtwin::cpu::NBTWIN_SIMD_LEVEL

@@ -10,12 +10,12 @@ namespace {
 
 void count_slices(Context& c, const Geometry& geometry, const ShiftedPositions& positions) {
   const SliceTable all = c.w.slice_count;
-  std::fill_n(all.data, SliceTable::size, 0);
+  std::fill_n(all.data, all.size(), 0);
   std::mutex adding;
   c.team.split(c.w.topology.atom_count, [&](int share, int first, int end) {
     std::vector<std::int32_t>& counts = c.parts[share].search.slice_count;
-    counts.assign(SliceTable::size, 0);
-    const SliceTable own{counts.data()};
+    counts.assign(all.size(), 0);
+    const SliceTable own{counts.data(), all.pitch};
     for (int atom = first; atom < end; ++atom) {
       const Float3 s = from_corner(geometry, wrap(geometry, positions(atom)).s);
       for (int axis = 0; axis < 3; ++axis)
@@ -31,7 +31,7 @@ void count_slices(Context& c, const Geometry& geometry, const ShiftedPositions& 
 void choose_origin(Context& c, const Geometry& geometry, const Positions& positions) {
   c.w.state->origin = {};
   if (!geometry.resolution.box_is_wide) return;
-  count_slices(c, geometry, {positions, geometry.offset});
+  count_slices(c, geometry, {positions, geometry.turn, geometry.offset});
   const auto along = [&](int axis) {
     const int slices = geometry.slices[axis];
     std::uint64_t largest = 0;

@@ -27,7 +27,7 @@ void prune_cluster(const Context& c, int cluster, float radius) {
     lj_end += std::popcount(chosen & lanes_below(outer.lj_end - k));
     end += std::popcount(chosen);
   }
-  std::fill(to + end, to + round_up(end, chunk_size), c.w.padding_entry());
+  std::fill(to + end, to + round_up(end, chunk_size), c.w.padding_entry(c.shifts.images));
   c.w.inner[cluster] = {outer.first_chunk, outer.masked_end, lj_end, end};
 }
 

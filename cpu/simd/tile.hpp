@@ -12,22 +12,39 @@ NBTWIN_INLINE Ints load_entries(const Entry* entries) {
 NBTWIN_INLINE void store_entries(Entry* to, const Ints& entries) {
   entries.store_unaligned(reinterpret_cast<std::int32_t*>(to));
 }
-NBTWIN_INLINE Ints slots_of(const Ints& entries) {
-  return reinterpret_cast<Ints::register_type>(reinterpret_cast<Words>(entries.data) >> image_bits);
+NBTWIN_INLINE Ints slots_of(const Ints& entries, const Images& images = {}) {
+  return reinterpret_cast<Ints::register_type>(reinterpret_cast<Words>(entries.data) >>
+                                               images.bits());
+}
+
+/// `Images::far_shift` of each lane.
+NBTWIN_INLINE Vector3<Lanes> far_shifts(const Ints& entries, const ShiftTable& shifts) {
+  const Images& images = shifts.images;
+  const auto along = [&](int axis, unsigned below) NBTWIN_LAMBDA {
+    const Ints field = (entries >> static_cast<int>(below)) & Ints((1 << images.field(axis)) - 1);
+    return Lanes(xsimd::to_float(field - Ints(images.reach(axis) + 1)));
+  };
+  return shifts.box.apply(Vector3<Lanes>{along(0, 0), along(1, images.field(0)),
+                                         along(2, images.field(0) + images.field(1))});
 }
 
 /// The points at `places`, moved to the periodic images of `entries`.
 NBTWIN_INLINE Columns load_shifted(const Places& places, const Float4* points, const Ints& entries,
                                    const ShiftTable& shifts) {
+  if (!shifts.images.are_neighbours()) [[unlikely]] {
+    const Columns j = places.load(points);
+    const Vector3<Lanes> shift = far_shifts(entries, shifts);
+    return {j.x + shift.x, j.y + shift.y, j.z + shift.z, j.w};
+  }
   if constexpr (width == widest_batch) {
     // The lookup heeds only an index's low bits, which are the image.
-    static_assert(1U << image_bits == lookup_pitch);
+    static_assert(1U << Images::neighbour_bits == lookup_pitch);
     const Columns j = places.load(points);
     return {j.x + Lanes(lookup(shifts.x, entries, lookup_pitch)),
             j.y + Lanes(lookup(shifts.y, entries, lookup_pitch)),
             j.z + Lanes(lookup(shifts.z, entries, lookup_pitch)), j.w};
   } else {
-    const Ints image = entries & Ints(std::int32_t{image_mask});
+    const Ints image = entries & Ints(lookup_pitch - 1);
     if (xsimd::all(image == Ints(central_image_index))) return places.load(points);
     const Places images(image);
     const auto quads = [&](int first) NBTWIN_LAMBDA {
@@ -40,7 +57,7 @@ NBTWIN_INLINE Columns load_shifted(const Places& places, const Float4* points, c
 /// Where a batch of list entries' atoms are.
 NBTWIN_INLINE Vector3<Lanes> positions_of(const Ints& entries, const Float4* xq,
                                           const ShiftTable& shifts) {
-  return load_shifted(Places(slots_of(entries)), xq, entries, shifts).xyz();
+  return load_shifted(Places(slots_of(entries, shifts.images)), xq, entries, shifts).xyz();
 }
 
 /// `values` are `Columns`, or a vector; what it then adds to each fourth number means nothing.

@@ -3,11 +3,17 @@
 
 namespace nbtwin::cuda {
 
-template PairKernel pair_kernel_for<ValueAccumulator, false>(const PairParameters&);
-template PairKernel pair_kernel_for<ValueAccumulator, true>(const PairParameters&);
-template PairKernel pair_kernel_for<VirialAccumulator, false>(const PairParameters&);
-template PairKernel pair_kernel_for<VirialAccumulator, true>(const PairParameters&);
-template PairKernel pair_kernel_for<GroupAccumulator, false>(const PairParameters&);
-template PairKernel pair_kernel_for<GroupAccumulator, true>(const PairParameters&);
+template PairKernel<PairBuilds::Alone> pair_kernel_for<ValueAccumulator, false>(
+    const PairParameters&);
+template PairKernel<PairBuilds::Alone> pair_kernel_for<ValueAccumulator, true>(
+    const PairParameters&);
+template PairKernel<PairBuilds::Alone> pair_kernel_for<VirialAccumulator, false>(
+    const PairParameters&);
+template PairKernel<PairBuilds::Alone> pair_kernel_for<VirialAccumulator, true>(
+    const PairParameters&);
+template PairKernel<PairBuilds::Alone> pair_kernel_for<GroupAccumulator, false>(
+    const PairParameters&);
+template PairKernel<PairBuilds::Alone> pair_kernel_for<GroupAccumulator, true>(
+    const PairParameters&);
 
 }  // namespace nbtwin::cuda

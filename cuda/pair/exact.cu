@@ -3,7 +3,9 @@
 
 namespace nbtwin::cuda {
 
-template PairKernel pair_kernel_for<ForceAccumulator, true>(const PairParameters&);
-template PairKernel pair_kernel_for<TotalsAccumulator, true>(const PairParameters&);
+template PairKernel<PairBuilds::Alone> pair_kernel_for<ForceAccumulator, true>(
+    const PairParameters&);
+template PairKernel<PairBuilds::Alone> pair_kernel_for<TotalsAccumulator, true>(
+    const PairParameters&);
 
 }  // namespace nbtwin::cuda

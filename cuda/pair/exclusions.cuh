@@ -1,14 +1,14 @@
 // The plain excluded and 1-4 pairs, which the last warps of the pair kernel take.
 #pragma once
 
-#include "cuda/pair/arguments.hpp"
+#include "cuda/pair/arguments.cuh"
 #include "cuda/runtime/sums.cuh"
 
 namespace nbtwin::cuda {
 
 /// One warp's share of the excluded pairs, or of the 1-4 pairs.
 template <bool Exact, bool Totals>
-__device__ __forceinline__ void special_pairs(const PairArguments& a, bool scaled, int warp) {
+__device__ __forceinline__ void special_pairs(const auto& a, bool scaled, int warp) {
   using Math = ScalarMath<Exact>;
   const Workspace& w = a.w;
   const int count = scaled ? w.topology.scaled_count.plain : w.topology.excluded_count.plain;

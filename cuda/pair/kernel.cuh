@@ -14,12 +14,13 @@ inline constexpr int pair_blocks =
 
 /// Warps take ever smaller jobs, so that the device stays full to the end: whole clusters, halves
 /// of clusters, and then the special pairs.
-template <class Variant, class Accumulator, bool Exact>
+template <class Variant, class Accumulator, bool Exact, class Given>
 __global__ __launch_bounds__(pair_threads, pair_blocks<Accumulator>) void pair_kernel(
-    NBTWIN_ARGUMENTS PairArguments a) {
+    NBTWIN_ARGUMENTS Given given) {
+  const auto& a = arguments_of(given);
   await_previous_kernel();
   // The shuffle shows the compiler that the warp stays together.
-  const int warp = __shfl_sync(all_lanes, warp_in_grid(), 0);
+  const int warp = __shfl_sync(all_lanes, a.warp(), 0);
   // Right for most warps, and asked for before the count that says so has arrived.
   ListHeader list = a.w.inner[min(warp, a.w.slot_capacity / cluster_size - 1)];
   // In a void step, the slots may have the types of other parameters.
@@ -34,15 +35,15 @@ __global__ __launch_bounds__(pair_threads, pair_blocks<Accumulator>) void pair_k
     const int middle = divide_up(list.end, +chunk_size) / 2 * chunk_size;
     const int first = second_half ? middle : 0;
     if (!second_half && cluster >= clusters - split) list.end = middle;
-    using Kernel = ClusterKernel<Variant, Accumulator, Exact>;
+    using Loop = ClusterKernel<Variant, Accumulator, Exact, decltype(a)>;
     if constexpr (is_for_groups<Accumulator>) {
       for (unsigned left = full_mask; left != 0;) {
         int group = 0;
         const unsigned same = next_group(a.w, cluster, left, group);
-        if (same != 0) Kernel(a, cluster, list, first).run(list, first, full_mask & ~same, group);
+        if (same != 0) Loop(a, cluster, list, first).run(list, first, full_mask & ~same, group);
       }
     } else {
-      Kernel(a, cluster, list, first).run(list, first);
+      Loop(a, cluster, list, first).run(list, first);
     }
   } else if constexpr (Accumulator::width == 3) {
     if (special >= a.excluded_warps + a.scaled_warps) return;
@@ -52,20 +53,27 @@ __global__ __launch_bounds__(pair_threads, pair_blocks<Accumulator>) void pair_k
   }
 }
 
-template <class Accumulator, bool Exact>
+template <class Accumulator, bool Exact, class Given>
 struct PickKernel {
   template <class Variant>
-  PairKernel operator()() const {
-    return {pair_kernel<Variant, Accumulator, Exact>, Variant::VdwPart::set != any_set};
+  PairKernel<Given> operator()() const {
+    return {pair_kernel<Variant, Accumulator, Exact, Given>, Variant::VdwPart::set != any_set};
   }
 };
 
-template <class Accumulator, bool Exact>
-PairKernel pair_kernel_for(const PairParameters& pair) {
-  constexpr BuiltFor with_forces =
-      Accumulator::width == 3 && !Exact ? BuiltFor::speed : BuiltFor::common_uses;
-  constexpr BuiltFor use = has_forces<Accumulator> ? with_forces : BuiltFor::everything;
-  return pick_pair_variant<use>(pair.vdw, pair.screening.degree, PickKernel<Accumulator, Exact>{});
+template <class Accumulator, bool Exact, class Given>
+constexpr BuiltFor use_of() {
+  if (!has_forces<Accumulator>) return BuiltFor::everything;
+  if (std::is_same_v<Given, PairBuilds::Alone>)
+    return Accumulator::width == 3 && !Exact ? BuiltFor::speed : BuiltFor::common_uses;
+  if (Exact) return BuiltFor::everything;
+  return Accumulator::needs_energy ? BuiltFor::common_uses : BuiltFor::speed;
+}
+
+template <class Accumulator, bool Exact, class Given>
+PairKernel<Given> pair_kernel_for(const PairParameters& pair) {
+  return pick_pair_variant<use_of<Accumulator, Exact, Given>()>(
+      pair.vdw, pair.screening.degree, PickKernel<Accumulator, Exact, Given>{});
 }
 
 }  // namespace nbtwin::cuda

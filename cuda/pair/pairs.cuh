@@ -2,7 +2,7 @@
 // one j-atom of the list at a time past all eight, and adds that atom's sums with one atomic.
 #pragma once
 
-#include "cuda/pair/arguments.hpp"
+#include "cuda/pair/arguments.cuh"
 #include "cuda/runtime/sums.cuh"
 #include "cuda/search/reach.cuh"
 #include "layout/pivot.hpp"
@@ -47,17 +47,21 @@ struct GlobalLookup {
   }
 };
 
-template <class Variant, class Accumulator, bool Exact>
+template <class Variant, class Accumulator, bool Exact, class Arguments>
 class ClusterKernel {
  public:
   /// It starts at the list's entry `first`.
-  __device__ __forceinline__ ClusterKernel(const PairArguments& a, int cluster,
-                                           const ListHeader& list, int first)
+  __device__ __forceinline__ ClusterKernel(Arguments a, int cluster, const ListHeader& list,
+                                           int first)
       : a_(a),
         first_slot_(cluster * cluster_size),
         own_(a.w, first_slot_),
         pivot_(pivot_of(a.w.bounds[cluster])),
-        stream_(a.w, a.w.storage->inner + list.entries_at() + first, list.end - first, true) {}
+        padding_(a.w.padding_entry(a.images())),
+        sums_(a.w.sums),
+        stream_(a.w, a.images(), a.lattice.box,
+                in_global(in_global(a.w.storage)->inner) + list.entries_at() + first,
+                list.end - first, true) {}
 
   /// From entry `done`, the one that it was made with, to the list's end. A `GroupAccumulator`
   /// skips the places in `other_groups`.
@@ -164,7 +168,6 @@ class ClusterKernel {
   __device__ __forceinline__ void meet(std::uint32_t mask) {
     constexpr bool with_energy = Accumulator::needs_energy;
     const ScreenedCoulomb<Variant::degree> coulomb;
-    const Workspace& w = a_.w;
     const Float4 j = stream_.xq;
     float on_j[width]{};
 #pragma unroll
@@ -195,8 +198,8 @@ class ClusterKernel {
       }
     }
     add_virial(j, on_j);
-    if (stream_.entry != w.padding_entry()) add_to_slot(slot_of_entry(stream_.entry), on_j);
-    stream_.advance(w, VdwAtoms > 0);
+    if (stream_.entry != padding_) add_to_slot(a_.images().slot_of(stream_.entry), on_j);
+    stream_.advance(VdwAtoms > 0);
   }
 
   __device__ __forceinline__ void add_virial(const Float4& at, const float (&sums)[width]) {
@@ -206,17 +209,17 @@ class ClusterKernel {
   }
 
   __device__ __forceinline__ void add_to_slot(std::uint32_t slot, const float (&v)[width]) {
-    const Workspace& w = a_.w;
     if constexpr (is_for_groups<Accumulator>) {
+      const Workspace& w = a_.w;
       const int other = w.topology.group[w.anchor[slot].atom];
       groups_.add(w.group_tallies.at(warp_in_grid(), group_, other, false), a_.tally_rounding, v[0],
                   v[1]);
     } else {
       const auto at = [&](int k) { return k < width ? v[k % width] : 0.0F; };
-      add_to_plane<Exact, lesser(+width, 4)>(w.sums, Accumulator::first_plane, slot,
+      add_to_plane<Exact, lesser(+width, 4)>(sums_, Accumulator::first_plane, slot,
                                              {at(0), at(1), at(2), at(3)});
       if constexpr (width > 4)
-        add_to_plane<Exact, width - 4>(w.sums, Accumulator::first_plane + 1, slot,
+        add_to_plane<Exact, width - 4>(sums_, Accumulator::first_plane + 1, slot,
                                        {at(4), at(5), at(6), at(7)});
     }
   }
@@ -250,10 +253,13 @@ class ClusterKernel {
     if (lane() % 4 == 0) add_to_slot(first_slot_ + lane() / 4, total);
   }
 
-  const PairArguments& a_;
+  Arguments a_;  ///< A reference.
   int first_slot_;
   OwnAtoms own_;
   Float3 pivot_;
+  // Copies, since a batch's workspace is in global memory.
+  Entry padding_;
+  SlotSums sums_;
   EntryStream<pair_threads> stream_;
   float on_i_[cluster_size][width]{};
   PairSums<float> totals_{};

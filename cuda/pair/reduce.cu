@@ -7,11 +7,12 @@ namespace {
 
 constexpr int reduce_threads = 256;
 
-__global__ __launch_bounds__(reduce_threads) void reduce_kernel(
-    NBTWIN_ARGUMENTS ReduceArguments a) {
+template <class Given>
+__global__ __launch_bounds__(reduce_threads) void reduce_kernel(NBTWIN_ARGUMENTS Given given) {
+  const auto& a = arguments_of(given);
   await_previous_kernel();
-  if (blockIdx.x == gridDim.x - 1) return close_step(a);
-  const int slot = thread_in_grid();
+  if (a.block() == a.blocks() - 1) return close_step(a);
+  const int slot = a.thread();
   const std::int32_t atom = a.w.anchor[slot].atom;
   const bool is_void = a.w.state->step_is_void != 0;
   if (slot < a.w.state->cluster_count * cluster_size)
@@ -21,11 +22,11 @@ __global__ __launch_bounds__(reduce_threads) void reduce_kernel(
 }  // namespace
 
 void launch_reduce(const Launch& l) {
-  launch(reduce_kernel, "to launch the reduce kernel",
+  launch(l, Kernel<ReduceArguments>{reduce_kernel, reduce_kernel}, "to launch the reduce kernel",
          {.blocks = l.c.w.slot_capacity / reduce_threads + 1,
           .threads = reduce_threads,
           .overlapped = l.overlapped},
-         l.stream, reduce_arguments(l));
+         {});
 }
 
 }  // namespace nbtwin::cuda

@@ -2,42 +2,49 @@
 #pragma once
 
 #include "cuda/runtime/context.hpp"
+#include "cuda/runtime/grid.cuh"
 #include "cuda/runtime/sums.cuh"
 #include "layout/delivery.hpp"
 
 namespace nbtwin::cuda {
 
-struct ReduceArguments {
-  Workspace w;
-  Geometry geometry;
-  Forces forces;
+template <class Grid>
+struct ReduceArguments : Grid {
+  struct Own {};
+
+  Held<Grid, Workspace> w;
+  Held<Grid, Geometry> geometry;
+  Held<Grid, Forces> forces;
   Energies* energies;
   Virial* virial;
   bool add_forces, totals;
-  FixedTerms fixed;
+  Held<Grid, FixedTerms> fixed;
   TallyRounding tally_rounding;
   std::int32_t* attention;
+
+  NBTWIN_INLINE static ReduceArguments of(const Grid& grid, Own /*own*/, const SystemRow& r,
+                                          NothingCommon /*common*/) {
+    const Outputs& out = r.c.step.outputs;
+    return {grid,
+            r.c.w,
+            r.c.step.geometry,
+            out.forces,
+            out.energies,
+            out.virial,
+            out.add_forces,
+            r.c.request.totals,
+            r.c.step.fixed,
+            r.c.tally_rounding,
+            r.scratch.attention};
+  }
 };
 
-inline ReduceArguments reduce_arguments(const Launch& l) {
-  const Outputs& out = l.data.outputs;
-  return {l.c.w,
-          l.data.geometry,
-          out.forces,
-          out.energies,
-          out.virial,
-          out.add_forces,
-          l.request.totals,
-          l.data.fixed,
-          l.c.plan->tally_rounding,
-          l.c.scratch.attention};
-}
-
-__device__ __forceinline__ void reduce_slot(const ReduceArguments& a, int slot, std::int32_t atom,
+__device__ __forceinline__ void reduce_slot(const auto& a, int slot, std::int32_t atom,
                                             const Float3& more, bool is_void) {
-  if ((a.w.sums.is_exact()
-           ? deliver_force<true>(a.w.sums, a.forces, a.add_forces, slot, atom, more, is_void)
-           : deliver_force<false>(a.w.sums, a.forces, a.add_forces, slot, atom, more, is_void)))
+  if ((a.w.sums.is_exact() ? deliver_force<true>(a.w.sums, a.geometry.turn, a.forces, a.add_forces,
+                                                 slot, atom, more, is_void)
+                           : deliver_force<false>(a.w.sums, a.geometry.turn, a.forces, a.add_forces,
+                                                  slot, atom, more, is_void)))
     return;
   atomicMin(&a.w.faults->first_bad_force, atom);
   atomicMax(&a.w.faults->last_bad_force, atom);
@@ -45,7 +52,7 @@ __device__ __forceinline__ void reduce_slot(const ReduceArguments& a, int slot, 
 }
 
 /// The work of the last block, which takes no slots.
-__device__ __forceinline__ void close_step(const ReduceArguments& a) {
+__device__ __forceinline__ void close_step(const auto& a) {
   __shared__ double sum[tally_count];
   const Workspace& w = a.w;
   if (a.totals) {
@@ -58,7 +65,8 @@ __device__ __forceinline__ void close_step(const ReduceArguments& a) {
     __syncthreads();
   }
   if (threadIdx.x != 0) return;
-  if (a.totals) deliver_totals(w, sum, a.fixed, a.tally_rounding, a.energies, a.virial);
+  if (a.totals)
+    deliver_totals(w, sum, a.fixed, a.tally_rounding, a.geometry.turn, a.energies, a.virial);
 
   State& state = *w.state;
   const std::uint64_t capacity = w.storage->capacity;

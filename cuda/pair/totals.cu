@@ -3,6 +3,7 @@
 
 namespace nbtwin::cuda {
 
-template PairKernel pair_kernel_for<TotalsAccumulator, false>(const PairParameters&);
+template PairKernel<PairBuilds::Alone> pair_kernel_for<TotalsAccumulator, false>(
+    const PairParameters&);
 
 }  // namespace nbtwin::cuda

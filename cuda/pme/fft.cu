@@ -9,32 +9,44 @@ namespace {
 
 constexpr int most_threads = 1024;
 
-struct RowArguments {
-  MeshView mesh;
-  MeshChannels channels;
+struct RowWork {
   Divisor pairs;  ///< Of rows, for each block.
   Divisor points_z, waves_z;
   int blocks_per_plane;
   bool with_y;  ///< A block has a whole plane.
 };
 
+template <class Grid>
+struct RowArguments : Grid, RowWork {
+  using Own = RowWork;
+
+  Held<Grid, MeshView> mesh;
+  Held<Grid, MeshChannels> channels;
+
+  NBTWIN_INLINE static RowArguments of(const Grid& grid, const Own& own, const SystemRow& r,
+                                       NothingCommon /*common*/) {
+    return {grid, own, r.mesh, r.c.step.channels};
+  }
+};
+
+/// The shared memory of a `RowBlock`, in points.
+int row_room(const MeshView& mesh, int pairs, bool with_y) {
+  return SharedTables::room(mesh.size.z) + mesh.size.z * (pairs | 1) +
+         (with_y ? SharedTables::room(mesh.size.y) + mesh.size.y * mesh.waves_z() : 0);
+}
+
 /// One block's pairs of rows, and with them the plane's lines along y.
+template <class Grid>
 class RowBlock {
  public:
-  /// In points.
-  static int room(const MeshView& mesh, int pairs, bool with_y) {
-    return SharedTables::room(mesh.size.z) + mesh.size.z * (pairs | 1) +
-           (with_y ? SharedTables::room(mesh.size.y) + mesh.size.y * mesh.waves_z() : 0);
-  }
-
-  __device__ __forceinline__ explicit RowBlock(const RowArguments& a)
+  __device__ __forceinline__ explicit RowBlock(const RowArguments<Grid>& a)
       : a_(a),
         z_tables_(a.mesh.line[2], 0),
         z_lines_{SharedTables::room(a.mesh.size.z), a.pairs.value | 1, a.pairs},
         y_tables_(a.mesh.line[1], z_lines_.at + a.mesh.size.z * z_lines_.pitch, a.with_y),
         y_lines_{y_tables_.at + SharedTables::room(a.mesh.size.y), a.waves_z.value, a.waves_z} {
-    const int first_y = blockIdx.x % a.blocks_per_plane * 2 * a.pairs.value;
-    first_row_ = blockIdx.x / a.blocks_per_plane * a.mesh.size.y + first_y;
+    const int first_y = a.block() % a.blocks_per_plane * 2 * a.pairs.value;
+    first_row_ = a.block() / a.blocks_per_plane * a.mesh.size.y + first_y;
     waves_ = OwnChannel{a.mesh}.spectrum() + first_row_ * a.waves_z.value;
     rows_ = min(a.mesh.size.y - first_y, 2 * a.pairs.value);
   }
@@ -122,7 +134,7 @@ class RowBlock {
     return stored(row, k);
   }
 
-  const RowArguments& a_;
+  const RowArguments<Grid>& a_;
   SharedTables z_tables_;
   SharedLines z_lines_;
   SharedTables y_tables_;
@@ -131,16 +143,22 @@ class RowBlock {
   Complex<float>* waves_;  ///< Of the first row.
 };
 
-template <bool Forward>
-__global__ __launch_bounds__(most_threads) void row_kernel(NBTWIN_ARGUMENTS RowArguments a) {
+template <bool Forward, class Given>
+__global__ __launch_bounds__(most_threads) void row_kernel(NBTWIN_ARGUMENTS Given given) {
+  const auto& a = arguments_of(given);
+  if (a.lacks_channel()) return;
   const RowBlock block(a);
   await_previous_kernel();
   Forward ? block.forward() : block.backward();
 }
 
-struct ColumnArguments {
-  MeshView mesh;
-  SolveArguments solve;
+template <bool Forward>
+Kernel<RowArguments> row_builds() {
+  return {row_kernel<Forward>, row_kernel<Forward>};
+}
+
+struct ColumnWork {
+  int solved_stress;
   int axis;
   int stride;  ///< Between the points of a line; so many lines lie side by side.
   Divisor lines;
@@ -148,16 +166,28 @@ struct ColumnArguments {
   bool forward, backward;  ///< With both, the solve comes between them.
 };
 
-template <bool Totals, bool ChargesAlone>
-__global__ __launch_bounds__(most_threads) void column_kernel(NBTWIN_ARGUMENTS ColumnArguments a) {
+template <class Grid>
+struct ColumnArguments : SolveArguments<Grid>, ColumnWork {
+  using Own = ColumnWork;
+
+  NBTWIN_INLINE static ColumnArguments of(const Grid& grid, const Own& own, const SystemRow& r,
+                                          NothingCommon common) {
+    return {SolveArguments<Grid>::of(grid, own.solved_stress, r, common), own};
+  }
+};
+
+template <bool Totals, bool ChargesAlone, class Given>
+__global__ __launch_bounds__(most_threads) void column_kernel(NBTWIN_ARGUMENTS Given given) {
+  const auto& a = arguments_of(given);
+  if (!ChargesAlone && a.lacks_channel()) return;
   const FftLine& plan = a.mesh.line[a.axis];
   const SharedTables tables(plan, 0);
   const SharedLines lines{SharedTables::room(plan.size), a.lines.value, a.lines};
   const std::int32_t* position = tables.positions();
-  const int first = blockIdx.x % a.blocks_per_slab * a.lines.value;
+  const int first = a.block() % a.blocks_per_slab * a.lines.value;
   const int present = a.stride - first;
   Complex<float>* start =
-      OwnChannel{a.mesh}.spectrum() + blockIdx.x / a.blocks_per_slab * plan.size * a.stride + first;
+      OwnChannel{a.mesh}.spectrum() + a.block() / a.blocks_per_slab * plan.size * a.stride + first;
   __syncthreads();
   await_previous_kernel();
 
@@ -172,7 +202,7 @@ __global__ __launch_bounds__(most_threads) void column_kernel(NBTWIN_ARGUMENTS C
     const int line = threadIdx.x % a.lines.value;
     const int y = (first + line) / a.mesh.waves_z();
     const int z = (first + line) % a.mesh.waves_z();
-    Solver<Totals, ChargesAlone> solver(a.solve, a.mesh);
+    Solver<Totals, ChargesAlone> solver(a);
     for_each_item(line < present ? plan.size : 0, a.lines, [&](int x, int /*line*/) {
       solver.solve({x, y, z}, lines(position[x], line));
     });
@@ -184,15 +214,21 @@ __global__ __launch_bounds__(most_threads) void column_kernel(NBTWIN_ARGUMENTS C
   });
 }
 
+template <bool Totals>
+Kernel<ColumnArguments> column_builds(bool charges_alone) {
+  if (charges_alone) return {column_kernel<Totals, true>, column_kernel<Totals, true>};
+  return {column_kernel<Totals, false>, column_kernel<Totals, false>};
+}
+
 int threads_for(const Context& c, int points) {
-  return clamped(round_up(points / c.schedule.fft_points_per_thread, +warp_size), 64,
-                 c.schedule.fft_most_threads);
+  return clamped(round_up(points / c.schedule.fft_points_per_thread, +warp_size),
+                 c.schedule.fft_least_threads, c.schedule.fft_most_threads);
 }
 
 int bytes_of(int points) { return points * static_cast<int>(sizeof(Complex<float>)); }
 
 bool plane_fits(const Context& c) {
-  const int bytes = bytes_of(RowBlock::room(c.mesh, divide_up(c.mesh.size.y, 2), true));
+  const int bytes = bytes_of(row_room(c.mesh, divide_up(c.mesh.size.y, 2), true));
   return bytes <= c.schedule.fft_plane_bytes;
 }
 
@@ -205,48 +241,48 @@ void launch_rows(const Launch& l) {
   const int blocks_per_plane =
       with_y ? 1 : divide_up(all_pairs, clamped(3000 / mesh.size.z, 3, 16));
   const int pairs = divide_up(all_pairs, blocks_per_plane);
-  launch(row_kernel<Forward>, "to launch the FFT's row kernel",
+  launch(l, row_builds<Forward>(), "to launch the FFT's row kernel",
          {.blocks = mesh.size.x * blocks_per_plane,
           .threads = threads_for(c, pairs * mesh.size.z),
-          .shared_bytes = bytes_of(RowBlock::room(mesh, pairs, with_y)),
+          .shared_bytes = bytes_of(row_room(mesh, pairs, with_y)),
           .overlapped = c.schedule.overlap_mesh,
-          .channels = l.data.channels.count},
-         l.stream,
-         {mesh, l.data.channels, Divisor::of(pairs), Divisor::of(mesh.size.z),
-          Divisor::of(mesh.waves_z()), blocks_per_plane, with_y});
+          .channels = l.channels()},
+         {Divisor::of(pairs), Divisor::of(mesh.size.z), Divisor::of(mesh.waves_z()),
+          blocks_per_plane, with_y});
 }
 
 void launch_columns(const Launch& l, int stress, int axis, bool forward, bool backward) {
   const Context& c = l.c;
-  const SolveArguments solve = solve_arguments(l, stress);
+
   const MeshView& mesh = c.mesh;
   const int size = mesh.size[axis];
   const int stride = mesh.waves_z() * (axis == 0 ? mesh.size.y : 1);
   const int lines = lines_per_block(size);
   const int blocks_per_slab = divide_up(stride, lines);
-  const bool totals = forward && backward && solve.tally != nullptr;
-  const auto general = totals ? column_kernel<true, false> : column_kernel<false, false>;
-  const auto for_charges = totals ? column_kernel<true, true> : column_kernel<false, true>;
-  launch(has_charges_alone(l.data.channels) && stress == no_stress ? for_charges : general,
+  const bool totals = forward && backward && solves_totals(l, stress);
+  launch(l,
+         (totals ? column_builds<true> : column_builds<false>)(l.has_charges_alone() &&
+                                                               stress == no_stress),
 
          "to launch the FFT's column kernel",
          {.blocks = blocks_per_slab * (axis == 0 ? 1 : mesh.size.x),
           .threads = threads_for(c, lines * size),
           .shared_bytes = bytes_of(SharedTables::room(size) + lines * size),
           .overlapped = c.schedule.overlap_mesh,
-          .channels = l.data.channels.count},
-         l.stream,
-         {mesh, solve, axis, stride, Divisor::of(lines), blocks_per_slab, forward, backward});
+          .channels = l.channels()},
+         {stress, axis, stride, Divisor::of(lines), blocks_per_slab, forward, backward});
 }
 
 }  // namespace
 
-void prepare_convolution(const Context& c) {
-  for (const auto kernel : {row_kernel<true>, row_kernel<false>}) {
+void prepare_convolution(const Context& c, bool for_table) {
+  const auto prepare = [&](auto kernel) {
     check(cudaFuncSetAttribute(kernel, cudaFuncAttributeMaxDynamicSharedMemorySize,
                                c.schedule.fft_plane_bytes),
           "to prepare the FFT");
-  }
+  };
+  for (const auto& builds : {row_builds<true>(), row_builds<false>()})
+    for_table ? prepare(builds.together) : prepare(builds.alone);
 }
 
 void launch_convolution(const Launch& l, int stress) {

@@ -12,18 +12,37 @@ namespace {
 /// With so few sources in a patch, a tile would cost more than it saves.
 constexpr int most_lone_sources = 16;
 
-struct GatherArguments {
-  ReduceArguments reduce;
-  Scratch scratch;
-  Int3 size;
-  const float* potential;
-  std::size_t grid_pitch;
+struct GatherWork {
   int tile_points;
   bool with_reduce;
   int stress;
-  Request request;
-  MeshChannels channels;
 };
+
+template <class Grid>
+struct GatherArguments : GatherWork {
+  using Own = GatherWork;
+
+  ReduceArguments<Grid> reduce;
+  Held<Grid, Scratch> scratch;
+  Int3 size;
+  const float* potential;
+  std::size_t grid_pitch;
+  Held<Grid, Request> request;
+  Held<Grid, MeshChannels> channels;
+
+  NBTWIN_INLINE static GatherArguments of(const Grid& grid, const Own& own, const SystemRow& r,
+                                          NothingCommon common) {
+    return {own,
+            ReduceArguments<Grid>::of(grid, {}, r, common),
+            r.scratch,
+            r.mesh.size,
+            r.mesh.potential,
+            r.mesh.point_pitch(),
+            r.c.request,
+            r.c.step.channels};
+  }
+};
+using GatherKernel = Kernel<GatherArguments>;
 
 /// `potential(a, b, c)` is the value at one of the atom's points.
 template <int Order, class Potential>
@@ -45,8 +64,8 @@ __device__ __noinline__ GridSample<float> sample_grid(const float* grid, Int3 si
 
 /// The whole block calls it.
 template <int Order>
-__device__ __forceinline__ GridSample<float> sample_tile(const GatherArguments& g,
-                                                         const float* grid, const PatchAtom& atom) {
+__device__ __forceinline__ GridSample<float> sample_tile(const auto& g, const float* grid,
+                                                         const PatchAtom& atom) {
   extern __shared__ float values[];
   const GridTile tile(g.size, Order, atom.first_point, atom.place.point);
   if (tile.points > g.tile_points) return sample_grid<Order>(grid, g.size, atom.place);
@@ -59,25 +78,26 @@ __device__ __forceinline__ GridSample<float> sample_tile(const GatherArguments& 
   });
 }
 
-__device__ __forceinline__ void hand_over(const GatherArguments& g, int slot, std::int32_t owner,
+__device__ __forceinline__ void hand_over(const auto& g, int slot, std::int32_t owner,
                                           const Float3& force, bool is_void) {
   const Workspace& w = g.reduce.w;
   if (g.with_reduce) return reduce_slot(g.reduce, slot, owner, force, is_void);
   w.sums.is_exact() ? add_force<true>(w, slot, force) : add_force<false>(w, slot, force);
 }
 
-template <int Order, bool ChargesAlone, bool WithValues>
-__global__ __launch_bounds__(patch_size, 6) void gather_kernel(NBTWIN_ARGUMENTS GatherArguments g) {
+template <int Order, bool ChargesAlone, bool WithValues, class Given>
+__global__ __launch_bounds__(patch_size, 6) void gather_kernel(NBTWIN_ARGUMENTS Given given) {
+  const auto& g = arguments_of(given);
   const Workspace& w = g.reduce.w;
   const Triangular<float>& inverse = g.reduce.geometry.lattice.inverse;
-  const int blocks = gridDim.x - 1;
-  if (blockIdx.x == blocks) {
+  const int blocks = g.reduce.blocks() - 1;
+  if (g.reduce.block() == blocks) {
     if (g.with_reduce) close_step(g.reduce);
     return;
   }
   const bool is_void = w.state->step_is_void != 0;
   ThreadSums sums(w, g.reduce.tally_rounding);
-  for_each_patch(g.scratch, blocks, [&](const Patch& patch) {
+  for_each_patch(g.scratch, g.reduce.block(), blocks, [&](const Patch& patch) {
     const bool present = static_cast<int>(threadIdx.x) < patch.slots;
     const int slot = patch.first_slot + threadIdx.x;
     const std::int32_t owner = present ? w.anchor[slot].atom : no_atom;
@@ -125,7 +145,7 @@ struct RowInLanes {
 
 template <int Order, bool ChargesAlone>
 __global__ __launch_bounds__(direct_threads) void direct_gather_kernel(
-    NBTWIN_ARGUMENTS GatherArguments g) {
+    NBTWIN_ARGUMENTS GatherKernel::Alone g) {
   constexpr int lanes = lanes_per_atom(Order);
   const Workspace& w = g.reduce.w;
   const Triangular<float>& inverse = g.reduce.geometry.lattice.inverse;
@@ -161,12 +181,15 @@ struct PickKernel {
   bool direct, with_values, charges_alone;
 
   template <int Order>
-  auto operator()() const {
+  GatherKernel operator()() const {
     if (direct)
-      return charges_alone ? &direct_gather_kernel<Order, true>
-                           : &direct_gather_kernel<Order, false>;
-    if (with_values) return &gather_kernel<Order, false, true>;
-    return charges_alone ? &gather_kernel<Order, true, false> : &gather_kernel<Order, false, false>;
+      return {
+          charges_alone ? direct_gather_kernel<Order, true> : direct_gather_kernel<Order, false>,
+          nullptr};
+    if (with_values) return {gather_kernel<Order, false, true>, gather_kernel<Order, false, true>};
+    if (charges_alone)
+      return {gather_kernel<Order, true, false>, gather_kernel<Order, true, false>};
+    return {gather_kernel<Order, false, false>, gather_kernel<Order, false, false>};
   }
 };
 
@@ -174,15 +197,15 @@ struct PickKernel {
 
 void launch_gather(const Launch& l, const Gather& gather, bool with_reduce) {
   const Context& c = l.c;
-  const bool direct = c.schedule.direct_mesh && !gather.with_values;
+  const bool direct = l.has_direct_mesh() && !gather.with_values;
   const Shape tiled{c.schedule.patch_blocks + 1, patch_size,
                     c.schedule.tile_points * static_cast<int>(sizeof(float))};
   const Shape shape = direct ? Shape{direct_blocks(c) + 1, direct_threads} : tiled;
-  launch(pick_spline_order(c.mesh.order, PickKernel{direct, gather.with_values,
-                                                    has_charges_alone(l.data.channels)}),
-         "to launch the gather kernel", shape, l.stream,
-         {reduce_arguments(l), c.scratch, c.mesh.size, c.mesh.potential, c.mesh.point_pitch(),
-          c.schedule.tile_points, with_reduce, gather.stress, l.request, l.data.channels});
+  launch(l,
+         pick_spline_order(c.mesh.order,
+                           PickKernel{direct, gather.with_values, l.has_charges_alone()}),
+         "to launch the gather kernel", shape,
+         {c.schedule.tile_points, with_reduce, gather.stress});
 }
 
 }  // namespace nbtwin::cuda

@@ -63,26 +63,27 @@ LibraryFft::~LibraryFft() {
 }
 
 void LibraryFft::launch_convolution(const Launch& l, int stress) const {
-  const auto for_each_channel = [&](cufftHandle plan, const auto& transform) {
-    check_cufft(cufft().set_stream(plan, l.stream), "to take the stream");
-    for (int channel = 0; channel < l.data.channels.count; ++channel) {
-      const MeshView mesh = l.c.mesh.of_channel(channel);
-      check_cufft(transform(mesh.potential, reinterpret_cast<cufftComplex*>(mesh.spectrum)),
-                  "in a transform");
-    }
+  const auto transform = [&](bool forward) {
+    const auto call = [this, forward, all = l.c.mesh,
+                       channels = l.channels()](cudaStream_t stream) {
+      check_cufft(cufft().set_stream(forward ? forward_ : backward_, stream), "to take the stream");
+      for (int channel = 0; channel < channels; ++channel) {
+        const MeshView mesh = all.of_channel(channel);
+        auto* waves = reinterpret_cast<cufftComplex*>(mesh.spectrum);
+        check_cufft(forward ? cufft().forward(forward_, mesh.potential, waves)
+                            : cufft().backward(backward_, waves, mesh.potential),
+                    "in a transform");
+      }
+    };
+    if (l.record == nullptr) return call(l.stream);
+    l.record->push_back({.library_call = call});
   };
   if (l.stages.has(Stage::fft)) {
     launch_charges_to_float(l);
-    for_each_channel(forward_, [&](float* points, cufftComplex* waves) {
-      return cufft().forward(forward_, points, waves);
-    });
+    transform(true);
   }
   if (l.stages.has(Stage::solve)) launch_solve(l, stress);
-  if (l.stages.has(Stage::ifft)) {
-    for_each_channel(backward_, [&](float* points, cufftComplex* waves) {
-      return cufft().backward(backward_, waves, points);
-    });
-  }
+  if (l.stages.has(Stage::ifft)) transform(false);
 }
 
 }  // namespace nbtwin::cuda

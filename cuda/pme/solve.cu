@@ -6,17 +6,15 @@ namespace nbtwin::cuda {
 namespace {
 
 constexpr int threads = 256;
+using SolveKernel = Kernel<SolveArguments>;
 
-struct GridArguments {
-  MeshView mesh;
-  SolveArguments solve;
-};
-
-template <bool Totals>
-__global__ __launch_bounds__(threads) void solve_kernel(NBTWIN_ARGUMENTS GridArguments a) {
+template <bool Totals, class Given>
+__global__ __launch_bounds__(threads) void solve_kernel(NBTWIN_ARGUMENTS Given given) {
+  const auto& a = arguments_of(given);
+  if (a.lacks_channel()) return;
   const MeshView& mesh = a.mesh;
-  Solver<Totals> solver(a.solve, mesh);
-  for (int index = thread_in_grid(); index < mesh.waves(); index += threads_in_grid()) {
+  Solver<Totals> solver(a);
+  for (int index = a.thread(); index < mesh.waves(); index += a.threads()) {
     const int row = index / mesh.waves_z();
     solver.solve({row / mesh.size.y, row % mesh.size.y, index % mesh.waves_z()},
                  OwnChannel{mesh}.spectrum()[index]);
@@ -24,10 +22,13 @@ __global__ __launch_bounds__(threads) void solve_kernel(NBTWIN_ARGUMENTS GridArg
   solver.finish();
 }
 
-__global__ __launch_bounds__(threads) void charge_kernel(NBTWIN_ARGUMENTS GridArguments a) {
-  const float unit = charge_unit(a.mesh, a.solve.channels);
+template <class Given>
+__global__ __launch_bounds__(threads) void charge_kernel(NBTWIN_ARGUMENTS Given given) {
+  const auto& a = arguments_of(given);
+  if (a.lacks_channel()) return;
+  const float unit = charge_unit(a.mesh, a.channels);
   const OwnChannel own{a.mesh};
-  for (int index = thread_in_grid(); index < a.mesh.points(); index += threads_in_grid()) {
+  for (int index = a.thread(); index < a.mesh.points(); index += a.threads()) {
     own.potential()[index] = static_cast<float>(own.charge()[index]) * unit;
     own.charge()[index] = 0;
   }
@@ -36,21 +37,21 @@ __global__ __launch_bounds__(threads) void charge_kernel(NBTWIN_ARGUMENTS GridAr
 Shape shape_for(const Launch& l, std::size_t items) {
   const std::size_t blocks =
       lesser<std::size_t>(divide_up<std::size_t>(items, threads), 8 * l.c.schedule.multiprocessors);
-  return {
-      .blocks = static_cast<int>(blocks), .threads = threads, .channels = l.data.channels.count};
+  return {.blocks = static_cast<int>(blocks), .threads = threads, .channels = l.channels()};
 }
 
 }  // namespace
 
 void launch_solve(const Launch& l, int stress) {
-  const SolveArguments solve = solve_arguments(l, stress);
-  launch(solve.tally != nullptr ? solve_kernel<true> : solve_kernel<false>,
-         "to launch the solve kernel", shape_for(l, l.c.mesh.waves()), l.stream, {l.c.mesh, solve});
+  launch(l,
+         solves_totals(l, stress) ? SolveKernel{solve_kernel<true>, solve_kernel<true>}
+                                  : SolveKernel{solve_kernel<false>, solve_kernel<false>},
+         "to launch the solve kernel", shape_for(l, l.c.mesh.waves()), stress);
 }
 
 void launch_charges_to_float(const Launch& l) {
-  launch(charge_kernel, "to launch the charge kernel", shape_for(l, l.c.mesh.points()), l.stream,
-         {l.c.mesh, solve_arguments(l, no_stress)});
+  launch(l, SolveKernel{charge_kernel, charge_kernel}, "to launch the charge kernel",
+         shape_for(l, l.c.mesh.points()), no_stress);
 }
 
 }  // namespace nbtwin::cuda

@@ -2,21 +2,29 @@
 #pragma once
 
 #include "cuda/runtime/context.hpp"
+#include "cuda/runtime/grid.cuh"
 #include "cuda/runtime/sums.cuh"
 
 namespace nbtwin::cuda {
 
-struct SolveArguments {
-  MeshChannels channels;
-  double* tally;  ///< Null unless totals are wanted.
+template <class Grid>
+struct SolveArguments : Grid {
+  using Own = int;
+
+  Held<Grid, MeshView> mesh;
+  Held<Grid, MeshChannels> channels;
+  int stress;
+  double* tally;
   TallyRounding tally_rounding;
+
+  NBTWIN_INLINE static SolveArguments of(const Grid& grid, int stress, const SystemRow& r,
+                                         NothingCommon /*common*/) {
+    return {grid, r.mesh, r.c.step.channels, stress, r.c.w.tally, r.c.tally_rounding};
+  }
 };
 
-inline SolveArguments solve_arguments(const Launch& l, int stress) {
-  SolveArguments a{l.data.channels, l.request.totals && stress == no_stress ? l.c.w.tally : nullptr,
-                   l.c.plan->tally_rounding};
-  for (MeshChannel& channel : a.channels.at) channel.influence.stress = stress;
-  return a;
+inline bool solves_totals(const Launch& l, int stress) {
+  return l.row.c.request.totals && stress == no_stress;
 }
 
 /// The arrays of the block's channel.
@@ -38,8 +46,11 @@ struct OwnChannel {
 template <bool Totals, bool ChargesAlone = false>
 class Solver {
  public:
-  __device__ __forceinline__ Solver(const SolveArguments& a, const MeshView& mesh)
-      : a_(a), influence_(a.channels.at[ChargesAlone ? 0 : blockIdx.y].influence), mesh_(mesh) {
+  __device__ __forceinline__ explicit Solver(const auto& a)
+      : adder_{a.tally, a.tally_rounding},
+        influence_(a.channels.at[ChargesAlone ? 0 : blockIdx.y].influence),
+        mesh_(a.mesh) {
+    influence_.stress = a.stress;
     // The last four parameters are then their defaults, and the compiler drops the other cases.
     if constexpr (ChargesAlone)
       influence_ = {influence_.inverse, influence_.decay, influence_.prefactor};
@@ -54,7 +65,7 @@ class Solver {
     if constexpr (Totals) {
       const WaveSums<float> own =
           wave_sums(influence_, w, norm2(amplitude), wave_copies(k.z, mesh_.size.z));
-      const auto add = [&](double sum, float term) { return sum + a_.tally_rounding(term); };
+      const auto add = [&](double sum, float term) { return sum + adder_.round(term); };
       const auto at = [&](int element) {
         return add(sums_.r_times_f[element], own.r_times_f[element]);
       };
@@ -68,14 +79,13 @@ class Solver {
   /// The whole warp calls it.
   __device__ __forceinline__ void finish() const {
     if constexpr (Totals) {
-      const TallyAdder adder{a_.tally, a_.tally_rounding};
       for_each_tally(sums_, influence_,
-                     [&](Tally which, double sum) { adder.add_rounded(which, sum); });
+                     [&](Tally which, double sum) { adder_.add_rounded(which, sum); });
     }
   }
 
  private:
-  const SolveArguments& a_;
+  TallyAdder adder_;
   InfluenceParameters influence_;
   const MeshView& mesh_;
   WaveSums<double> sums_{};

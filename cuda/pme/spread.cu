@@ -6,18 +6,37 @@
 namespace nbtwin::cuda {
 namespace {
 
-struct SpreadArguments {
-  Workspace w;
-  Scratch scratch;
-  Geometry geometry;
-  Positions positions;
+template <class Grid>
+struct SpreadArguments : Grid {
+  using Own = int;
+
+  Held<Grid, Workspace> w;
+  Held<Grid, Scratch> scratch;
+  Held<Grid, Geometry> geometry;
+  Held<Grid, Positions> positions;
   Int3 size;
   float to_grid_charge;
   std::int32_t* first_grid;
   std::size_t grid_pitch;
   int tile_points;
-  MeshChannels channels;
+  Held<Grid, MeshChannels> channels;
+
+  NBTWIN_INLINE static SpreadArguments of(const Grid& grid, int tile_points, const SystemRow& r,
+                                          NothingCommon /*common*/) {
+    return {grid,
+            r.c.w,
+            r.scratch,
+            r.c.step.geometry,
+            r.c.step.positions,
+            r.mesh.size,
+            r.mesh.to_grid_charge,
+            r.mesh.charge,
+            r.mesh.point_pitch(),
+            tile_points,
+            r.c.step.channels};
+  }
 };
+using SpreadKernel = Kernel<SpreadArguments>;
 
 /// Calls `add(a, b, charge in that row, spline along z)` for each of an atom's rows of points.
 template <int Order, class Add>
@@ -79,14 +98,16 @@ __device__ __forceinline__ void add_tile(const GridTile& tile, const std::int32_
   if (grid_overflowed(marks)) faults->grid_overflow = 1;
 }
 
-template <int Order, bool ChargesAlone>
-__global__ __launch_bounds__(patch_size, 8) void spread_kernel(NBTWIN_ARGUMENTS SpreadArguments s) {
+template <int Order, bool ChargesAlone, class Given>
+__global__ __launch_bounds__(patch_size, 8) void spread_kernel(NBTWIN_ARGUMENTS Given given) {
+  const auto& s = arguments_of(given);
+  if (!ChargesAlone && s.lacks_channel()) return;
   extern __shared__ std::int32_t counts[];
   const Channel<ChargesAlone> channel(s.channels, blockIdx.y);
-  std::int32_t* const grid = s.first_grid + channel.index * s.grid_pitch;
+  std::int32_t* const grid = in_global(s.first_grid) + channel.index * s.grid_pitch;
   await_previous_kernel();
   const float to_counts = s.to_grid_charge * channel.given.gain();
-  for_each_patch(s.scratch, gridDim.x, [&](const Patch& patch) {
+  for_each_patch(s.scratch, s.block(), s.blocks(), [&](const Patch& patch) {
     const PatchAtom atom(s.w, channel, patch, s.geometry.lattice.inverse, s.size);
     const float charge = atom.source * to_counts;
     if (!ChargesAlone && channel.given.of_a == 0 && __syncthreads_or(charge != 0) == 0) return;
@@ -107,7 +128,7 @@ __global__ __launch_bounds__(patch_size, 8) void spread_kernel(NBTWIN_ARGUMENTS 
 /// With `Early`, from the caller's positions in the caller's order.
 template <int Order, bool Early, bool ChargesAlone>
 __global__ __launch_bounds__(direct_threads) void direct_spread_kernel(
-    NBTWIN_ARGUMENTS SpreadArguments s) {
+    NBTWIN_ARGUMENTS SpreadKernel::Alone s) {
   const Channel<ChargesAlone> channel(s.channels, blockIdx.y);
   std::int32_t* const grid = s.first_grid + channel.index * s.grid_pitch;
   await_previous_kernel();
@@ -142,11 +163,13 @@ struct PickKernel {
   bool direct, early, charges_alone;
 
   template <int Order>
-  auto operator()() const {
-    if (!direct) return charges_alone ? &spread_kernel<Order, true> : &spread_kernel<Order, false>;
-    if (!early) return &direct_spread_kernel<Order, false, false>;
-    return charges_alone ? &direct_spread_kernel<Order, true, true>
-                         : &direct_spread_kernel<Order, true, false>;
+  SpreadKernel operator()() const {
+    if (!direct && charges_alone) return {spread_kernel<Order, true>, spread_kernel<Order, true>};
+    if (!direct) return {spread_kernel<Order, false>, spread_kernel<Order, false>};
+    if (!early) return {direct_spread_kernel<Order, false, false>, nullptr};
+    return {charges_alone ? direct_spread_kernel<Order, true, true>
+                          : direct_spread_kernel<Order, true, false>,
+            nullptr};
   }
 };
 
@@ -154,16 +177,13 @@ struct PickKernel {
 
 void launch_spread(const Launch& l, bool early) {
   const Context& c = l.c;
-  const bool direct = c.schedule.direct_mesh;
+  const bool direct = l.has_direct_mesh();
   const Shape tiled{c.schedule.patch_blocks, patch_size,
                     c.schedule.tile_points * static_cast<int>(sizeof(std::int32_t))};
   Shape shape = direct ? Shape{direct_blocks(c), direct_threads} : tiled;
-  shape.channels = l.data.channels.count;
-  launch(pick_spline_order(c.mesh.order,
-                           PickKernel{direct, early, has_charges_alone(l.data.channels)}),
-         "to launch the spread kernel", shape, l.stream,
-         {c.w, c.scratch, l.data.geometry, l.data.positions, c.mesh.size, c.mesh.to_grid_charge,
-          c.mesh.charge, c.mesh.point_pitch(), c.schedule.tile_points, l.data.channels});
+  shape.channels = l.channels();
+  launch(l, pick_spline_order(c.mesh.order, PickKernel{direct, early, l.has_charges_alone()}),
+         "to launch the spread kernel", shape, c.schedule.tile_points);
 }
 
 }  // namespace nbtwin::cuda

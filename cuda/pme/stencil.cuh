@@ -90,7 +90,7 @@ class GridTile {
   int rows_in_plane_;
 };
 
-/// See `has_charges_alone`.
+/// See `Launch::has_charges_alone`.
 template <bool ChargesAlone>
 struct Channel {
   const MeshChannel& given;
@@ -128,13 +128,13 @@ struct PatchAtom {
   }
 };
 
-/// Calls `work(patch)` for each of the patches that one of `blocks` blocks takes.
+/// Calls `work(patch)` for each of the patches that `block` of `blocks` takes.
 template <class Work>
-__device__ __forceinline__ void for_each_patch(const Scratch& scratch, int blocks,
+__device__ __forceinline__ void for_each_patch(const Scratch& scratch, int block, int blocks,
                                                const Work& work) {
-  Patch patch = scratch.patches[blockIdx.x];
+  Patch patch = scratch.patches[block];
   const int count = *scratch.patch_count;
-  for (int index = blockIdx.x; index < count;) {
+  for (int index = block; index < count;) {
     work(patch);
     index += blocks;
     if (index >= count) break;

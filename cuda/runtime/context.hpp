@@ -10,35 +10,10 @@
 #include "cuda/runtime/schedule.hpp"
 #include "plan/plan.hpp"
 
-#include "layout/resolution.hpp"
+#include "cuda/runtime/launch.hpp"
 #include "layout/stage.hpp"
 
 namespace nbtwin::cuda {
-
-/// Up to two groups of one column: what a block spreads to, and gathers from, one piece of grid.
-struct alignas(8) Patch {
-  std::int32_t first_slot, slots;
-};
-inline constexpr int patch_size = 2 * group_size;
-
-struct alignas(8) CellPlace {
-  std::int32_t cell, arrival;
-};
-
-/// Arrays that only the GPU's way of working needs.
-struct Scratch {
-  CellPlace* atom_place;
-  std::uint64_t* keys;  ///< For each slot, in cells but not yet in order.
-  std::int32_t* order;  ///< For each slot, the atoms in order along their columns.
-  std::int32_t* column_atoms;
-  std::int32_t* group_start;
-  unsigned long long* cell_mates;
-  Coarseness* coarseness;
-  Patch* patches;
-  std::int32_t* patch_count;
-  /// In host memory. Set when there is a fault, or list storage runs short.
-  std::int32_t* attention;
-};
 
 /// What the launchers work on.
 struct Context {
@@ -49,24 +24,48 @@ struct Context {
   Schedule schedule;
 };
 
+[[nodiscard]] inline SystemRow row_of(const Context& c, const Request& request,
+                                      const StepData& data) {
+  return {{c.w, request, data, c.plan->pairs, c.plan->tally_rounding},
+          c.scratch,
+          c.mesh,
+          c.plan->list_policy};
+}
+
 /// Of the wide sums and the groups' tallies.
 inline constexpr int sum_copies = 16;
 
 /// One operation of a step, and where it goes.
 struct Launch {
   const Context& c;
-  const Request& request;
-  const StepData& data;
+  const SystemRow& row;
   Stages stages;
   cudaStream_t stream;
   bool overlapped;  ///< It may start before the kernel that it follows has ended.
+  /// If it is given, the launches go there, and must serve any box and any lambdas.
+  std::vector<RecordedLaunch>* record;
+
+  [[nodiscard]] int channels() const {
+    return record != nullptr ? c.mesh.channels : row.c.step.channels.count;
+  }
+  /// Most steps have one channel, of the charges in `xq`. The mesh's kernels are short, and looking
+  /// that up would be a noticeable share of their time, so they are also built for it alone.
+  [[nodiscard]] bool has_charges_alone() const {
+    return channels() == 1 && c.plan->has_charge_mesh() && c.w.topology.perturbed_count == 0;
+  }
+  [[nodiscard]] bool has_direct_mesh() const { return c.schedule.direct_mesh && record == nullptr; }
 };
 
-/// Most steps have one channel, of the charges in `xq`. The mesh's kernels are short, and looking
-/// that up would be a noticeable share of their time, so they are also built for it alone.
-inline bool has_charges_alone(const MeshChannels& channels) {
-  return channels.count == 1 && channels.at[0].sources == nullptr;
-}
+/// What all the systems in one launch of the search have in common.
+struct SearchCommon {
+  Stages stages;
+  int joins;  ///< See search.cu. A bool would leave padding, and launches are merged by their
+              ///< bytes.
+};
+struct SearchJobs {
+  JobTable table;
+  SearchCommon common;
+};
 
 void launch_search(const Launch& l);
 void launch_pairs(const Launch& l, Accumulation accumulation);
@@ -85,7 +84,7 @@ void launch_task(const Launch& l, const RunTask& run);
 void launch_patches(const Context& c, cudaStream_t stream);
 
 /// Blocks of the search kernel that one multiprocessor holds. Throws if the device cannot run it.
-[[nodiscard]] int resident_search_blocks();
+[[nodiscard]] int resident_search_blocks(bool for_batch = false);
 inline constexpr int search_threads = 512;
 
 /// Whether the kernels that this device runs were built to wait for each other's end themselves.
@@ -97,6 +96,6 @@ NBTWIN_INLINE bool storage_runs_short(std::uint64_t chunks, std::uint64_t capaci
 }
 
 /// Lets the FFT kernels use the shared memory that the schedule gives them.
-void prepare_convolution(const Context& c);
+void prepare_convolution(const Context& c, bool for_table = false);
 
 }  // namespace nbtwin::cuda

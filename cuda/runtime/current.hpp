@@ -4,6 +4,8 @@
 #include <cuda.h>
 #include <dlfcn.h>
 
+#include <optional>
+
 #include "cuda/runtime/check.hpp"
 
 namespace nbtwin::cuda {
@@ -93,5 +95,13 @@ class CardScope {
   CUcontext previous_;
   bool changed_ = false;
 };
+
+/// For a destructor, whose object has `scope` as its first member.
+inline void enter_to_release(std::optional<CardScope>& scope, const CardContext& card) noexcept {
+  try {
+    scope.emplace(card);
+  } catch (const Error&) {  // NOLINT(bugprone-empty-catch): a dead card has nothing to release
+  }
+}
 
 }  // namespace nbtwin::cuda

@@ -1,9 +1,12 @@
-// Launching a kernel, whose arguments are one struct.
+// Launching a kernel for one system, or recording it for a batch.
 #pragma once
 
 #include <cuda_runtime.h>
 
+#include <cstring>
+
 #include "cuda/runtime/context.hpp"
+#include "cuda/runtime/grid.cuh"
 
 // Lets a kernel index its arguments, or pass them on, without a copy in local memory.
 #if defined(__CUDA_ARCH__) && __CUDA_ARCH__ < 700
@@ -14,34 +17,38 @@
 
 namespace nbtwin::cuda {
 
-struct Shape {
-  int blocks, threads;
-  int shared_bytes = 0;
-  bool cooperative = false;
-  /// The kernel calls `await_previous_kernel` before it touches anything that changes.
-  bool overlapped = false;
-  int channels = 1;  ///< Of the mesh. Each has all the blocks, with its number as `blockIdx.y`.
-};
-
 template <class Arguments>
 void launch(void (*kernel)(Arguments), const char* doing, const Shape& shape, cudaStream_t stream,
             const Arguments& arguments) {
+  launch(reinterpret_cast<const void*>(kernel), doing, shape, stream, &arguments);
+}
+
+/// The two builds of a kernel. The second may be null if nothing records it.
+template <template <class> class Arguments, class Common = NothingCommon>
+struct Kernel {
+  using Alone = Arguments<WholeGrid>;
+  using Together = Jobs<Arguments, Common>;
+  void (*alone)(Alone);
+  void (*together)(Together);
+};
+
+template <template <class> class Arguments, class Common>
+void launch(const Launch& l, const Kernel<Arguments, Common>& kernel, const char* doing,
+            const Shape& shape, const typename Arguments<WholeGrid>::Own& own,
+            const Common& common = {}) {
+  if (l.record == nullptr)
+    return launch(kernel.alone, doing, shape, l.stream,
+                  Arguments<WholeGrid>::of({}, own, l.row, common));
   if (shape.blocks == 0) return;
-  cudaLaunchAttribute attribute{};
-  if (shape.cooperative) {
-    attribute.id = cudaLaunchAttributeCooperative;
-    attribute.val.cooperative = 1;
-  } else if (shape.overlapped) {
-    attribute.id = cudaLaunchAttributeProgrammaticStreamSerialization;
-    attribute.val.programmaticStreamSerializationAllowed = 1;
-  }
-  const cudaLaunchConfig_t config{dim3(shape.blocks, shape.channels),
-                                  dim3(shape.threads),
-                                  static_cast<std::size_t>(shape.shared_bytes),
-                                  stream,
-                                  &attribute,
-                                  shape.cooperative || shape.overlapped ? 1U : 0U};
-  check(cudaLaunchKernelEx(&config, kernel, arguments), doing);
+  using Together = Jobs<Arguments, Common>;
+  RecordedLaunch& one = l.record->emplace_back();
+  one = {reinterpret_cast<const void*>(kernel.together), doing, shape,
+         std::vector<std::byte>(sizeof(Together))};
+  static_assert(sizeof(JobTable) % alignof(Common) == 0, "`common` must follow the table at once");
+  if constexpr (!std::is_empty_v<Common>)
+    std::memcpy(one.arguments.data() + sizeof(JobTable), &common, sizeof(Common));
+  static_assert(sizeof(own) <= sizeof(Job::own));
+  std::memcpy(one.job.own, &own, sizeof(own));
 }
 
 /// Waits until the kernel before this one has ended, and lets the one after it get ready.

@@ -15,7 +15,7 @@ namespace nbtwin::cuda {
 class Meshes {
  public:
   struct Mesh {
-    explicit Mesh(cudaStream_t stream) : arena(stream) {}
+    Mesh(cudaStream_t stream, const std::shared_ptr<Slabs>& slabs) : arena(stream, slabs) {}
 
     Arena arena;
     MeshView view{};
@@ -24,7 +24,7 @@ class Meshes {
   };
 
   /// Makes the plan's grid the current one. Its arrays are ready once `stream` is.
-  void select(const Plan& plan, cudaStream_t stream) {
+  void select(const Plan& plan, cudaStream_t stream, const std::shared_ptr<Slabs>& slabs) {
     const MeshView& wanted = plan.mesh.view;
     auto found = std::ranges::find_if(meshes_, [&](const Mesh& mesh) {
       return mesh.view.size == wanted.size && mesh.view.order == wanted.order &&
@@ -36,7 +36,7 @@ class Meshes {
       return meshes_.splice(meshes_.begin(), meshes_, found);
     }
     std::list<Mesh> fresh;
-    Mesh& mesh = fresh.emplace_back(stream);
+    Mesh& mesh = fresh.emplace_back(stream, slabs);
     mesh.view = make_mesh(plan, mesh.arena);
     if (plan.has_mesh() && !mesh.view.has_shared_fft()) mesh.library_fft.emplace(mesh.view);
     meshes_.splice(meshes_.begin(), fresh);

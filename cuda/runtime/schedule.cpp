@@ -2,7 +2,8 @@
 
 #include <cmath>
 
-#include "cuda/pair/arguments.hpp"
+#include "cuda/pair/shape.hpp"
+#include "cuda/runtime/context.hpp"
 
 namespace nbtwin::cuda {
 namespace {
@@ -17,7 +18,7 @@ int tile_points(const MeshView& mesh, int atoms) {
 
 }  // namespace
 
-Schedule make_schedule(const Plan& plan, int device) {
+Schedule make_schedule(const Plan& plan, std::size_t batch_atoms, int device) {
   const int atoms = greater(plan.topology->atom_count(), 1);
   const int clusters = SortLimits::of(atoms).slots / cluster_size;
   const bool fast = !plan.settings.exact;
@@ -27,18 +28,22 @@ Schedule make_schedule(const Plan& plan, int device) {
   s.search_blocks = lesser(divide_up(clusters, search_threads / chunk_size), resident);
 
   // A system that cannot fill the device waits for its chain of kernels, not for arithmetic.
-  const bool small = 10 * s.search_blocks < 9 * resident;
+  const double share = atoms / greater<double>(static_cast<double>(batch_atoms), atoms);
+  const bool small = 10 * s.search_blocks < 9 * resident * share;
   s.direct_mesh = fast && atoms <= most_direct_atoms;
   s.overlap_mesh = small && kernels_can_overlap();
   s.overlap_pairs = kernels_can_overlap() && !plan.has_mesh();
-  s.split_clusters = fast ? pair_warps_per_multiprocessor * s.multiprocessors / 2 : 0;
+  // The systems of a batch take turns, so they end together; see `JobTable`.
+  const double split = share * pair_warps_per_multiprocessor * s.multiprocessors / 2;
+  s.split_clusters = fast ? static_cast<int>(split) : 0;
 
   // A column's last patch is half empty, and columns are at most as many as in a cube.
   const double groups = static_cast<double>(atoms) / group_size;
   s.patch_blocks = atoms / patch_size + static_cast<int>(std::pow(groups, 2.0 / 3)) + 4;
   s.tile_points = tile_points(plan.mesh.view, atoms);
   // Few threads for a large system, which needs them for the pair kernel beside the FFT.
-  s.fft_points_per_thread = atoms <= most_direct_atoms ? 1 : (small ? 3 : 12);
+  s.fft_points_per_thread = batch_atoms <= most_direct_atoms ? 1 : (small ? 3 : 12);
+  s.fft_least_threads = share < 1 && !small ? 32 : 64;
   s.fft_most_threads = 512;
   s.fft_plane_bytes =
       lesser(attribute(cudaDevAttrMaxSharedMemoryPerBlockOptin, device), most_plane_bytes);

@@ -18,10 +18,11 @@ struct Schedule {
   int patch_blocks;
   int tile_points;  ///< Room for a patch's piece of grid in shared memory.
   int fft_points_per_thread;
-  int fft_most_threads;
+  int fft_least_threads, fft_most_threads;
   int fft_plane_bytes;  ///< The most shared memory that a block may take for a whole plane.
 };
 
-[[nodiscard]] Schedule make_schedule(const Plan& plan, int device);
+/// `batch_atoms` are those of all systems that run with it.
+[[nodiscard]] Schedule make_schedule(const Plan& plan, std::size_t batch_atoms, int device);
 
 }  // namespace nbtwin::cuda

@@ -16,8 +16,9 @@ __device__ __forceinline__ void add_to_plane(const SlotSums& sums, int plane, st
 #pragma unroll
     for (int k = 0; k < Count; ++k) {
       if (fabsf(values[k]) < largest_exact_force) {
-        const auto before = atomicAdd(
-            reinterpret_cast<unsigned long long*>(&sums.word(plane, k, slot)), to_fixed(values[k]));
+        const auto before =
+            atomicAdd(reinterpret_cast<unsigned long long*>(in_global(&sums.word(plane, k, slot))),
+                      to_fixed(values[k]));
         if (!Watches || !nears_wrapping(before)) continue;
       }
       beyond |= SlotSums::bit(plane, k);
@@ -25,11 +26,11 @@ __device__ __forceinline__ void add_to_plane(const SlotSums& sums, int plane, st
     if (beyond != 0) atomicOr(sums.beyond + slot, beyond);
   } else {
 #if defined(__CUDA_ARCH__) && __CUDA_ARCH__ >= 900
-    atomicAdd(reinterpret_cast<float4*>(sums.fast[plane] + slot),
+    atomicAdd(reinterpret_cast<float4*>(in_global(sums.fast[plane]) + slot),
               make_float4(values[0], values[1], values[2], values[3]));
 #else
 #pragma unroll
-    for (int k = 0; k < Count; ++k) atomicAdd(&sums.fast[plane][slot].x + k, values[k]);
+    for (int k = 0; k < Count; ++k) atomicAdd(&in_global(sums.fast[plane])[slot].x + k, values[k]);
 #endif
   }
 }
@@ -49,7 +50,8 @@ struct TallyAdder {
   }
   __device__ __forceinline__ void add_rounded(int which, double term) const {
     const double sum = warp_sum(term);
-    if (lane() == 0) atomicAdd(tally + warp_in_grid() % tally_copies * tally_pitch + which, sum);
+    if (lane() == 0)
+      atomicAdd(in_global(tally) + warp_in_grid() % tally_copies * tally_pitch + which, sum);
   }
 };
 

@@ -7,30 +7,43 @@ namespace {
 
 constexpr int task_threads = 128;
 
-template <class SomeTask>
-struct TaskArguments {
-  TaskContext context;
-  SomeTask task;
+struct TaskWork {
+  alignas(8) std::byte task[32];
   int items;
 };
 
-template <class SomeTask>
-__global__ __launch_bounds__(task_threads) void task_kernel(
-    NBTWIN_ARGUMENTS TaskArguments<SomeTask> a) {
+template <class Grid>
+struct TaskArguments : Grid {
+  using Own = TaskWork;
+
+  Held<Grid, TaskContext> context;
+  Held<Grid, TaskWork> work;
+
+  NBTWIN_INLINE static TaskArguments of(const Grid& grid, const Own& own, const SystemRow& r,
+                                        NothingCommon /*common*/) {
+    return {grid, r.c, own};
+  }
+};
+
+template <class SomeTask, class Given>
+__global__ __launch_bounds__(task_threads) void task_kernel(NBTWIN_ARGUMENTS Given given) {
+  const auto& a = arguments_of(given);
+  const auto& task = *reinterpret_cast<const SomeTask*>(a.work.task);
   ThreadSums sums(a.context.w, a.context.tally_rounding);
-  if (thread_in_grid() < a.items) a.task(a.context, thread_in_grid(), sums);
+  if (a.thread() < a.work.items) task(a.context, a.thread(), sums);
   sums.finish(a.context.request);
 }
 
 struct TaskLauncher {
   const Launch& l;
   int items;
-
   template <class SomeTask>
   void operator()(const SomeTask& task) const {
-    launch(task_kernel<SomeTask>, "to launch a task",
-           {divide_up(items, +task_threads), task_threads}, l.stream,
-           {{l.c.w, l.request, l.data, l.c.plan->pairs, l.c.plan->tally_rounding}, task, items});
+    TaskWork work{{}, items};
+    static_assert(sizeof(task) <= sizeof(work.task));
+    std::memcpy(work.task, &task, sizeof(task));
+    launch(l, Kernel<TaskArguments>{task_kernel<SomeTask>, task_kernel<SomeTask>},
+           "to launch a task", {divide_up(items, +task_threads), task_threads}, work);
   }
 };
 

@@ -68,6 +68,14 @@ __device__ __forceinline__ void await_copies() {
   asm volatile("" : : : "memory");
 }
 
+/// A pointer from the table of systems might point into any memory, for all the compiler knows.
+/// An atomic on it then always sends its result back, and later loads wait behind that.
+template <class T>
+__device__ __forceinline__ T* in_global(T* pointer) {
+  __builtin_assume(__isGlobal(pointer));
+  return pointer;
+}
+
 __device__ __forceinline__ void atomic_add(std::uint64_t* to, std::uint64_t value) {
   atomicAdd(reinterpret_cast<unsigned long long*>(to), value);
 }

@@ -11,8 +11,8 @@ struct RunCursors {
   int next[run_count];
 
   /// The whole warp calls it. Returns the place of a listed neighbour.
-  __device__ __forceinline__ int advance(const Workspace& w, const Neighbour& n) {
-    const Run run = n.listed ? run_of(n.mask, w.type[slot_of_entry(n.entry)]) : run_count;
+  __device__ __forceinline__ int advance(const auto& a, const Neighbour& n) {
+    const Run run = n.listed ? run_of(n.mask, a.w.type[a.images().slot_of(n.entry)]) : run_count;
     int place = 0;
 #pragma unroll
     for (int k = 0; k < run_count; ++k) {
@@ -25,7 +25,7 @@ struct RunCursors {
 
 /// A warp walks the neighbourhood to count the runs, claims storage, and fills it. On the way it
 /// keeps the entries in its `stash`, so that it walks again only if they did not fit there.
-__device__ __forceinline__ void list_cluster(const SearchArguments& a, int cluster, Entry* stash,
+__device__ __forceinline__ void list_cluster(const auto& a, int cluster, Entry* stash,
                                              int stash_size) {
   const Workspace& w = a.w;
   const PartnerFilter filter(w, cluster);
@@ -41,7 +41,7 @@ __device__ __forceinline__ void list_cluster(const SearchArguments& a, int clust
   for (int pass = 0; pass < 2; ++pass) {
     int stashed = 0;
     walk_neighbours(a, cluster, filter, [&](const Neighbour& n) {
-      const int place = cursors.advance(w, n);
+      const int place = cursors.advance(a, n);
       if (pass == 1) return store(n, place);
       const int at = claim_place(n.listed, stashed);
       if (n.listed && at < stash_size) stash[at] = n.entry;
@@ -64,9 +64,9 @@ __device__ __forceinline__ void list_cluster(const SearchArguments& a, int clust
     cursors = {{0, header.masked_end, header.lj_end}};
     if (stashed > stash_size) continue;
     for (int k = lane(); k - lane() < stashed; k += warp_size) {
-      const Entry entry = k < stashed ? stash[k] : w.padding_entry();
-      const Neighbour n{k < stashed, entry, k < stashed ? filter.mask(w, cluster, entry) : 0};
-      store(n, cursors.advance(w, n));
+      const Entry entry = k < stashed ? stash[k] : w.padding_entry(a.images());
+      const Neighbour n{k < stashed, entry, k < stashed ? filter.mask(a, cluster, entry) : 0};
+      store(n, cursors.advance(a, n));
     }
     break;
   }
@@ -75,11 +75,10 @@ __device__ __forceinline__ void list_cluster(const SearchArguments& a, int clust
 }
 
 /// The last warps go first, as they have the fewest clusters.
-__device__ __noinline__ inline void list_perturbed(const SearchArguments& a) {
+__device__ __noinline__ void list_perturbed(const auto& a) {
   const Workspace& w = a.w;
   const int lists = perturbed_strands * w.topology.perturbed_count;
-  for (int index = threads_in_grid() - 1 - thread_in_grid(); index < lists;
-       index += threads_in_grid()) {
+  for (int index = a.threads() - 1 - a.thread(); index < lists; index += a.threads()) {
     make_perturbed_list(w, a.geometry, index, [&](int chunks) {
       return atomicAdd(reinterpret_cast<unsigned long long*>(&w.state->list_chunks), chunks);
     });
@@ -87,16 +86,25 @@ __device__ __noinline__ inline void list_perturbed(const SearchArguments& a) {
   __syncwarp();
 }
 
-__device__ __forceinline__ void list(const SearchArguments& a) {
+/// `EntryStream` reads past a list's end, where words of another numbering might name no slot.
+__device__ __noinline__ void clear_storage(const auto& a) {
+  const ListStorage storage = *a.w.storage;
+  for (std::size_t k = a.thread(); k < storage.capacity * chunk_size; k += a.threads())
+    storage.outer[k] = storage.inner[k] = 0;
+}
+
+__device__ __forceinline__ void list(const auto& a) {
   const Workspace& w = a.w;
-  if (thread_in_grid() == 0) w.state->list_chunks = w.state->weighted_entries = 0;
-  sync_grid();
+  if (w.state->images != a.images()) clear_storage(a);
+  if (a.thread() == 0) w.state->list_chunks = w.state->weighted_entries = 0;
+  a.sync();
+  if (a.thread() == 0) w.state->images = a.images();
   // The inner list is about to be remade, so its storage is free.
   const int clusters = w.state->cluster_count;
-  const std::uint64_t share = w.storage->capacity / max(min(warps_in_grid(), clusters), 1);
+  const std::uint64_t share = w.storage->capacity / max(min(a.warps(), clusters), 1);
   const int stash_size = static_cast<int>(lesser<std::uint64_t>(share, 1 << 20)) * chunk_size;
-  Entry* stash = w.storage->inner + static_cast<std::size_t>(warp_in_grid()) * stash_size;
-  for (int cluster = warp_in_grid(); cluster < clusters; cluster += warps_in_grid()) {
+  Entry* stash = w.storage->inner + static_cast<std::size_t>(a.warp()) * stash_size;
+  for (int cluster = a.warp(); cluster < clusters; cluster += a.warps()) {
     list_cluster(a, cluster, stash, stash_size);
   }
 
@@ -104,8 +112,8 @@ __device__ __forceinline__ void list(const SearchArguments& a) {
 
   // Each lane reads a header that lane 0 of its own warp wrote.
   std::uint64_t weighted = 0;
-  for (int cluster = warp_in_grid() + lane() / cluster_size * warps_in_grid(); cluster < clusters;
-       cluster += warp_size / cluster_size * warps_in_grid()) {
+  for (int cluster = a.warp() + lane() / cluster_size * a.warps(); cluster < clusters;
+       cluster += warp_size / cluster_size * a.warps()) {
     weighted += std::uint64_t{w.weight[cluster * cluster_size + lane() % cluster_size]} *
                 w.outer[cluster].end;
   }

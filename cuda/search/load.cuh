@@ -29,7 +29,7 @@ __device__ __forceinline__ Movement warp_total(const Movement& own) {
 /// Adds each thread's motion to the state's. The first two warps each finish one list's sums.
 __device__ __forceinline__ void publish(const Workspace& w, const Motion& motion) {
   __shared__ Movement of_warp[2][search_warps];
-  Motion& all = w.state->motion;
+  Motion& all = in_global(w.state)->motion;
   if (motion.has_jump != 0) all.has_jump = 1;
   const Movement since_search = warp_total(motion.since_search);
   const Movement since_prune = warp_total(motion.since_prune);
@@ -48,14 +48,15 @@ __device__ __forceinline__ void publish(const Workspace& w, const Motion& motion
   atomicMax(&total.largest2, merged.largest2);
 }
 
-__device__ __forceinline__ void load(const SearchArguments& a) {
+/// All blocks must then wait for each other.
+__device__ __forceinline__ void load(const auto& a) {
   const Workspace& w = a.w;
-  if (blockIdx.x == 0 && warp_in_block() == search_warps - 1 && lane() < image_count) {
+  if (a.block() == 0 && warp_in_block() == search_warps - 1 && lane() < image_count) {
     const Float3 shift = image_shift(a.geometry.lattice.box, lane());
     w.shifts[lane()] = {shift.x, shift.y, shift.z, 0};
   }
-  if (blockIdx.x == gridDim.x - 1 && threadIdx.x == search_threads - 1) {
-    if (const std::int32_t atom = standing_flaw(w); atom != nobody)
+  if (a.block() == a.blocks() - 1 && threadIdx.x == search_threads - 1) {
+    if (const std::int32_t atom = standing_flaw(w, a.geometry); atom != nobody)
       atomicMin(&w.state->bad_position, atom);
   }
   Motion motion{};
@@ -66,15 +67,14 @@ __device__ __forceinline__ void load(const SearchArguments& a) {
   // A second call of `warp_in_block` would be merged with the first into a line table row of
   // line 0, after which compute-sanitizer shows no source lines.
   const int first =
-      (static_cast<int>(threadIdx.x / warp_size) * gridDim.x + blockIdx.x) * warp_size + lane();
-  for (int slot = first; slot < w.slot_capacity; slot += threads_in_grid()) {
+      (static_cast<int>(threadIdx.x / warp_size) * a.blocks() + a.block()) * warp_size + lane();
+  for (int slot = first; slot < w.slot_capacity; slot += a.threads()) {
     if (!load_slot(w, a.geometry, positions, last_inverse_box, a.policy.inverse_cutoff2, slot,
                    slots, motion)) {
       atomicMin(&w.state->bad_position, w.anchor[slot].atom);
     }
   }
   publish(w, motion);
-  sync_grid();
 }
 
 }  // namespace nbtwin::cuda

@@ -8,26 +8,26 @@
 // axis. They are not inlined, so that they cost the usual search no registers.
 namespace nbtwin::cuda {
 
-__device__ __noinline__ inline void count_slices(const SearchArguments& a, Double3 origin) {
+__device__ __noinline__ void count_slices(const auto& a, Double3 origin) {
   const SliceTable counts = a.w.slice_count;
-  for (int k = thread_in_grid(); k < SliceTable::size; k += threads_in_grid()) counts.data[k] = 0;
-  sync_grid();
-  const ShiftedPositions positions{a.positions, origin};
-  for (int atom = thread_in_grid(); atom < a.w.topology.atom_count; atom += threads_in_grid()) {
+  for (int k = a.thread(); k < counts.size(); k += a.threads()) counts.data[k] = 0;
+  a.sync();
+  const ShiftedPositions positions{a.positions, a.geometry.turn, origin};
+  for (int atom = a.thread(); atom < a.w.topology.atom_count; atom += a.threads()) {
     const Float3 s = from_corner(a.geometry, wrap(a.geometry, positions(atom)).s);
 #pragma unroll
     for (int axis = 0; axis < 3; ++axis) {
       count_together(counts.along(axis), bin_of(s[axis], a.geometry.slices[axis]));
     }
   }
-  sync_grid();
+  a.sync();
 }
 
 /// Sets the state's origin, in a wide box.
-__device__ __noinline__ inline void choose_origin(const SearchArguments& a) {
+__device__ __noinline__ void choose_origin(const auto& a) {
   __shared__ unsigned long long largest;
   count_slices(a, a.geometry.offset);
-  for (int axis = blockIdx.x; axis < 3; axis += gridDim.x) {
+  for (int axis = a.block(); axis < 3; axis += a.blocks()) {
     const int slices = a.geometry.slices[axis];
     if (threadIdx.x == 0) largest = 0;
     __syncthreads();
@@ -43,14 +43,14 @@ __device__ __noinline__ inline void choose_origin(const SearchArguments& a) {
           origin_from(largest, a.geometry, axis);
     }
   }
-  sync_grid();
+  a.sync();
 }
 
 /// Fills `slice_start`, and returns the share of each box vector that is left.
-__device__ __noinline__ inline Double3 squeeze(const SearchArguments& a) {
+__device__ __noinline__ Double3 squeeze(const auto& a) {
   __shared__ std::uint64_t squares;
   count_slices(a, shifted(a.positions, *a.w.state, a.geometry).origin);
-  for (int axis = blockIdx.x; axis < 3; axis += gridDim.x) {
+  for (int axis = a.block(); axis < 3; axis += a.blocks()) {
     const int slices = a.geometry.slices[axis];
     std::int32_t* count = a.w.slice_count.along(axis);
     if (threadIdx.x == 0) squares = 0;
@@ -67,7 +67,7 @@ __device__ __noinline__ inline Double3 squeeze(const SearchArguments& a) {
                   [&](int slice) { return min(count[slice], full); });
     if (threadIdx.x == 0) count[slices] = full;  // For the other blocks.
   }
-  sync_grid();
+  a.sync();
   const auto share = [&](int axis) {
     const int slices = a.geometry.slices[axis];
     return static_cast<double>(a.w.slice_start.along(axis)[slices]) /
@@ -77,13 +77,13 @@ __device__ __noinline__ inline Double3 squeeze(const SearchArguments& a) {
 }
 
 /// For sorted atoms, in a wide box.
-__device__ __noinline__ inline void check_resolution(const SearchArguments& a) {
+__device__ __noinline__ void check_resolution(const auto& a) {
   Coarseness& all = *a.scratch.coarseness;
-  if (thread_in_grid() == 0) all = {};
-  sync_grid();
+  if (a.thread() == 0) all = {};
+  a.sync();
   Coarseness own;
   const int slots = a.w.state->cluster_count * cluster_size;
-  for (int slot = thread_in_grid(); slot < slots; slot += threads_in_grid()) {
+  for (int slot = a.thread(); slot < slots; slot += a.threads()) {
     own.add(a.w, a.geometry, slot);
   }
   own = {warp_sum(own.sum), warp_sum(own.atoms)};
@@ -91,8 +91,8 @@ __device__ __noinline__ inline void check_resolution(const SearchArguments& a) {
     atomic_add(&all.sum, own.sum);
     atomic_add(&all.atoms, own.atoms);
   }
-  sync_grid();
-  if (thread_in_grid() == 0) all.void_step_if_too_coarse(a.w, a.geometry);
+  a.sync();
+  if (a.thread() == 0) all.void_step_if_too_coarse(a.w, a.geometry);
 }
 
 }  // namespace nbtwin::cuda

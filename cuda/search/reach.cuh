@@ -31,16 +31,26 @@ class Reach {
   float radius2_;
 };
 
-/// The periodic shifts, one in each lane. A shuffle reads only the low bits of its lane number,
-/// which are an entry's image.
+/// The shifts of the neighbouring boxes, one in each lane. A shuffle reads only the low bits of its
+/// lane number, which are an entry's image.
 class ImageShifts {
  public:
-  __device__ __forceinline__ explicit ImageShifts(const Workspace& w) : own_(w.shifts[lane()]) {
-    static_assert(image_mask + 1 == warp_size);
+  __device__ __forceinline__ ImageShifts(const Workspace& w, Images images,
+                                         const Triangular<float>& box)
+      : own_(w.shifts[lane()]), images_(images), box_(box) {
+    static_assert(1 << Images::neighbour_bits == warp_size);
+  }
+
+  __device__ __forceinline__ std::uint32_t slot_of(Entry entry) const {
+    return images_.slot_of(entry);
   }
 
   /// The whole warp calls it.
   __device__ __forceinline__ Float4 apply(const Float4& xq, Entry entry) const {
+    if (!images_.are_neighbours()) {
+      const Float3 x = xq.xyz() + images_.far_shift(box_, entry);
+      return {x.x, x.y, x.z, xq.w};
+    }
     return {xq.x + __shfl_sync(all_lanes, own_.x, entry),
             xq.y + __shfl_sync(all_lanes, own_.y, entry),
             xq.z + __shfl_sync(all_lanes, own_.z, entry), xq.w};
@@ -48,6 +58,8 @@ class ImageShifts {
 
  private:
   Float4 own_;
+  Images images_;
+  const Triangular<float>& box_;
 };
 
 /// Starts bringing a list's first 32 chunks into the second-level cache.
@@ -94,28 +106,31 @@ class Prefetch {
 template <int Threads>
 class EntryStream {
  public:
-  __device__ __forceinline__ EntryStream(const Workspace& w, const Entry* entries, int count,
-                                         bool with_types)
+  __device__ __forceinline__ EntryStream(const Workspace& w, Images images,
+                                         const Triangular<float>& box, const Entry* entries,
+                                         int count, bool with_types)
       : entry(__ldcg(entries + lane())),
-        shifts_(w),
+        shifts_(w, images, box),
         upcoming_(__ldcg(entries + lane() + chunk_size)),
-        next_(entries + lane() + 2 * chunk_size) {
+        next_(entries + lane() + 2 * chunk_size),
+        xq_of_(in_global(w.xq)),
+        type_of_(in_global(w.type)) {
     prefetch_list(entries, count);
-    const Float4 first = w.xq[slot_of_entry(entry)];
-    if (with_types) type = w.type[slot_of_entry(entry)];
-    ask(w, with_types);
+    const Float4 first = xq_of_[shifts_.slot_of(entry)];
+    if (with_types) type = type_of_[shifts_.slot_of(entry)];
+    ask(with_types);
     xq = shifts_.apply(first, entry);
   }
   __device__ __forceinline__ ~EntryStream() { await_copies(); }
 
   /// Once it is called without types, they stay stale.
-  __device__ __forceinline__ void advance(const Workspace& w, bool with_types) {
+  __device__ __forceinline__ void advance(bool with_types) {
     await_copies();
     entry = upcoming_;
     upcoming_ = entry_prefetch_.take();
     xq = shifts_.apply(xq_prefetch_.take(), entry);
     if (with_types) type = type_prefetch_.take();
-    ask(w, with_types);
+    ask(with_types);
   }
 
   Entry entry;
@@ -123,9 +138,9 @@ class EntryStream {
   std::int32_t type;
 
  private:
-  __device__ __forceinline__ void ask(const Workspace& w, bool with_types) {
-    xq_prefetch_.issue(w.xq + slot_of_entry(upcoming_));
-    if (with_types) type_prefetch_.issue(w.type + slot_of_entry(upcoming_));
+  __device__ __forceinline__ void ask(bool with_types) {
+    xq_prefetch_.issue(xq_of_ + shifts_.slot_of(upcoming_));
+    if (with_types) type_prefetch_.issue(type_of_ + shifts_.slot_of(upcoming_));
     entry_prefetch_.issue(next_);
     next_ += chunk_size;
   }
@@ -133,6 +148,9 @@ class EntryStream {
   ImageShifts shifts_;
   Entry upcoming_;
   const Entry* next_;
+  // Copies, since a batch's workspace is in global memory.
+  const Float4* xq_of_;
+  const std::int32_t* type_of_;
   Prefetch<Float4, Threads> xq_prefetch_;
   Prefetch<std::int32_t, Threads> type_prefetch_;
   Prefetch<Entry, Threads> entry_prefetch_;

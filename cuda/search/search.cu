@@ -1,5 +1,6 @@
 // The search kernel: `load`, and then `sort`, `list` and `prune` as far as the motion asks for
-// them.
+// them. It is one cooperative kernel, so that the device itself decides what a step must renew. On
+// most steps it ends after `load`.
 #include "cuda/runtime/launch.cuh"
 #include "cuda/search/list.cuh"
 #include "cuda/search/load.cuh"
@@ -10,17 +11,34 @@
 namespace nbtwin::cuda {
 namespace {
 
-/// Every block works the decision out for itself, from the same sums; a lane judges each list.
-__device__ __forceinline__ Renewal decide(const SearchArguments& a) {
+/// Which lists are still good: a bit for the outer and the inner, and two more for whether they are
+/// with half of their buffers.
+struct Verdict {
+  unsigned good;
+
+  /// The lists that `others` are renewing count as spent when half their buffer is.
+  __device__ __forceinline__ Renewal renewal(bool is_void, Renewal others = Renewal::none) const {
+    return renewal_for(is_void, (good & (others >= Renewal::search ? 4U : 1U)) != 0,
+                       (good & (others >= Renewal::prune ? 8U : 2U)) != 0);
+  }
+};
+
+/// The whole warp calls it, and a lane judges each case.
+__device__ __forceinline__ Verdict judge_lists(const auto& a) {
+  return {__ballot_sync(all_lanes, list_is_good(*a.w.state, a.policy, a.geometry, lane() % 2 == 0,
+                                                lane() < 2 ? 1 : 4))};
+}
+
+/// Every block works the decision out for itself, from the same sums.
+__device__ __forceinline__ Renewal decide(const auto& a) {
   __shared__ Renewal decision;
   if (warp_in_block() == 0) {
     State& state = *a.w.state;
     const bool is_void = state.bad_position != nobody;
-    const unsigned good =
-        __ballot_sync(all_lanes, list_is_good(state, a.policy, a.geometry, lane() == 0));
-    if (lane() == 0) decision = renewal_for(is_void, (good & 1U) != 0, (good & 2U) != 0);
-    if (thread_in_grid() == 0) {
-      state.renewal = decision;
+    const Renewal renewal = judge_lists(a).renewal(is_void);
+    if (lane() == 0) decision = renewal;
+    if (a.thread() == 0) {
+      state.renewal = renewal;
       state.step_is_void = is_void ? 1 : 0;
     }
   }
@@ -28,18 +46,15 @@ __device__ __forceinline__ Renewal decide(const SearchArguments& a) {
   return decision;
 }
 
-/// One cooperative kernel, so that the device itself decides what a step must renew. On most steps
-/// it ends after `load`.
-__global__ __launch_bounds__(search_threads,
-                             2) void search_kernel(NBTWIN_ARGUMENTS SearchArguments a) {
-  if (a.stages.has(Stage::load)) load(a);
-  const Renewal renewal = a.stages.has(Stage::load) ? decide(a) : a.w.state->renewal;
+__device__ __forceinline__ void renew(const auto& a, Renewal renewal) {
   if (renewal == Renewal::none) return;
   if (renewal == Renewal::search) {
     if (a.stages.has(Stage::sort)) sort(a);
     if (a.stages.has(Stage::list)) {
       list(a);
-      sync_grid();
+      a.sync();
+      if (a.thread() == 0 && a.w.state->list_chunks > a.w.storage->capacity)
+        *a.scratch.attention = 1;
     }
   }
   if (a.stages.has(Stage::prune)) {
@@ -48,7 +63,79 @@ __global__ __launch_bounds__(search_threads,
   }
 }
 
-struct PatchArguments {
+using SearchKernel = Kernel<SearchArguments, SearchCommon>;
+static_assert(sizeof(SearchKernel::Together) == sizeof(SearchJobs));
+
+__global__ __launch_bounds__(search_threads,
+                             2) void search_kernel(NBTWIN_ARGUMENTS SearchKernel::Alone a) {
+  if (a.stages.has(Stage::load)) {
+    load(a);
+    a.sync();
+  }
+  renew(a, a.stages.has(Stage::load) ? decide(a) : a.w.state->renewal);
+}
+
+/// What the search keeps in a job. The first job's also serves the whole batch.
+struct Vote {
+  Verdict verdict;
+  unsigned turn;  ///< Launches take turns at `most`, so that one can clear the other's.
+  int most[2];    ///< The largest `Renewal` that any system needs.
+
+  __device__ __forceinline__ static Vote& of(Job& job) { return *reinterpret_cast<Vote*>(job.own); }
+};
+
+/// A large system has a team of blocks, and a block may have several small ones in turn. A step
+/// lasts as long as its slowest team, so a search by one costs nearly as much as one by all. With
+/// `joins`, the others therefore go along if they would soon have to, and the systems fall in step.
+__global__ __launch_bounds__(search_threads, 2) void batch_search_kernel(
+    NBTWIN_ARGUMENTS SearchKernel::Together given) {
+  const Assignment assigned = assignment_in(given.table);
+  Job* const first = &assigned.job;
+  const auto for_each_job = [&](const auto& work) {
+    for (Job* job = first; job->first_block == first->first_block; ++job) {
+      work(*job);
+      __syncthreads();
+    }
+  };
+  const bool decides = given.common.stages.has(Stage::load);
+  Renewal most = Renewal::none;
+  if (decides) {
+    Vote& all = Vote::of(given.table.jobs[0]);
+    const unsigned turn = __ldcg(&all.turn);
+    for_each_job([&](Job& job) {
+      const auto a = arguments_of(given, {job, assigned.block});
+      load(a);
+      if (!a.arrives_last() || warp_in_block() != 0) return;
+      State& state = *a.w.state;
+      const bool is_void = state.bad_position != nobody;
+      const Verdict verdict = judge_lists(a);
+      if (lane() != 0) return;
+      Vote::of(job).verdict = verdict;
+      state.step_is_void = is_void ? 1 : 0;
+      state.renewal = verdict.renewal(is_void);
+      if (state.renewal != Renewal::none)
+        atomicMax(all.most + turn, static_cast<int>(state.renewal));
+    });
+    cooperative_groups::this_grid().sync();
+    most = static_cast<Renewal>(__ldcg(all.most + turn));
+    if (thread_in_grid() == 0) {
+      all.turn = turn ^ 1U;
+      all.most[turn ^ 1U] = 0;
+    }
+    if (most == Renewal::none) return;
+  }
+  for_each_job([&](Job& job) {
+    const auto a = arguments_of(given, {job, assigned.block});
+    State& state = *a.w.state;
+    const bool joins = decides && given.common.joins != 0;
+    const Renewal renewal =
+        joins ? Vote::of(job).verdict.renewal(state.step_is_void != 0, most) : state.renewal;
+    if (joins && a.thread() == 0) state.renewal = renewal;
+    renew(a, renewal);
+  });
+}
+
+struct PatchArguments : WholeGrid {
   Workspace w;
   Scratch scratch;
 };
@@ -56,16 +143,20 @@ struct PatchArguments {
 __global__ void patch_kernel(NBTWIN_ARGUMENTS PatchArguments a) {
   if (threadIdx.x == 0) *a.scratch.patch_count = 0;
   __syncthreads();
-  make_patches(a.w, a.scratch, a.w.state->grid.columns());
+  make_patches(a, a.w.state->grid.columns());
+}
+
+int resident_blocks(const auto& kernel) {
+  int blocks = 0;
+  check(cudaOccupancyMaxActiveBlocksPerMultiprocessor(&blocks, kernel, search_threads, 0),
+        "to load the kernels");
+  return blocks;
 }
 
 }  // namespace
 
-int resident_search_blocks() {
-  int blocks = 0;
-  check(cudaOccupancyMaxActiveBlocksPerMultiprocessor(&blocks, search_kernel, search_threads, 0),
-        "to load the kernels");
-  return blocks;
+int resident_search_blocks(bool for_batch) {
+  return for_batch ? resident_blocks(batch_search_kernel) : resident_blocks(search_kernel);
 }
 
 bool kernels_can_overlap() {
@@ -76,16 +167,17 @@ bool kernels_can_overlap() {
 
 void launch_search(const Launch& l) {
   const Context& c = l.c;
-  const Plan& plan = *c.plan;
-  launch(search_kernel, "to launch the search kernel",
-         {.blocks = c.schedule.search_blocks, .threads = search_threads, .cooperative = true},
-         l.stream,
-         {c.w, c.scratch, l.data.geometry, l.data.positions, plan.list_policy, l.stages,
-          plan.pairs.pair, plan.tally_rounding, l.request});
+  const int blocks = l.record != nullptr
+                         ? divide_up(c.w.slot_capacity / cluster_size, +search_warps)
+                         : c.schedule.search_blocks;
+  launch(l, SearchKernel{search_kernel, batch_search_kernel}, "to launch the search kernel",
+         {.blocks = blocks, .threads = search_threads, .cooperative = true}, {},
+         SearchCommon{l.record != nullptr ? Stages{} : l.stages, 0});
 }
 
 void launch_patches(const Context& c, cudaStream_t stream) {
-  launch(patch_kernel, "to launch the patch kernel", {1, search_threads}, stream, {c.w, c.scratch});
+  launch(patch_kernel, "to launch the patch kernel", {1, search_threads}, stream,
+         {{}, c.w, c.scratch});
 }
 
 }  // namespace nbtwin::cuda

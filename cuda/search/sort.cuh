@@ -7,13 +7,13 @@
 namespace nbtwin::cuda {
 
 /// The image of an atom that lies in the box.
-__device__ __forceinline__ Wrapped in_box(const SearchArguments& a, std::int32_t atom) {
+__device__ __forceinline__ Wrapped in_box(const auto& a, std::int32_t atom) {
   return wrap(a.geometry, shifted(a.positions, *a.w.state, a.geometry)(atom));
 }
 
 /// Turns each column's counts into starts.
-__device__ __forceinline__ void scan_cells(const SearchArguments& a, const CellGrid& grid) {
-  for (int column = warp_in_grid(); column < grid.columns(); column += warps_in_grid()) {
+__device__ __forceinline__ void scan_cells(const auto& a, const CellGrid& grid) {
+  for (int column = a.warp(); column < grid.columns(); column += a.warps()) {
     std::int32_t* cells = a.w.cell_start + column * grid.nz;
     int atoms = 0;
     unsigned long long mates = 0;
@@ -32,34 +32,34 @@ __device__ __forceinline__ void scan_cells(const SearchArguments& a, const CellG
   }
 }
 
-__device__ __forceinline__ void count_atoms(const SearchArguments& a, const CellGrid& grid) {
+__device__ __forceinline__ void count_atoms(const auto& a, const CellGrid& grid) {
   const Workspace& w = a.w;
-  for (int cell = thread_in_grid(); cell < grid.cells(); cell += threads_in_grid()) {
+  for (int cell = a.thread(); cell < grid.cells(); cell += a.threads()) {
     w.cell_start[cell] = 0;
   }
-  sync_grid();
-  if (thread_in_grid() == 0) *a.scratch.cell_mates = *a.scratch.patch_count = 0;
-  for (int atom = thread_in_grid(); atom < w.topology.atom_count; atom += threads_in_grid()) {
+  a.sync();
+  if (a.thread() == 0) *a.scratch.cell_mates = *a.scratch.patch_count = 0;
+  for (int atom = a.thread(); atom < w.topology.atom_count; atom += a.threads()) {
     const int cell = cell_of(w, grid, a.geometry, atom, from_corner(a.geometry, in_box(a, atom).s));
     a.scratch.atom_place[atom] = {cell, count_together(w.cell_start, cell)};
   }
-  sync_grid();
+  a.sync();
   scan_cells(a, grid);
-  sync_grid();
+  a.sync();
   const std::int32_t* atoms = a.scratch.column_atoms;
-  if (blockIdx.x == 0) {
+  if (a.block() == 0) {
     scan_in_block(w.column_start, grid.columns(),
                   [&](int column) { return round_up(atoms[column], +cluster_size); });
   }
-  if (blockIdx.x == gridDim.x - 1) {
+  if (a.block() == a.blocks() - 1) {
     scan_in_block(a.scratch.group_start, grid.columns(),
                   [&](int column) { return divide_up(atoms[column], +group_size); });
   }
-  sync_grid();
+  a.sync();
 }
 
 /// Leaves the atoms counted into the grid that it returns.
-__device__ __forceinline__ CellGrid choose_grid(const SearchArguments& a) {
+__device__ __forceinline__ CellGrid choose_grid(const auto& a) {
   using Verdict = GridChoice::Verdict;
   __shared__ GridChoice choice;
   __shared__ Verdict verdict;
@@ -78,7 +78,7 @@ __device__ __forceinline__ CellGrid choose_grid(const SearchArguments& a) {
       __syncthreads();
     }
     if (verdict != Verdict::accepted) continue;
-    if (thread_in_grid() == 0) {
+    if (a.thread() == 0) {
       a.w.state->grid = grid;
       a.w.state->density = choice.density();
       a.w.state->cluster_count = slots / cluster_size;
@@ -88,16 +88,16 @@ __device__ __forceinline__ CellGrid choose_grid(const SearchArguments& a) {
 }
 
 /// Atoms reach their cells in any order; counting the smaller keys there makes it a fixed one.
-__device__ __forceinline__ void order_columns(const SearchArguments& a, const CellGrid& grid) {
+__device__ __forceinline__ void order_columns(const auto& a, const CellGrid& grid) {
   const Workspace& w = a.w;
   const Scratch& s = a.scratch;
-  for (int atom = thread_in_grid(); atom < w.topology.atom_count; atom += threads_in_grid()) {
+  for (int atom = a.thread(); atom < w.topology.atom_count; atom += a.threads()) {
     const CellPlace at = s.atom_place[atom];
     s.keys[w.column_start[at.cell / grid.nz] + w.cell_start[at.cell] + at.arrival] =
         column_key(from_corner(a.geometry, in_box(a, atom).s), atom);
   }
-  sync_grid();
-  for (int atom = thread_in_grid(); atom < w.topology.atom_count; atom += threads_in_grid()) {
+  a.sync();
+  for (int atom = a.thread(); atom < w.topology.atom_count; atom += a.threads()) {
     const CellPlace at = s.atom_place[atom];
     const int column = at.cell / grid.nz;
     const bool is_top = at.cell + 1 == (column + 1) * grid.nz;
@@ -109,11 +109,11 @@ __device__ __forceinline__ void order_columns(const SearchArguments& a, const Ce
     for (int other = first; other < end; ++other) place += s.keys[other] < own ? 1 : 0;
     s.order[place] = atom;
   }
-  sync_grid();
+  a.sync();
 }
 
 /// A warp makes clusters of `count` atoms, two to a lane.
-__device__ __forceinline__ void arrange_group(const SearchArguments& a, int first_slot, int count) {
+__device__ __forceinline__ void arrange_group(const auto& a, int first_slot, int count) {
   __shared__ Float3 positions[search_warps][group_size];
   __shared__ std::int32_t all_keys[search_warps][group_size];
   Float3* x = positions[warp_in_block()];
@@ -177,9 +177,10 @@ __device__ __forceinline__ void arrange_group(const SearchArguments& a, int firs
 }
 
 /// `*scratch.patch_count` must be 0.
-__device__ __forceinline__ void make_patches(const Workspace& w, const Scratch& scratch,
-                                             int columns) {
-  for (int column = thread_in_grid(); column < columns; column += threads_in_grid()) {
+__device__ __forceinline__ void make_patches(const auto& a, int columns) {
+  const Workspace& w = a.w;
+  const Scratch& scratch = a.scratch;
+  for (int column = a.thread(); column < columns; column += a.threads()) {
     const int first = w.column_start[column];
     const int end = w.column_start[column + 1];
     Patch* next =
@@ -189,18 +190,18 @@ __device__ __forceinline__ void make_patches(const Workspace& w, const Scratch& 
   }
 }
 
-__device__ __forceinline__ void sort(const SearchArguments& a) {
+__device__ __forceinline__ void sort(const auto& a) {
   if (a.geometry.resolution.box_is_wide) {
     choose_origin(a);
-  } else if (thread_in_grid() == 0) {
+  } else if (a.thread() == 0) {
     a.w.state->origin = {};
   }
   const CellGrid grid = choose_grid(a);
   order_columns(a, grid);
-  make_patches(a.w, a.scratch, grid.columns());
+  make_patches(a, grid.columns());
   const std::int32_t* group_start = a.scratch.group_start;
-  for (int group = warp_in_block() * gridDim.x + blockIdx.x; group < group_start[grid.columns()];
-       group += warps_in_grid()) {
+  for (int group = warp_in_block() * a.blocks() + a.block(); group < group_start[grid.columns()];
+       group += a.warps()) {
     int column = 0;  // The last one that starts at or before the group.
     for (int end = grid.columns(); end - column > 1;) {
       const int middle = (column + end) / 2;

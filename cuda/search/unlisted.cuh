@@ -1,6 +1,6 @@
 #pragma once
 
-#include "backend/tasks/contact.hpp"
+#include "backend/tasks/pair_tasks.hpp"
 #include "cuda/runtime/sums.cuh"
 #include "cuda/search/neighbours.cuh"
 
@@ -8,33 +8,30 @@
 // clusters that got no list find their pairs afresh at every step and evaluate them on the spot.
 namespace nbtwin::cuda {
 
-__device__ __noinline__ inline void evaluate_unlisted(const SearchArguments& a, int cluster) {
+__device__ __noinline__ void evaluate_unlisted(const auto& a, int cluster) {
   using Math = TaskMath;
   const Workspace& w = a.w;
   ThreadSums sums(w, a.tally_rounding);
   walk_neighbours(a, cluster, PartnerFilter(w, cluster), [&](const Neighbour& n) {
-    const auto j = static_cast<int>(slot_of_entry(n.entry));
+    const auto j = static_cast<int>(a.images().slot_of(n.entry));
 #pragma unroll 1
     for (int place = 0; n.listed && place < cluster_size; ++place) {
       const int i = cluster * cluster_size + place;
       const Float3 d = w.xq[i].xyz() - n.xq.xyz();
       const float r2 = separation2<Math>(d);
       if (!(r2 < a.pair.cutoff2) || (n.mask >> place & 1U) != 0) continue;
-      const PairTerm<float> term = evaluate_pair<Math, AnyVdw, true>(
-          a.pair, ScreenedCoulomb<any_degree>{}, r2, w.xq[i].w * n.xq.w,
-          w.topology.lookup(w.type[i], w.type[j]));
-      add_contact(w, a.request, sums, {i, j}, {term, d, w.xq[i].w, n.xq.w});
+      add_plain_pair(w, a.pair, a.request, {i, j}, d, r2, sums);
     }
   });
   sums.finish(a.request);
   __syncwarp();
 }
 
-__device__ __forceinline__ void evaluate_unlisted(const SearchArguments& a) {
+__device__ __forceinline__ void evaluate_unlisted(const auto& a) {
   const Workspace& w = a.w;
   if (w.state->list_chunks <= w.storage->capacity || !a.request.has_pairs()) return;
-  if (thread_in_grid() == 0 && w.sums.is_exact()) w.faults->inexact_step = 1;
-  for (int cluster = warp_in_grid(); cluster < w.state->cluster_count; cluster += warps_in_grid()) {
+  if (a.thread() == 0 && w.sums.is_exact()) w.faults->inexact_step = 1;
+  for (int cluster = a.warp(); cluster < w.state->cluster_count; cluster += a.warps()) {
     if (w.outer[cluster].first_chunk == ListHeader::unlisted) evaluate_unlisted(a, cluster);
   }
 }

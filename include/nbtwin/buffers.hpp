@@ -41,6 +41,24 @@ using Positions = Vectors<const void>;
 using Forces = Vectors<void>;
 using WritablePositions = Vectors<void>;
 
+/// A view of the caller's boxes, as nine numbers each: one for each system, or one for all.
+struct Boxes {
+  const void* data;
+  std::size_t count;
+  Precision precision = Precision::float64;
+  Memory memory = Memory::host;
+
+  Boxes(const float* rows, std::size_t boxes, Memory where = Memory::host)
+      : data(rows), count(boxes), precision(Precision::float32), memory(where) {}
+  Boxes(const double* rows, std::size_t boxes, Memory where = Memory::host)
+      : data(rows), count(boxes), memory(where) {}
+  /// A template, so that a box in braces is still a `Box`.
+  template <std::same_as<std::vector<Box>> Vector>
+  Boxes(const Vector& boxes)  // NOLINT(google-explicit-constructor): a view
+      : data(boxes.data()), count(boxes.size()) {}
+  bool operator==(const Boxes&) const = default;
+};
+
 /// -1/2 sum r (x) f. The pressure tensor is 2 (kinetic energy - virial) / volume.
 using Virial = std::array<Vec3, 3>;
 
@@ -121,7 +139,8 @@ enum class Terms {
   mesh,         ///< Those terms.
 };
 
-/// Where a step's results go. Each is overwritten; what is left empty is not computed.
+/// Where a step's results go. Each is overwritten; what is left empty is not computed. In a batch,
+/// each array and each plain pointer has the values of one system after the other.
 struct Outputs {
   Forces forces;
   Energies* energies = nullptr;
@@ -143,6 +162,8 @@ struct Outputs {
   /// Each pair's virial is halved, and the mesh's is included. They add up to `virial`. Like the
   /// other values for each atom, they are not defined for a perturbed system.
   AtomVirials atom_virials{};
+  /// Doubles from one system's `energies` to the next's. Those between them are left alone.
+  std::size_t energy_stride = energy_terms.size();
   bool operator==(const Outputs&) const = default;
 };
 

@@ -11,9 +11,6 @@
 
 namespace nbtwin {
 
-/// The most systems in one `EwaldSum`.
-inline constexpr std::int64_t max_systems = 10'000'000;
-
 /// An array for each thing that the energies depend on, without gaps.
 template <class Void>
 struct EwaldVariables {
@@ -44,13 +41,16 @@ struct EwaldSum {
   /// If it has any array, the outputs get their derivatives along this direction in place of their
   /// values, so `gradient` gets the Hessian times it. A null array stands for zeros.
   EwaldVariables<const void> direction;
+  /// Without it, a call on the GPU is only queued, and bad input makes the outputs NaN.
+  bool waits = true;
 };
 
 /// The memory that `compute` needs for its work. It is linear in the atoms and the systems.
 [[nodiscard]] NBTWIN_API std::size_t scratch_bytes(const EwaldSum& sum);
 
 /// `scratch` is in the sum's memory, aligned to 32 bytes. Bad input throws an error that names the
-/// system, so the call waits for `stream`. In a CUDA capture it cannot; the outputs are then NaN.
+/// system, so the call waits for `stream` until the input is checked. In a CUDA capture it cannot;
+/// the outputs are then NaN. The rest is queued, and uses all arrays until `stream` has done it.
 NBTWIN_API void compute(const EwaldSum& sum, void* scratch, Stream stream = {});
 
 }  // namespace nbtwin

@@ -70,6 +70,7 @@ struct Dynamics {
   std::vector<std::string> other_options;
   /// "file:line: cause" for each value above that could not be read and so kept its default.
   std::vector<std::string> problems;
+  std::int64_t nstdhdl = 50;
 };
 
 /// The lambdas at one step of a run.

@@ -178,6 +178,10 @@ typedef struct nbtwin_step {
   double* dv_dlambda;     /* Coulomb and LJ. */
   double* other_energies;
   void* atom_virials; /* Nine numbers for each atom, of the type and in the memory of the forces. */
+  /* If given, in place of `box`: nine numbers for each system. A captured graph follows those in
+   * device memory; see engine.hpp. */
+  const void* boxes;
+  int32_t box_type, box_memory;
 } nbtwin_step;
 
 /* Its texts last until the next call with that engine. */
@@ -197,6 +201,9 @@ typedef struct nbtwin_engine nbtwin_engine;
 NBTWIN_C_API const char* nbtwin_version(void);
 /* Of this thread's last call that failed. It lasts until another fails. */
 NBTWIN_C_API const char* nbtwin_last_error(void);
+/* Returns how many systems of a batch were at fault in that call, and writes up to `room` of their
+ * numbers. If there are any, the others' results stand. */
+NBTWIN_C_API int64_t nbtwin_last_error_systems(int64_t* systems, int64_t room);
 
 /* PME, cut-offs of 1 nm, and a GPU if there is one. */
 NBTWIN_C_API int nbtwin_default_settings(nbtwin_settings* settings);
@@ -208,6 +215,11 @@ NBTWIN_C_API int nbtwin_combine_lj(int rule, int64_t type_count, const double* t
 /* On failure `*engine` is null. */
 NBTWIN_C_API int nbtwin_create(const nbtwin_system* system, const nbtwin_settings* settings,
                                nbtwin_engine** engine);
+/* An engine that takes many systems in one step. In a step's arrays, the values of each system
+ * follow those of the last, so `energies` has NBTWIN_ENERGY_ROOM doubles for each. A system that is
+ * named more than once has replicas, which share its topology. */
+NBTWIN_C_API int nbtwin_create_batch(const nbtwin_system* const* systems, int64_t count,
+                                     const nbtwin_settings* settings, nbtwin_engine** engine);
 /* Takes null too. */
 NBTWIN_C_API void nbtwin_destroy(nbtwin_engine* engine);
 
@@ -224,6 +236,11 @@ NBTWIN_C_API int nbtwin_set_charges(nbtwin_engine* engine, const void* charges, 
 NBTWIN_C_API int nbtwin_set_parameters(nbtwin_engine* engine, const nbtwin_system* system,
                                        void* stream);
 NBTWIN_C_API int nbtwin_set_lambdas(nbtwin_engine* engine, double coulomb, double lj);
+/* Those two set all systems of a batch, and these set one. */
+NBTWIN_C_API int nbtwin_set_parameters_at(nbtwin_engine* engine, int64_t index,
+                                          const nbtwin_system* system, void* stream);
+NBTWIN_C_API int nbtwin_set_lambdas_at(nbtwin_engine* engine, int64_t index, double coulomb,
+                                       double lj);
 /* Writes the sites among `positions`. Their form, the box and the stream are the step's. */
 NBTWIN_C_API int nbtwin_construct_sites(nbtwin_engine* engine, const nbtwin_step* step,
                                         void* positions);
@@ -233,6 +250,8 @@ NBTWIN_C_API int nbtwin_get_info(const nbtwin_engine* engine, nbtwin_info* info)
 /* With the engine's choices filled in, which happens at the first step. Its pointers last as those
  * of `nbtwin_info` do. */
 NBTWIN_C_API int nbtwin_get_settings(const nbtwin_engine* engine, nbtwin_settings* settings);
+NBTWIN_C_API int nbtwin_get_settings_at(const nbtwin_engine* engine, int64_t index,
+                                        nbtwin_settings* settings);
 
 #ifdef __cplusplus
 }

@@ -16,9 +16,12 @@ using Vec3 = std::array<double, 3>;
 /// The most atoms that one engine takes.
 inline constexpr std::int32_t max_atoms = 100'000'000;
 
-/// A periodic cell. The rows are the lattice vectors a, b and c. The lattice must have a vector
-/// along x and another in the xy plane, and any basis of it will do. All zeros mean no periodic
-/// box, which the cut-off methods allow.
+/// The most systems in one batch.
+inline constexpr std::int64_t max_systems = 10'000'000;
+
+/// A periodic cell. The rows are the lattice vectors a, b and c, in any orientation and handedness,
+/// and shorter than the cut-off if need be. A row of zeros is a direction that is not periodic, so
+/// all zeros mean no box. PME needs two periodic directions, and the cut-off methods none.
 struct Box {
   std::array<Vec3, 3> vectors{};
 

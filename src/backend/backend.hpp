@@ -9,12 +9,16 @@
 
 namespace nbtwin {
 
-/// The arguments of one step, already checked against the system and the cut-off.
+struct UprightBox;
+
+/// The arguments of one step, already checked against the system. The box is the caller's.
 struct Step {
   Positions positions;
   Box box;
   Outputs outputs;
   Stream stream;
+  /// `box` as the stages take it, if the engine has worked that out for its plan.
+  const UprightBox* upright = nullptr;
 
   [[nodiscard]] bool wants_totals() const {
     return outputs.energies != nullptr || outputs.virial != nullptr;

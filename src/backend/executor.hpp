@@ -61,6 +61,13 @@ class Executor {
   virtual void reserve_lists(std::uint64_t chunks) = 0;
   [[nodiscard]] virtual std::size_t device_bytes() const { return 0; }
 
+  /// Returns and clears `Notes::extent`.
+  [[nodiscard]] Extent take_extent() {
+    const Extent found = read(&workspace().notes->extent);
+    write(&workspace().notes->extent, Extent{});
+    return found;
+  }
+
   template <class T>
   [[nodiscard]] std::vector<T> read(const T* from, std::size_t count) {
     std::vector<T> values(count);
@@ -84,6 +91,10 @@ class Executor {
 template <class Void, class Value>
 [[nodiscard]] std::size_t extent_in_bytes(const Scalars<Void, Value>& values) {
   return values.count * sizeof(Value) / (values.precision == Precision::float32 ? 2 : 1);
+}
+
+[[nodiscard]] inline std::size_t extent_in_bytes(const Boxes& boxes) {
+  return boxes.count * sizeof(Box) / (boxes.precision == Precision::float32 ? 2 : 1);
 }
 
 /// From the first number of a caller's array to its last.
@@ -110,6 +121,9 @@ class DeviceMemory {
   virtual void require_reach(const void* buffer, const char* what) = 0;
 };
 
+class BatchExecutor;
+struct BatchMember;
+
 /// A processor that is ready to run plans.
 class Processor {
  public:
@@ -120,6 +134,12 @@ class Processor {
 
   [[nodiscard]] virtual std::string description() const = 0;
   [[nodiscard]] virtual std::unique_ptr<Executor> load(std::shared_ptr<const Plan> plan) = 0;
+  /// For the systems of a batch, whose executors share what they can.
+  [[nodiscard]] virtual std::vector<std::unique_ptr<Executor>> load_all(
+      std::span<const std::shared_ptr<const Plan>> plans) = 0;
+  /// For all that one call of `load_all` or `load` has returned. They must outlive it.
+  [[nodiscard]] virtual std::unique_ptr<BatchExecutor> join(
+      std::span<const BatchMember> members) = 0;
   /// Null for the CPU.
   [[nodiscard]] virtual std::shared_ptr<DeviceMemory> device_memory() const { return nullptr; }
   [[nodiscard]] bool is_device() const { return device_memory() != nullptr; }

@@ -61,10 +61,11 @@ inline bool serves(const Workspace& w, const Request& request) {
   for (int plane = 0; plane < plane_count; ++plane) {
     if (request.uses(plane) && !w.sums.has(plane)) return false;
   }
+  if (w.slice_count.pitch <= (request.wide_box ? most_slices : usual_slices)) return false;
   return !request.groups || w.group_tallies.data != nullptr;
 }
 
-/// Adds the sums that only some steps need.
+/// Adds the arrays that only some steps need.
 template <class Arena>
 void provide(Workspace& w, const Plan& plan, const Request& request, Arena& arena) {
   for (int plane = 0; plane < plane_count; ++plane) {
@@ -78,6 +79,10 @@ void provide(Workspace& w, const Plan& plan, const Request& request, Arena& aren
   }
   if (request.groups && w.group_tallies.data == nullptr)
     w.group_tallies.data = arena.template zeros<double>(w.group_tallies.size());
+  const int pitch = 1 + (request.wide_box ? most_slices : usual_slices);
+  for (SliceTable* table : {&w.slice_count, &w.slice_start}) {
+    if (table->pitch < pitch) *table = {arena.template zeros<std::int32_t>(3 * pitch), pitch};
+  }
 }
 
 /// In the state before the first step, with list storage left empty. `copies` are those of the wide
@@ -106,7 +111,7 @@ Workspace make_workspace(const Plan& plan, int copies, Arena& arena, Arena& topo
   w.xq = arena.copy_of(std::vector(slots, Float4{-far_away, -far_away, -far_away, 0}));
 
   w.faults = arena.copy_of(std::vector{Faults{}});
-  w.shifts = arena.template zeros<Float4>(image_mask + 1);
+  w.shifts = arena.template zeros<Float4>(Images().mask() + 1);
   w.type = arena.template zeros<std::int32_t>(slots);
   w.weight = arena.template zeros<std::uint32_t>(slots);
   w.prune_anchor = arena.template zeros<Float4>(slots);
@@ -117,8 +122,6 @@ Workspace make_workspace(const Plan& plan, int copies, Arena& arena, Arena& topo
   column_start[1] = state.cluster_count * cluster_size;
   w.column_start = arena.copy_of(column_start);
   w.cell_start = arena.template zeros<std::int32_t>(limits.cells);
-  w.slice_count = {arena.template zeros<std::int32_t>(SliceTable::size)};
-  w.slice_start = {arena.template zeros<std::int32_t>(SliceTable::size)};
   w.bounds = arena.template zeros<Bounds>(clusters);
   w.outer = arena.template zeros<ListHeader>(clusters);
   w.inner = arena.template zeros<ListHeader>(clusters);

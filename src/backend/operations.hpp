@@ -33,10 +33,11 @@ struct Gather {
 struct Reduce {};
 
 /// The one list of tasks, from which each backend makes its kernels.
-using AnyTask = std::variant<SetCharges, CloseCharges, MeasureExtent, CheckExtent, CopyPositions,
-                             ConstructSites, SpreadSites, PerturbedPairs, ExcludedPairs,
-                             ScaledPairs, SelfTerms, SumMoments, TakeMoments, MomentEnergies,
-                             MomentsAtAtoms, DeliverAtoms, DeliverStates, DeliverGroups>;
+using AnyTask =
+    std::variant<SetCharges, CloseCharges, MeasureExtent, CheckExtent, CopyPositions,
+                 ConstructSites, SpreadSites, PerturbedPairs, ExcludedPairs, ScaledPairs,
+                 OtherImages, SelfTerms, SumMoments, TakeMoments, MomentEnergies, MomentsAtAtoms,
+                 DeliverAtoms, DeliverStates, DeliverGroups>;
 struct RunTask {
   AnyTask task;
   int items;
@@ -61,7 +62,13 @@ struct Operation {
 struct OperationList {
   Request request;
   std::vector<Operation> operations;
-  bool is_whole_step = false;
+  /// No other list of this process has it, but for the parts of this one.
+  std::uint64_t serial = 0;
+  Stages covered{};
+
+  [[nodiscard]] bool is_whole_step() const {
+    return request.purpose == Purpose::step && covered == Stages{};
+  }
 
   [[nodiscard]] bool has(Stage stage) const {
     return std::ranges::any_of(operations,
@@ -69,7 +76,11 @@ struct OperationList {
   }
   /// What belongs to these stages.
   [[nodiscard]] OperationList part(Stages stages) const {
-    OperationList some{request, {}, is_whole_step && stages == Stages{}};
+    OperationList some{
+        request,
+        {},
+        serial,
+        {std::max(covered.first, stages.first), std::min(covered.last, stages.last)}};
     for (const Operation& op : operations) {
       const Stages shared{std::max(op.stages.first, stages.first),
                           std::min(op.stages.last, stages.last)};

@@ -9,7 +9,7 @@
 #include "engine/debugging.hpp"
 #include "layout/delivery.hpp"
 #include "plan/list_plan.hpp"
-#include "plan/step_terms.hpp"
+
 #include "plan/validation.hpp"
 #include "verify/checksum.hpp"
 
@@ -128,11 +128,8 @@ bool Domain::run(const Step& step, bool renews) {
 
 Step Domain::accept(Step step) {
   if (!owned_) refuse("the engine has no atoms; call set_atoms first");
-  refuse_undistributed(step.box, step.outputs);
-  const bool was_triangular = is_triangular(step.box);
-  step.box = reduced(step.box);
-  if (!was_triangular) refuse("the distributed engine needs a along x and b in the xy plane");
-  validate(step.box, settings_.coulomb.cutoff);
+  refuse_undistributed(step.outputs);
+  step.box = distributed_box(step.box, settings_.coulomb.cutoff);
   // Places are 32-bit fractions of the box.
   constexpr double longest_vector = 4000;
   if (const double length = std::ranges::max(lengths_of(step.box)); length > longest_vector) {
@@ -240,7 +237,7 @@ void Domain::compute_forces(const Box& box, const Geometry& geometry, bool prune
   if (bricks) {
     bricks->await_charge();
     end(Phase::grid);
-    bricks->convolve(coulomb_influence(*plan_, geometry), totals);
+    bricks->convolve(coulomb_influence(step_constants(*plan_), geometry), totals);
     end(Phase::fft);
     bricks->return_potential();
     group_.attempt([&] { bricks->write_potential(); });
@@ -260,7 +257,7 @@ void Domain::compute_forces(const Box& box, const Geometry& geometry, bool prune
 void Domain::deliver(const Outputs& outputs, const Geometry& geometry, const Totals& totals) const {
   write_forces(layout_->forces(), outputs.forces, outputs.add_forces);
   // The self term came with the home parts.
-  FixedTerms all = fixed_terms(*plan_, geometry.box.ax * geometry.box.by * geometry.box.cz);
+  FixedTerms all = fixed_terms(step_constants(*plan_), volume_of(geometry.box));
   for (int k = 0; k < tally_count; ++k) all.tally[k] += totals.sum[k];
   write_totals(all.tally, outputs.energies, outputs.virial);
 }

@@ -6,6 +6,7 @@
 
 #include "distributed/atom_loops.hpp"
 #include "distributed/refusals.hpp"
+#include "plan/box.hpp"
 #include "plan/list_plan.hpp"
 
 namespace nbtwin::mpi {
@@ -93,16 +94,17 @@ Box Part::cut(const Box& box) const {
 
 Step Part::step(bool with_totals) {
   return {{&positions_.data()->x, positions_.size()},
-          box_,
+          box_of(box_),
           {{&forces_.data()->x, forces_.size()},
            with_totals ? &energies_ : nullptr,
            with_totals ? &virial_ : nullptr},
-          {}};
+          {},
+          &box_};
 }
 
 Renewal Part::load(std::span<const Place> places, const Box& box, Totals* totals) {
   to_positions(places, origin_, matrix_of(box), positions_.data());
-  box_ = cut(box);
+  box_ = {.box = matrix_of(cut(box))};
   next_ = Stage::load;
   run_to(Stage::load, totals);
   Executor& executor = pipeline_->executor();

@@ -54,7 +54,7 @@ class Part {
   std::array<int, 3> cells_{};
   std::array<Span, 3> spans_;
   Place origin_{};
-  Box box_;
+  UprightBox box_;  ///< It keeps the whole's directions, however it leans, as the grid does.
   Stage next_ = Stage::load;
   std::vector<Float3> positions_, forces_;
   Energies energies_;

@@ -1,6 +1,7 @@
 #include "distributed/refusals.hpp"
 
 #include "distributed/group.hpp"
+#include "plan/box.hpp"
 
 namespace nbtwin::mpi {
 namespace {
@@ -30,8 +31,21 @@ void refuse_undistributed(const System& system) {
   lacks(!system.sites.empty(), "the construction of virtual sites");
 }
 
-void refuse_undistributed(const Box& box, const Outputs& outputs) {
-  lacks(box == Box{}, "a system with no periodic box");
+Box distributed_box(const Box& box, double cutoff) {
+  const UprightBox u = checked_upright(box);
+  lacks(u.open != 0, "a system with no periodic box, or with an open direction");
+  if (u.turn.is_turned || u.is_rebased)
+    refuse("the distributed engine needs a along x and b in the xy plane, and short box vectors");
+  if (!has_room_for(box_of(u), cutoff)) {
+    refuse(
+        "the cut-off, {:.9g} nm, is more than half of the box, or nearly the distance between two "
+        "of its faces; only a single engine takes so small a box",
+        cutoff);
+  }
+  return box_of(u);
+}
+
+void refuse_undistributed(const Outputs& outputs) {
   lacks(outputs.terms != Terms::all, "the short-range or mesh terms alone");
   lacks(outputs.potentials.data != nullptr, "per-atom potentials");
   lacks(outputs.fields.data != nullptr, "per-atom fields");

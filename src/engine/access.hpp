@@ -2,13 +2,16 @@
 #pragma once
 
 #include "engine/selection.hpp"
+#include "step/batch_pipeline.hpp"
 
 namespace nbtwin {
 
 /// The way behind the public interface, for tests and verification tools.
 struct EngineAccess {
   /// Valid after the engine's first step.
-  [[nodiscard]] static Backend& backend(Engine& engine);
+  [[nodiscard]] static Backend& backend(Engine& engine, std::size_t index = 0);
+  /// The same for the steps of a batch.
+  [[nodiscard]] static BatchPipeline& together(Engine& engine);
   /// Puts an engine on the given processor, such as a simulated GPU, before its first step.
   static void select(Engine& engine, BackendKind asked, Selection selection);
   /// Makes an engine of no atoms a front for `backend`, which has so many. Returns the settings

@@ -15,7 +15,7 @@ class EngineComparison : public Comparison {
   /// Takes one step on each, so that both have made the same choices and bad input shows at once.
   EngineComparison(const System& system, const Settings& settings,
                    const std::array<Target, 2>& targets, const std::vector<Vec3>& positions,
-                   const Box& box);
+                   const Box& box, std::size_t replicas = 1);
 
   [[nodiscard]] const Engine& engine(std::size_t side) const { return *engines_[side]; }
 

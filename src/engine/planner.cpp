@@ -19,6 +19,12 @@ constexpr double charge_growth_to_review = 1.1;
 /// Charges whose force has grown so much are no longer those that the tuner measured.
 constexpr double charge_growth_to_tune = 3;
 
+bool lengths_differ(const Box& one, const Box& other, double stretch) {
+  const Double3 a = lengths_of(matrix_of(one));
+  const Double3 b = lengths_of(matrix_of(other));
+  return largest(a - stretch * b) > 0 || largest(b - stretch * a) > 0;
+}
+
 }  // namespace
 
 Planner::Planner(const Settings& given, std::size_t atoms, bool may_be_charged)
@@ -33,8 +39,8 @@ void Planner::note_system(std::size_t atoms, bool may_be_charged, double force) 
   typical_force_ = force;
 }
 
-void Planner::check(const Box& box) const {
-  if (!tuning_ || box == Box{} || !has_room_for(box, coulomb_.cutoff)) validate(box, given_);
+bool Planner::is_tuned_near(const Box& box) const {
+  return tuning_ && box != Box{} && !lengths_differ(box, box_, stretch_to_review);
 }
 
 void Planner::prepare(const Box& box, const Lambdas& lambdas, const std::function<Trial()>& trial) {
@@ -42,11 +48,9 @@ void Planner::prepare(const Box& box, const Lambdas& lambdas, const std::functio
   if (box != box_ || (tunes_ && trial && review_is_due())) {
     Planner next = *this;
     next.box_ = box;
-    const bool is_cramped = tuning_ && !has_room_for(box, coulomb_.cutoff);
-    if (tunes_ && trial && (!tuning_ || is_cramped)) {
+    if (tunes_ && trial && !tuning_) {
       next.tune(trial(), lambdas);
     } else {
-      if (is_cramped) validate(box, coulomb_.cutoff);
       next.coulomb_.pme.grid = next.grid_->grid_for(box);
       if (tunes_ && trial && next.review_is_due()) next.review(trial(), lambdas);
     }
@@ -58,12 +62,7 @@ void Planner::prepare(const Box& box, const Lambdas& lambdas, const std::functio
 bool Planner::review_is_due() const {
   if (typical_force_ > charge_growth_to_tune * tuned_force_) return true;
   if (given_.force_error == 0) return false;
-  const std::array<double, 3> now = lengths_of(box_);
-  const std::array<double, 3> then = lengths_of(reviewed_box_);
-  for (std::size_t axis = 0; axis < 3; ++axis) {
-    const auto [less, more] = std::minmax(now[axis], then[axis]);
-    if (more > stretch_to_review * less) return true;
-  }
+  if (lengths_differ(box_, reviewed_box_, stretch_to_review)) return true;
   return steps_ >= next_review_ || typical_force_ > charge_growth_to_review * reviewed_force_ ||
          reviewed_force_ > charge_growth_to_review * typical_force_;
 }
@@ -80,22 +79,21 @@ void Planner::review(const Trial& trial, const Lambdas& lambdas) {
 }
 
 void Planner::tune(const Trial& trial, const Lambdas& lambdas) {
-  const bool must_succeed = !tuning_ || !has_room_for(box_, coulomb_.cutoff);
   Settings start = given_;
   start.free_energy.lambdas = lambdas;
-  if (!has_room_for(box_, given_.coulomb.cutoff)) start.coulomb = coulomb_;
+
   // A grid that the caller gave stands for an accuracy, which a larger box must keep.
   if (!given_grid_) {
     PmeSettings pme = given_.coulomb.pme;
     pme.grid = GridFollower(given_).grid_for(box_);
     given_grid_.emplace(pme, box_);
   }
-  if (start.coulomb == given_.coulomb) start.coulomb.pme.grid = given_grid_->grid_for(box_);
+  start.coulomb.pme.grid = given_grid_->grid_for(box_);
 
   typical_force_ = tuned_force_ = reviewed_force_ = typical_force(*trial.topology, lambdas.coulomb);
   reviewed_box_ = box_;
   std::optional<Tuning> found = tune_pme(trial, start);
-  if (!found && must_succeed) {
+  if (!found && !tuning_) {
     refuse(
         "no PME settings were found with a force error within {:g} of the RMS force; single "
         "precision reaches about 1e-5",

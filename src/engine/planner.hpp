@@ -18,17 +18,17 @@ class Planner {
   /// For settings that `validate` has accepted.
   Planner(const Settings& given, std::size_t atoms, bool may_be_charged);
 
-  /// Throws an input error unless the caller's cut-off fits the box, or the tuned one does.
-  void check(const Box& box) const;
-
   /// Tells that the charges have changed; see `typical_force`.
   void note_charges(double force) { typical_force_ = force; }
   /// The same for new parameters.
   void note_system(std::size_t atoms, bool may_be_charged, double force);
   [[nodiscard]] bool tunes() const { return tunes_; }
 
-  /// Call it before each step. `trial` is empty while nothing can be measured, as in a CUDA
-  /// capture; only the grid then follows the box.
+  /// Whether a tuned choice is as good in `box` as in the last.
+  [[nodiscard]] bool is_tuned_near(const Box& box) const;
+
+  /// Call it before each step, with an upright box. `trial` is empty while nothing can be measured,
+  /// as in a CUDA capture; only the grid then follows the box.
   void prepare(const Box& box, const Lambdas& lambdas, const std::function<Trial()>& trial);
 
   /// For the step that was last prepared.

@@ -36,9 +36,9 @@ struct Salt {
   }
 
   [[nodiscard]] std::vector<Vec3> forces(Processor& processor,
-                                         std::shared_ptr<const Plan> plan) const {
+                                         const std::shared_ptr<const Plan>& plan) const {
     std::vector<Vec3> result(atoms);
-    Pipeline pipeline(processor, std::move(plan));
+    Pipeline pipeline(processor, plan);
     pipeline.compute({positions, box, {.forces = result}, {}});
     pipeline.synchronize({});
     return result;

@@ -51,8 +51,12 @@ std::vector<Float3> forces_with(const Trial& trial, Settings settings,
   settings.list = {.inner_buffer = 1e-3, .outer_buffer = 1e-3};
   const Step& step = trial.step;
   std::vector<Float3> result(trial.topology->atom_count());
-  Pipeline(trial.processor, make_plan(trial.topology, settings, step.box))
-      .compute({step.positions, step.box, {Forces(&result.front().x, result.size())}, step.stream});
+  Pipeline(trial.processor, make_plan(trial.topology, settings, trial.box()))
+      .compute({step.positions,
+                step.box,
+                {Forces(&result.front().x, result.size())},
+                step.stream,
+                step.upright});
   return result;
 }
 
@@ -98,7 +102,7 @@ class Tuner {
         on_gpu_(trial.on_gpu || settings.exact),
         settings_(settings),
         typical_(typical_force(*trial.topology, settings.free_energy.lambdas.coulomb)),
-        model_(trial.topology->atom_count(), trial.step.box),
+        model_(trial.topology->atom_count(), trial.box()),
         given_forces_(forces_with(trial, settings, settings.coulomb)),
         atoms_(given_forces_) {
     list_candidates();
@@ -171,15 +175,15 @@ class Tuner {
     return {
         coulomb,
         {model_.real(beta, coulomb.cutoff), model_.mesh(beta, coulomb.pme.order, coulomb.pme.grid)},
-        step_cost(coulomb, atoms, atoms / trial_.step.box.volume(), on_gpu_)};
+        step_cost(coulomb, atoms, atoms / trial_.box().volume(), on_gpu_, trial_.share)};
   }
 
   void list_candidates() {
     CoulombSettings c = settings_.coulomb;
     for (const double stretch : {1.0, 1.1, 1.2, 1.4}) {
       c.cutoff = std::max(settings_.lj.cutoff, 0.7 * settings_.coulomb.cutoff) * stretch;
-      if (!has_room_for(trial_.step.box, c.cutoff)) break;
-      const auto grids = grids_for(trial_.step.box, c.cutoff, settings_);
+      if (stretch > 1 && !has_room_for(trial_.box(), c.cutoff)) break;
+      const auto grids = grids_for(trial_.box(), c.cutoff, settings_);
       for (const double tolerance : {1e-3, 5e-4, 3e-4, 2e-4, 1.4e-4, 1e-4, 7e-5, 5e-5, 3e-5, 2e-5,
                                      1e-5, 3e-6, 1e-6, 3e-7, 1e-7, 1e-8}) {
         c.pme.tolerance = tolerance;

@@ -14,7 +14,10 @@ struct Trial {
   Processor& processor;
   bool on_gpu;
   std::shared_ptr<const Topology> topology;  ///< With the present charges.
-  Step step;
+  Step step;                                 ///< With its upright box.
+  double share = 1;                          ///< Of a batch's atoms.
+
+  [[nodiscard]] Box box() const { return box_of(*step.upright); }
 };
 
 /// What the tuner chose, and what it measured of that choice.

@@ -2,6 +2,7 @@
 
 #include <fmt/format.h>
 
+#include <algorithm>
 #include <cmath>
 #include <numeric>
 #include <utility>
@@ -38,6 +39,19 @@ void choose_images(Input& input) {
   }
 }
 
+/// grompp refuses such a box, so it may be a slip.
+void note_small_cell(Input& input) {
+  const double cutoff = input.settings.coulomb.cutoff;
+  const auto is_short = [&](const Vec3& v) {
+    return v != Vec3{} && std::hypot(v[0], v[1], v[2]) < 2 * cutoff;
+  };
+  if (std::ranges::none_of(input.frame.box.vectors, is_short)) return;
+  input.notes.push_back(fmt::format(
+      "the cut-off, {:g} nm, is more than half of the box, which GROMACS would refuse; an atom "
+      "meets several images of another",
+      cutoff));
+}
+
 }  // namespace
 
 void conclude(Input& input) {
@@ -51,6 +65,7 @@ void conclude(Input& input) {
     input.notes.push_back(
         fmt::format("the system has a net charge of {:.6g} e{}", charge, pme ? background : ""));
   }
+  note_small_cell(input);
   choose_images(input);
 }
 

@@ -239,6 +239,7 @@ Dynamics read_dynamics(const MdpFile& file) {
   names("comm-grps", d.comm_grps);
   integer("nstcomm", d.nstcomm);
   integer("nstcalcenergy", d.nstcalcenergy);
+  integer("nstdhdl", d.nstdhdl);
   real("verlet-buffer-tolerance", d.verlet_buffer_tolerance);
 
   for (const std::string_view key :

@@ -22,7 +22,7 @@ constexpr std::string_view dynamics_keys =
     "integrator dt nsteps tinit init-step continuation unconstrained-start constraints tcoupl "
     "tc-grps tau-t ref-t "
     "nsttcouple pcoupl gen-vel gen-temp gen-seed ld-seed comm-mode comm-grps nstcomm "
-    "nstcalcenergy verlet-buffer-tolerance verlet-buffer-drift";
+    "nstcalcenergy nstdhdl verlet-buffer-tolerance verlet-buffer-drift";
 
 constexpr std::string_view other_keys =
     "simulation-part mts mass-repartition-factor bd-fric emtol emstep niter "
@@ -32,7 +32,7 @@ constexpr std::string_view other_keys =
     "ensemble-temperature ensemble-temperature-setting nh-chain-length "
     "print-nose-hoover-chain-variables pcoupltype nstpcouple tau-p compressibility ref-p "
     "refcoord-scaling constraint-algorithm shake-sor shake-tol morse rotation imd-group "
-    "nstdisreout nstorireout nstdhdl calc-lambda-neighbors separate-dhdl-file "
+    "nstdisreout nstorireout calc-lambda-neighbors separate-dhdl-file "
     "mass-lambdas bonded-lambdas restraint-lambdas "
     "temperature-lambdas acc-grps accelerate freezegrps freezedim cos-acceleration swapcoords "
     "nstexpanded mc-temperature nst-transition-matrix mininum-var-min init-wl-delta "

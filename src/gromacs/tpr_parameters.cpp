@@ -169,7 +169,8 @@ class ParameterReader {
     real("sc-r-power");
     real("sc-sigma");
     flag("sc-coul");
-    in_.skip_ints(5);
+    integer("nstdhdl");
+    in_.skip_ints(4);
     in_.skip_doubles(1);
     if (format_ >= since::gapsys) {
       choice("sc-function", "beutler gapsys");

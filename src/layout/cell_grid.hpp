@@ -33,8 +33,8 @@ struct SortLimits {
   int slots;
 
   NBTWIN_INLINE static SortLimits of(int atoms) {
-    const int safe = atoms / group_size + 64;
-    return {safe, atoms / 2 + 4096, atoms + 16384,
+    const int safe = atoms / group_size + lesser(64, atoms / 32 + 2);
+    return {safe, atoms / 2 + 4 * lesser(atoms, 1024), atoms + 8 * lesser(atoms, 2048),
             round_up(atoms + (cluster_size - 1) * safe, 256)};
   }
 };
@@ -141,8 +141,9 @@ class Neighbourhood {
   /// `around` bounds the cluster's anchors, `from_corner`. The grid's columns start at
   /// `first_column`.
   NBTWIN_INLINE Neighbourhood(const CellGrid& grid, int first_column, const Geometry& geometry,
-                              const SliceTable& slice_start, const Bounds& around)
-      : grid_(grid), first_column_(first_column) {
+                              const Images& images, const SliceTable& slice_start,
+                              const Bounds& around)
+      : grid_(grid), images_(images), first_column_(first_column) {
     const Float3 reach = (geometry.outer_radius + geometry.rounding) * geometry.inverse_width;
     Float3 low = around.low.xyz() - reach;
     Float3 high = around.high.xyz() + reach;
@@ -150,8 +151,8 @@ class Neighbourhood {
       low = squeezed_corner(slice_start, geometry.slices, low, -1e-6F);
       high = squeezed_corner(slice_start, geometry.slices, high, 1e-6F);
     }
-    first_ = {unwrapped(low.x, grid.nx), unwrapped(low.y, grid.ny), unwrapped(low.z, grid.nz)};
-    last_ = {unwrapped(high.x, grid.nx), unwrapped(high.y, grid.ny), unwrapped(high.z, grid.nz)};
+    first_ = {unwrapped(low, 0, grid.nx), unwrapped(low, 1, grid.ny), unwrapped(low, 2, grid.nz)};
+    last_ = {unwrapped(high, 0, grid.nx), unwrapped(high, 1, grid.ny), unwrapped(high, 2, grid.nz)};
     layers_ = image(last_.z, grid.nz) - image(first_.z, grid.nz) + 1;
   }
 
@@ -177,21 +178,27 @@ class Neighbourhood {
     const int to_cell = last_.z + 1 - shift.z * grid_.nz;
     const int from = from_cell > 0 ? cell_start[column * grid_.nz + from_cell] : 0;
     const int to = to_cell < grid_.nz ? cell_start[column * grid_.nz + to_cell] : length;
-    if (from >= to) return {0, 0, central_image_index};
+    if (from >= to) return {0, 0, images_.central()};
     // Inside a group the atoms are no longer in order along the column.
     return {(start + from / group_size * group_size) / cluster_size,
             (start + lesser(round_up(to, group_size), length)) / cluster_size,
-            image_index(shift.x, shift.y, shift.z)};
+            images_.number(shift)};
   }
 
  private:
-  /// A bin of the box or of one of its two neighbours; the radius never reaches further.
-  NBTWIN_INLINE static int unwrapped(float s, int bins) {
-    return clamped(static_cast<int>(floorf(s * static_cast<float>(bins))), -bins, 2 * bins - 1);
+  /// A bin of the box or of one of its images; the radius never reaches past those.
+  [[nodiscard]] NBTWIN_INLINE int unwrapped(const Float3& s, int axis, int bins) const {
+    const int reach = images_.reach(axis);
+    return clamped(static_cast<int>(floorf(s[axis] * static_cast<float>(bins))), -reach * bins,
+                   (reach + 1) * bins - 1);
   }
-  NBTWIN_INLINE static int image(int bin, int bins) { return bin < 0 ? -1 : (bin < bins ? 0 : 1); }
+  [[nodiscard]] NBTWIN_INLINE int image(int bin, int bins) const {
+    if (images_.are_neighbours()) return bin < 0 ? -1 : (bin < bins ? 0 : 1);
+    return (bin < 0 ? bin - bins + 1 : bin) / bins;
+  }
 
   CellGrid grid_;
+  Images images_;
   int first_column_;
   Int3 first_{}, last_{};
   int layers_ = 0;

@@ -10,8 +10,8 @@ namespace nbtwin {
 /// Writes a slot's force plus `more`, and clears the slot's sum. Returns false, and writes NaN, if
 /// the force is out of range. A void step writes NaN for every atom.
 template <bool Exact>
-NBTWIN_INLINE bool deliver_force(const SlotSums& sums, const Forces& to, bool add, int slot,
-                                 std::int32_t atom, const Float3& more, bool is_void) {
+NBTWIN_INLINE bool deliver_force(const SlotSums& sums, const Turn& turn, const Forces& to, bool add,
+                                 int slot, std::int32_t atom, const Float3& more, bool is_void) {
   using Sum = Vector3<std::conditional_t<Exact, double, float>>;
   Sum force;
   bool good = false;
@@ -30,6 +30,9 @@ NBTWIN_INLINE bool deliver_force(const SlotSums& sums, const Forces& to, bool ad
     good = within(force, INFINITY);
   }
   if (atom == no_atom) return true;
+  if (turn.is_turned) {
+    force = turn.to_caller(force.template as<double>()).template as<decltype(force.x)>();
+  }
   write_force(to, atom, good && !is_void ? force : Sum{NAN, NAN, NAN}, add);
   return good || is_void;
 }
@@ -41,24 +44,26 @@ NBTWIN_INLINE void write_virial(const Symmetric<double>& r_times_f, Virial& v) {
 }
 
 /// `sum` has a number for each tally.
-NBTWIN_INLINE void write_totals(const double* sum, Energies* energies, Virial* virial) {
+NBTWIN_INLINE void write_totals(const double* sum, Energies* energies, Virial* virial,
+                                const Turn& turn = {}) {
   if (energies != nullptr) memcpy(static_cast<void*>(energies), sum, sizeof(Energies));
   if (virial == nullptr) return;
-  write_virial(
-      {sum[tally_xx], sum[tally_xy], sum[tally_xz], sum[tally_yy], sum[tally_yz], sum[tally_zz]},
-      *virial);
+  write_virial(turn.to_caller(Symmetric<double>{sum[tally_xx], sum[tally_xy], sum[tally_xz],
+                                                sum[tally_yy], sum[tally_yz], sum[tally_zz]}),
+               *virial);
 }
 
 /// Adds the fixed terms to the tallies in `sum`, and writes what the caller asked for.
 NBTWIN_INLINE void deliver_totals(const Workspace& w, double* sum, const FixedTerms& fixed,
-                                  TallyRounding rounding, Energies* energies, Virial* virial) {
+                                  TallyRounding rounding, const Turn& turn, Energies* energies,
+                                  Virial* virial) {
   const bool is_void = w.state->step_is_void != 0;
   for (int k = 0; k < tally_count; ++k) {
     if (!rounding.holds(sum[k]) && !is_void) w.faults->tally_overflow = 1;
     sum[k] = is_void ? NAN : sum[k] + fixed.tally[k];
   }
   w.notes->slope = {sum[tally_coulomb_slope], sum[tally_lj_slope]};
-  write_totals(sum, energies, virial);
+  write_totals(sum, energies, virial, turn);
 }
 
 }  // namespace nbtwin

@@ -1,4 +1,4 @@
-// How far the atoms of a system without a box reach.
+// How far the atoms of a system reach along its open axes.
 #pragma once
 
 #include <cmath>

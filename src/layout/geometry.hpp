@@ -1,6 +1,9 @@
 // The periodic box as the stages take it.
 #pragma once
 
+#include "layout/entry.hpp"
+#include "layout/flaw.hpp"
+#include "layout/turn.hpp"
 #include "physics/special_pairs.hpp"
 
 namespace nbtwin {
@@ -17,17 +20,22 @@ struct Resolution {
   bool operator==(const Resolution&) const = default;
 };
 
-/// What follows from the box, worked out on the host whenever it changes.
+/// What follows from the box; see step_setup.hpp.
 struct Geometry {
   Lattice lattice;
   Triangular<double> box, inverse;
   Float3 inverse_width;  ///< 1 / the distance between opposite faces.
-  float outer_radius;    ///< Of a list made in this box; less than the least width.
+  float outer_radius;    ///< Of a list made in this box.
   float inner_radius;
   float rounding;  ///< A length that covers the rounding of positions in this box.
-  Int3 slices;     ///< Along each box vector; see occupancy.hpp.
+  Images images;
+  /// Whether a pair may have more than one image inside the cut-off, or an atom one of its own.
+  bool has_other_images;
+  Flaw flaw;    ///< With one, the step is void, and the rest is that of some valid box.
+  Int3 slices;  ///< Along each box vector; see occupancy.hpp.
   Resolution resolution;
-  Double3 offset;  ///< Taken off the positions of a system without a box; see plan/open_space.hpp.
+  Turn turn;
+  Double3 offset;  ///< See `UprightBox`.
   int aging;       ///< 0 if the step computes no pairs, and so takes no time of their lists.
   bool operator==(const Geometry&) const = default;
 };

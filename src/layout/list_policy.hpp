@@ -102,13 +102,13 @@ NBTWIN_INLINE float least_stretch(const Triangular<float>& was, const Triangular
 }
 
 /// `density` is a `listed_density`, around the atoms by their weights.
-NBTWIN_INLINE bool still_good(const ListOrigin& origin, const Movement& moved, bool has_jump,
-                              const Allowance& allowance, float cutoff, float density,
-                              const Geometry& geometry) {
+NBTWIN_INLINE bool still_good(const ListOrigin& origin, const Movement& moved, float scale,
+                              bool has_jump, const Allowance& allowance, float cutoff,
+                              float density, const Geometry& geometry) {
   if (origin.radius == 0) return false;
   const float room = origin.radius * least_stretch(origin.inverse_box, geometry.lattice.box) -
                      cutoff - geometry.rounding;
-  const auto largest2 = same_bits<float>(moved.largest2);
+  const float largest2 = scale * same_bits<float>(moved.largest2);
   if (!(room > 0)) return false;
   if (4 * largest2 <= room * room) return true;  // No pair can have come in.
 
@@ -119,7 +119,7 @@ NBTWIN_INLINE bool still_good(const ListOrigin& origin, const Movement& moved, b
 
   // <u^4> / <u^2> is 5 sigma^2 for a Gaussian, and in a mixture follows the fastest atoms.
   const float variance = static_cast<float>(moved.sum4) / static_cast<float>(moved.sum2) *
-                         (cutoff * cutoff / (5 * Movement::quanta_per_cutoff2));
+                         (scale * cutoff * cutoff / (5 * Movement::quanta_per_cutoff2));
   // 8 sigma is no thermal motion, and light atoms of small weight have half as much again.
   const bool has_outlier = largest2 > 12 * 12 * variance;
   const float bearable = allowance.spread_at(origin.age, density * cutoff * cutoff * cutoff) *

@@ -11,12 +11,15 @@
 namespace nbtwin {
 
 inline constexpr int most_slices = 4096;
+/// A box that is not wide needs no more.
+inline constexpr int usual_slices = 128;
 
 /// For each axis, a number for each slice and one more.
 struct SliceTable {
-  static constexpr int pitch = most_slices + 1;
-  static constexpr int size = 3 * pitch;
   std::int32_t* data;
+  int pitch;
+
+  [[nodiscard]] NBTWIN_INLINE int size() const { return 3 * pitch; }
 
   [[nodiscard]] NBTWIN_INLINE std::int32_t* along(int axis) const {
     return data + static_cast<std::ptrdiff_t>(axis) * pitch;

@@ -13,17 +13,6 @@ namespace nbtwin {
 /// Entries that a warp takes at once. Lists start on a multiple of it.
 inline constexpr int chunk_size = 32;
 
-/// A slot and the periodic image at which it is meant.
-using Entry = std::uint32_t;
-inline constexpr unsigned image_bits = 5;
-inline constexpr Entry image_mask = (1U << image_bits) - 1;
-
-NBTWIN_INLINE Entry make_entry(int slot, int image) {
-  return static_cast<Entry>(slot) << image_bits | static_cast<Entry>(image);
-}
-NBTWIN_INLINE std::uint32_t slot_of_entry(Entry entry) { return entry >> image_bits; }
-NBTWIN_INLINE std::uint32_t image_of_entry(Entry entry) { return entry & image_mask; }
-
 /// An entry with this mask skips every i-atom, and is not listed.
 inline constexpr std::uint32_t full_mask = (1U << unsigned{cluster_size}) - 1;
 
@@ -75,9 +64,10 @@ struct ListStorage {
 struct Ownership {
   int cluster;
   bool takes_all;
+  int central_image;
 
   [[nodiscard]] NBTWIN_INLINE bool owns(int other, int image) const {
-    if (other == cluster) return image >= central_image_index;
+    if (other == cluster) return image >= central_image;
     return takes_all || ((cluster + other) % 2 != 0) == (other > cluster);
   }
 
@@ -89,10 +79,11 @@ struct Ownership {
   }
 };
 
-/// The i-atoms that a j-atom of the same cluster skips, so that each pair counts once.
-NBTWIN_INLINE std::uint32_t own_cluster_mask(int place, int image) {
+/// The i-atoms that a j-atom of the same cluster skips, so that each pair counts once. An atom's
+/// own images, and those of its excluded partners, are left to `OtherImages`.
+NBTWIN_INLINE std::uint32_t own_cluster_mask(int place, bool is_central) {
   const auto bit = 1U << static_cast<unsigned>(place);
-  return image == central_image_index ? full_mask + 1 - bit : bit;
+  return is_central ? full_mask + 1 - bit : bit;
 }
 
 NBTWIN_INLINE float gap(float low, float high, float other_low, float other_high) {

@@ -26,15 +26,15 @@ NBTWIN_INLINE void for_each_partner(const Workspace& w, const Geometry& geometry
 
   Bounds around = empty_bounds();
   include(around, from_corner(geometry, w.anchor[slot].s));
-  const Neighbourhood near(w.state->grid, 0, geometry, w.slice_start, around);
+  const Neighbourhood near(w.state->grid, 0, geometry, geometry.images, w.slice_start, around);
   const float radius2 = geometry.outer_radius * geometry.outer_radius;
   for (int index = list % perturbed_strands; index < near.size(); index += perturbed_strands) {
     const ClusterRange range = near.range(index, w.column_start, w.cell_start);
-    const Float3 shift = w.shifts[range.image].xyz();
+    const Float3 shift = w.shift(geometry.images, geometry.lattice.box, range.image);
     for (int other = range.first * cluster_size; other < range.end * cluster_size; ++other) {
       // An empty slot is within reach of nothing.
       if (norm2(x - (w.xq[other].xyz() + shift)) < radius2 && is_partner(other)) {
-        visit(make_entry(other, range.image));
+        visit(geometry.images.entry(other, range.image));
       }
     }
   }

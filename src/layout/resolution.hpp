@@ -38,8 +38,7 @@ struct Coarseness {
     if (w.weight[slot] == 0) return;
     const Float3 x = w.xq[slot].xyz();
     const int cluster = slot / cluster_size;
-    const std::uint32_t skipped =
-        entry_mask(w, cluster, make_entry(slot, central_image_index + 1));  // Itself, and excluded.
+    const std::uint32_t skipped = skip_mask(w, cluster, slot, false);  // Itself, and excluded.
     const float radius2 = geometry.outer_radius * geometry.outer_radius;
     float nearest2 = radius2;
     for (int place = 0; place < cluster_size; ++place) {

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "layout/slots.hpp"
+#include "layout/upright_box.hpp"
 #include "physics/sites.hpp"
 
 namespace nbtwin {
@@ -18,15 +19,27 @@ struct SiteAnchor {
   std::int32_t atom;
 };
 
-/// The box in double precision. Both matrices are zero without one.
+/// The box in double precision.
 struct SiteSpace {
   Triangular<double> box, inverse;
   double unique2;  ///< See `Lattice`.
-  ShortestBasis<double> shortest;
+  Basis<double> shortest;
+  Turn turn;
   bool operator==(const SiteSpace&) const = default;
 };
 
-/// The nearest images of a site's anchors, as seen from the first.
+NBTWIN_INLINE SiteSpace site_space_of(UprightBox u) {
+  // Sites are constructed before the atoms' extent is known.
+  for (int axis = 0; axis < 3; ++axis) {
+    if (u.is_open(axis)) u.height(axis) = 1e12;
+  }
+  const Triangular<double> inverse = invert(u.box);
+  const double inverse_width = largest(inverse_widths(inverse));
+  return {u.box, inverse, 0.25 / (inverse_width * inverse_width), shortest_basis(basis_of(u.box)),
+          u.turn};
+}
+
+/// The nearest images of a site's anchors, as seen from the first, along the stages' axes.
 class SiteArms {
  public:
   NBTWIN_INLINE SiteArms(const Site& site, const SiteAnchor* anchors, const SiteSpace& space,
@@ -53,13 +66,14 @@ class SiteArms {
       if (lacks_direction(site_.rule, d)) return false;
       offset = site_offset(site_.rule, d);
     }
-    write_force(to, site_.atom, base_ + offset);
+    write_force(to, site_.atom, base_ + space_.turn.to_caller(offset));
     return true;
   }
 
  private:
   [[nodiscard]] NBTWIN_INLINE Double3 arm(int anchor) const {
-    const Double3 d = read_position(positions_, anchors_[anchor].atom) - base_;
+    const Double3 d =
+        space_.turn.from_caller(read_position(positions_, anchors_[anchor].atom) - base_);
     const Double3 s = space_.inverse.apply(d);
     const Double3 central = d - space_.box.apply(Double3{rint(s.x), rint(s.y), rint(s.z)});
     return norm2(central) > space_.unique2 ? nearest_of_images(space_.shortest, central) : central;

@@ -49,6 +49,15 @@ NBTWIN_INLINE Positions readable(const WritablePositions& positions) {
   return view;
 }
 
+/// For positions that the caller has given as `WritablePositions`, or that are the workspace's.
+NBTWIN_INLINE WritablePositions writable(const Positions& positions) {
+  WritablePositions view;
+  view.data = const_cast<void*>(positions.data);
+  view.precision = positions.precision;
+  view.stride = positions.stride;
+  return view;
+}
+
 template <class Void, class Value>
 NBTWIN_INLINE double read_value(const Scalars<Void, Value>& from, std::size_t index) {
   return from.precision == Precision::float32 ? static_cast<const float*>(from.data)[index]
@@ -72,10 +81,11 @@ NBTWIN_INLINE bool is_within_limit(double charge, double limit) {
 /// The caller's positions, as the search takes them; see resolution.hpp.
 struct ShiftedPositions {
   Positions given;
+  const Turn& turn;
   Double3 origin;
 
   NBTWIN_INLINE Double3 operator()(std::int32_t atom) const {
-    return read_position(given, atom) - origin;
+    return turn.from_caller(read_position(given, atom)) - origin;
   }
 };
 

@@ -10,17 +10,6 @@ namespace nbtwin {
 
 inline constexpr std::int32_t nobody = 0x7FFFFFFF;
 
-/// Why a step was void.
-enum class Flaw : std::int32_t {
-  position,
-  charge,      ///< One from device memory is past the system's limit.
-  atom_value,  ///< A potential, field or energy is out of range.
-  stale,       ///< A captured graph has the parameters from before `set_parameters`.
-  outgrown,    ///< Atoms without a box have left the one that a captured graph has for them.
-  site,        ///< The atoms of a virtual site give it no direction.
-  resolution,  ///< Floats do not hold the positions well enough.
-};
-
 /// What has gone wrong since the host last looked.
 struct Faults {
   std::int32_t bad_position = nobody;  ///< The first atom with one, or with another `flaw`.
@@ -51,6 +40,7 @@ struct State {
 
   // Made by `list`: the chunks that the lists need, which may be more than there are.
   std::uint64_t list_chunks = 0;
+  Images images;
   std::uint64_t weighted_entries = 0;  ///< Each atom's weight times its cluster's entries.
 
   /// A power of two by which the charges have room to grow. The mesh counts them finer by as much.
@@ -64,19 +54,22 @@ struct State {
   std::int64_t steps = 0, searches = 0, prunes = 0;
 };
 
+/// With `scale`, as if the squared displacements were so many times as large.
 NBTWIN_INLINE bool list_is_good(const State& state, const ListPolicy& policy,
-                                const Geometry& geometry, bool outer) {
+                                const Geometry& geometry, bool outer, unsigned scale = 1) {
   const ListOrigin origin = outer ? state.outer : state.inner;
   const Movement moved = outer ? state.motion.since_search : state.motion.since_prune;
-  return still_good(origin, moved, state.motion.has_jump != 0, outer ? policy.outer : policy.inner,
-                    policy.cutoff, state.weighted_density, geometry);
+  return state.images == geometry.images &&
+         still_good(origin, moved, static_cast<float>(scale), state.motion.has_jump != 0,
+                    outer ? policy.outer : policy.inner, policy.cutoff, state.weighted_density,
+                    geometry);
 }
 
 NBTWIN_INLINE ShiftedPositions shifted(const Positions& positions, const State& state,
                                        const Geometry& geometry) {
-  return {positions, geometry.resolution.box_is_wide
-                         ? geometry.offset + geometry.box.apply(state.origin)
-                         : geometry.offset};
+  return {positions, geometry.turn,
+          geometry.resolution.box_is_wide ? geometry.offset + geometry.box.apply(state.origin)
+                                          : geometry.offset};
 }
 
 NBTWIN_INLINE Renewal renewal_for(bool step_is_void, bool outer_is_good, bool inner_is_good) {

@@ -5,7 +5,11 @@
 
 namespace nbtwin {
 
+/// A step, or one of the calls beside it.
+enum class Purpose { step, extent, charges, sites };
+
 struct Request {
+  Purpose purpose = Purpose::step;
   Terms terms = Terms::all;
   bool totals = false;       ///< The tallies.
   bool atom_values = false;  ///< Potentials, fields and energies.
@@ -13,7 +17,11 @@ struct Request {
   bool groups = false;
   bool states = false;           ///< The derivatives by lambda,
   std::int32_t other_count = 0;  ///< and the energies of so many other states.
-  bool checks_extent = false;    ///< It has no box, and is being captured.
+  // These follow from the box.
+  bool checks_extent = false;  ///< It has an open axis, and is being captured.
+  bool is_slab = false;        ///< It has an open axis, and a mesh.
+  bool other_images = false;   ///< See `Geometry::has_other_images`.
+  bool wide_box = false;
   bool operator==(const Request&) const = default;
 
   [[nodiscard]] NBTWIN_INLINE bool has_pairs() const { return terms != Terms::mesh; }
@@ -33,12 +41,19 @@ struct FixedTerms {
   bool operator==(const FixedTerms&) const = default;
 };
 
-/// Every buffer is in the processor's memory.
-struct StepData {
+/// The caller's buffers, in the processor's memory.
+struct StepBuffers {
   Positions given;
-  Positions positions;  ///< Those that the stages take: `given`, or `Workspace::with_sites`.
   Outputs outputs;
+  Charges charges;  ///< For `Purpose::charges`.
+  bool operator==(const StepBuffers&) const = default;
+};
+
+/// See step_setup.hpp.
+struct StepData : StepBuffers {
+  Positions positions;  ///< Those that the stages take: `given`, or `Workspace::with_sites`.
   Geometry geometry;
+  Double3 room;  ///< See `UprightBox`; 0 along a periodic axis.
   Lambdas lambdas;
   MeshChannels channels;
   FixedTerms fixed;

@@ -30,7 +30,7 @@ struct Workspace {
   State* state;
   Faults* faults;
   Notes* notes;
-  Float4* shifts;  ///< Of each periodic image.
+  Float4* shifts;  ///< Of the box and its neighbours; see `Images`.
 
   // For each slot.
   Float4* xq;
@@ -59,27 +59,30 @@ struct Workspace {
   WideSums wide;
   GroupTallies group_tallies;
 
-  [[nodiscard]] NBTWIN_INLINE Entry padding_entry() const {
-    return make_entry(slot_capacity, central_image_index);
+  [[nodiscard]] NBTWIN_INLINE Entry padding_entry(const Images& images) const {
+    return images.entry(slot_capacity, images.central());
+  }
+  [[nodiscard]] NBTWIN_INLINE Float3 shift(const Images& images, const Triangular<float>& box,
+                                           int image) const {
+    return images.are_neighbours() ? shifts[image].xyz() : images.far_shift(box, image);
   }
 };
 
 /// Returns the atom to blame if the workspace cannot take a step at all, and else `nobody`.
-NBTWIN_INLINE std::int32_t standing_flaw(const Workspace& w) {
-  const bool is_stale = w.state->generation != w.topology.generation;
-  const std::int32_t atom = is_stale ? 0 : w.state->bad_charge;
-  if (atom != nobody) w.faults->flaw = is_stale ? Flaw::stale : Flaw::charge;
+NBTWIN_INLINE std::int32_t standing_flaw(const Workspace& w, const Geometry& geometry) {
+  const Flaw flaw = w.state->generation != w.topology.generation ? Flaw::stale : geometry.flaw;
+  const std::int32_t atom = flaw != Flaw::none ? 0 : w.state->bad_charge;
+  if (atom != nobody) w.faults->flaw = flaw != Flaw::none ? flaw : Flaw::charge;
   return atom;
 }
 
-/// The i-atoms of `cluster` that an entry's atom skips, a bit for each.
-NBTWIN_INLINE std::uint32_t entry_mask(const Workspace& w, int cluster, Entry entry) {
-  const auto slot = static_cast<int>(slot_of_entry(entry));
+/// The i-atoms of `cluster` that the atom in `slot` skips, a bit for each.
+NBTWIN_INLINE std::uint32_t skip_mask(const Workspace& w, int cluster, int slot, bool is_central) {
   const std::int32_t atom = w.anchor[slot].atom;
   const std::int32_t end = w.topology.partner_start[atom + 1];
   std::uint32_t mask = 0;
   if (slot / cluster_size == cluster) {
-    mask = own_cluster_mask(slot % cluster_size, static_cast<int>(image_of_entry(entry)));
+    mask = own_cluster_mask(slot % cluster_size, is_central);
   }
   for (std::int32_t k = w.topology.partner_start[atom]; k < end; ++k) {
     const auto place =
@@ -87,6 +90,12 @@ NBTWIN_INLINE std::uint32_t entry_mask(const Workspace& w, int cluster, Entry en
     if (place < cluster_size) mask |= 1U << place;
   }
   return mask;
+}
+
+NBTWIN_INLINE std::uint32_t entry_mask(const Workspace& w, const Images& images, int cluster,
+                                       Entry entry) {
+  return skip_mask(w, cluster, static_cast<int>(images.slot_of(entry)),
+                   images.image_of(entry) == images.central());
 }
 
 /// Takes from the places `left` of a cluster those in the energy group of the first. Returns them,
@@ -156,22 +165,23 @@ NBTWIN_INLINE void drop_prune_anchor(const Workspace& w, const Geometry& geometr
 }
 
 NBTWIN_INLINE Neighbourhood neighbourhood_of(const Workspace& w, const CellGrid& grid,
-                                             const Geometry& geometry, int cluster) {
+                                             const Geometry& geometry, const Images& images,
+                                             int cluster) {
   Bounds around = empty_bounds();
   for (int k = 0; k < cluster_size; ++k) {
     const Anchor anchor = w.anchor[cluster * cluster_size + k];
     if (anchor.atom != no_atom) include(around, from_corner(geometry, anchor.s));
   }
   const CellGrid side = grid.of_side(w.topology.sides());
-  Neighbourhood found(side, w.topology.sides() == 2 ? side.columns() : 0, geometry, w.slice_start,
-                      around);
+  Neighbourhood found(side, w.topology.sides() == 2 ? side.columns() : 0, geometry, images,
+                      w.slice_start, around);
   // NOLINTNEXTLINE(*-widening-*)
   if (w.topology.on_second_side(w.anchor[cluster * cluster_size].atom)) found.clear();
   return found;
 }
 
-NBTWIN_INLINE Ownership ownership_of(const Workspace& w, int cluster) {
-  return {cluster, w.topology.sides() == 2};
+NBTWIN_INLINE Ownership ownership_of(const Workspace& w, const Images& images, int cluster) {
+  return {cluster, w.topology.sides() == 2, images.central()};
 }
 
 }  // namespace nbtwin

@@ -86,10 +86,16 @@ NBTWIN_INLINE Phase<Real> phase_of(Real turns) {
   constexpr auto full = static_cast<T>(2 * elementary::pi);
   T cos;
   T sin;
+  // On a GPU, rint would take the place of a sine in the unit that sets the pace.
+  constexpr T rounder = sizeof(T) == sizeof(float) ? 0x1.8p23 : 0x1.8p52;
+  const T angle = full * (value_of(turns) - (value_of(turns) + rounder - rounder));
 #if defined(__CUDA_ARCH__)
-  sincospi(2 * value_of(turns), &sin, &cos);
+  if constexpr (std::is_same_v<T, float>) {
+    __sincosf(angle, &sin, &cos);  // Within a turn it is right to 4e-7.
+  } else {
+    sincos(angle, &sin, &cos);
+  }
 #else
-  const T angle = full * (value_of(turns) - std::rint(value_of(turns)));
   cos = std::cos(angle);
   sin = std::sin(angle);
 #endif

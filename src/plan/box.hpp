@@ -1,34 +1,30 @@
+// The caller's box on the host: its checks, and their messages.
 #pragma once
 
 #include <array>
+#include <string>
 
+#include "layout/upright_box.hpp"
 #include "nbtwin/settings.hpp"
-#include "nbtwin/system.hpp"
-#include "physics/images.hpp"
 
-// The periodic box on the host: from the caller's basis to the one that the stages take.
 namespace nbtwin {
 
-/// The same lattice with a along x, b in the xy plane, and b and c leaning by at most about half a
-/// cell. A box of that form, or of zeros, stays as it is. Throws an input error if there is none.
-[[nodiscard]] Box reduced(const Box& box);
+[[nodiscard]] BoxRules box_rules(const Settings& settings);
 
-/// Whether a lies along x, and b in the xy plane.
-[[nodiscard]] bool is_triangular(const Box& box);
+/// Throws an input error for a box with a flaw.
+[[nodiscard]] UprightBox checked_upright(const Box& box, const BoxRules& rules = {});
 
-// The rest takes a reduced box.
+/// The message for one of the flaws of a box.
+[[nodiscard]] std::string describe_box_flaw(Flaw flaw);
 
-/// Throws an input error unless a pair has at most one image inside `cutoff`, and that image lies
-/// in a neighbouring cell. Cheap enough for every step.
-void validate(const Box& box, double cutoff);
-/// As above, or no box if the settings allow that.
-void validate(const Box& box, const Settings& settings);
-/// Whether `validate` accepts it.
+[[nodiscard]] Box box_of(const UprightBox& u);
+
+// The rest takes a box that is upright and periodic.
+
+/// Whether a pair has at most one image inside `cutoff`, and that lies in a neighbouring cell.
 [[nodiscard]] bool has_room_for(const Box& box, double cutoff);
 
 [[nodiscard]] Triangular<double> matrix_of(const Box& box);
-[[nodiscard]] Triangular<double> invert(const Triangular<double>& m);
-[[nodiscard]] ShortestBasis<double> shortest_basis(const Box& box);
 /// Of a, b and c.
 [[nodiscard]] std::array<double, 3> lengths_of(const Box& box);
 

@@ -1,25 +1,20 @@
-// The box of a system that has none.
+// The length of a box along its open axes.
 #pragma once
 
 #include <vector>
 
 #include "layout/extent.hpp"
-#include "nbtwin/system.hpp"
+#include "plan/box.hpp"
 
 namespace nbtwin {
 
-/// A system without a box is computed in one so wide that no image is in reach, and that each
-/// excluded or 1-4 pair is its own nearest image. It follows from the positions alone, in coarse
-/// steps, so that both backends take the same and it seldom changes.
-class OpenSpace {
- public:
-  OpenSpace() = default;
-  /// Throws an input error if the atoms are too far apart.
-  OpenSpace(const Extent& extent, double cutoff);
-  OpenSpace(const std::vector<Vec3>& positions, double cutoff);
+/// Makes the open axes so long that no image is in reach, and that each excluded or 1-4 pair is its
+/// own nearest image. That follows from the positions alone, in coarse steps, so that both backends
+/// take the same and it seldom changes. Throws an input error if the atoms are too far apart.
+[[nodiscard]] UprightBox enclosing(UprightBox u, const Extent& extent, const Settings& settings);
 
-  Double3 origin{};  ///< Taken off the positions, which puts them in the box.
-  Box box;
-};
+/// The same from the caller's box, with its checks.
+[[nodiscard]] UprightBox enclosing(const Box& box, const std::vector<Vec3>& positions,
+                                   const Settings& settings);
 
 }  // namespace nbtwin

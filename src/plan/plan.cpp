@@ -6,18 +6,14 @@
 #include <algorithm>
 #include <cmath>
 
-#include "nbtwin/error.hpp"
+#include "base/refusal.hpp"
+#include "layout/geometry_setup.hpp"
 #include "plan/list_plan.hpp"
 #include "plan/pme_grid.hpp"
 #include "plan/validation.hpp"
 
 namespace nbtwin {
 namespace {
-
-Triangular<float> to_float(const Triangular<double>& m) {
-  const auto f = [](double value) { return static_cast<float>(value); };
-  return {f(m.ax), f(m.bx), f(m.by), f(m.cx), f(m.cy), f(m.cz)};
-}
 
 /// Exact sums then have room for 2^16 kJ/mol an atom.
 TallyRounding tally_rounding(const Settings& settings, int atoms) {
@@ -26,18 +22,15 @@ TallyRounding tally_rounding(const Settings& settings, int atoms) {
   return {settings.exact ? std::ldexp(1.5, exponent + 16) : 0};
 }
 
-Resolution resolution_in(const Plan& plan, double extent, const Int3& slices) {
-  // Rounding moves an atom at x by about 2^-24 x. Measured on water, the relative RMS force error
-  // is then this times the RMS of x over the distance to the nearest partner.
-  constexpr double error_per_coarseness = 1.5e-7;
-  // A mesh at the default spacing has an error of 3e-4 itself.
-  const double most_error = plan.has_mesh() ? 3e-4 : 1e-4;
-  const double contact = std::min(0.2, 0.2 * plan.settings.coulomb.cutoff);
-  // A mesh gives the same forces only if the atoms move by whole grid cells.
-  const Int3 steps = plan.has_mesh() ? plan.mesh.view.size : slices;
-  return {extent > 320 * contact, plan.keeps_origin ? Int3{1, 1, 1} : steps,
-          static_cast<float>(contact * contact),
-          static_cast<float>(most_error / error_per_coarseness)};
+/// How many images of an atom the lists may hold. Throws if the box is too small.
+double images_in_reach(const Box& box, int atoms, double cutoff, double radius) {
+  if (box == Box{}) return 1;
+  const Double3 inverse_width = inverse_widths(invert(matrix_of(box)));
+  if (neighbours_suffice(1 / largest(inverse_width), cutoff)) return image_count;
+  Images images;
+  if (!choose_images(matrix_of(box), inverse_width, radius, atoms, images))
+    refuse("{}", describe_box_flaw(Flaw::box_small));
+  return std::ldexp(1.0, static_cast<int>(images.bits()));
 }
 
 }  // namespace
@@ -64,56 +57,50 @@ std::shared_ptr<const Plan> make_plan(std::shared_ptr<const Topology> topology, 
   settings.list = choose_buffers(*topology, settings, density);
   plan->pairs = make_pair_plan(settings, topology->vdw.parameters);
   plan->list_policy = make_list_policy(*topology, settings);
+  const double radius = settings.coulomb.cutoff + settings.list.outer_buffer;
   const double entries =
-      std::min(expected_entries(settings.coulomb.cutoff + settings.list.outer_buffer, density),
-               0.5 * (is_open ? 1 : image_count) * atoms);
+      std::min(expected_entries(radius, density),
+               0.5 * images_in_reach(box, atoms, settings.coulomb.cutoff, radius) * atoms);
+  const double clusters = 1.02 * atoms / cluster_size + std::min(8.0, 1 + atoms / 64.0);
   const auto perturbed = static_cast<double>(topology->perturbed_atoms.size());
-  plan->expected_list_chunks =
-      static_cast<std::uint64_t>((1.02 * atoms / cluster_size + 8) * (entries / chunk_size + 2) +
-                                 perturbed * (entries / chunk_size + 16));
+  plan->expected_list_chunks = static_cast<std::uint64_t>(clusters * (entries / chunk_size + 2) +
+                                                          perturbed * (entries / chunk_size + 16));
   plan->tally_rounding = tally_rounding(settings, atoms);
   plan->settings = settings;
   plan->topology = std::move(topology);
   return plan;
 }
 
-Geometry make_geometry(const Plan& plan, const Box& box, Terms terms) {
-  const auto& [a, b, c] = box.vectors;
-  Geometry geometry{};
-  geometry.box = matrix_of(box);
-  geometry.inverse = invert(geometry.box);
-  const Triangular<double>& inverse = geometry.inverse;
-  const Double3 inverse_width{std::sqrt(norm2(Double3{inverse.ax, inverse.bx, inverse.cx})),
-                              std::sqrt(norm2(Double3{0, inverse.by, inverse.cy})), inverse.cz};
-  const double width = 1 / std::max({inverse_width.x, inverse_width.y, inverse_width.z});
-  const ShortestBasis<double> shortest = shortest_basis(box);
-  geometry.lattice = {to_float(geometry.box),
-                      to_float(inverse),
-                      static_cast<float>(width * width / 4),
-                      {shortest.a.as<float>(), shortest.b.as<float>(), shortest.c.as<float>()}};
-  geometry.inverse_width = inverse_width.as<float>();
+StepConstants step_constants(const Plan& plan) {
+  const Topology& t = *plan.topology;
+  const CoulombSettings& coulomb = plan.settings.coulomb;
+  return {.atoms = t.atom_count(),
+          .box_rules = box_rules(plan.settings),
+          .cutoff = coulomb.cutoff,
+          .inner_buffer = plan.settings.list.inner_buffer,
+          .outer_buffer = plan.settings.list.outer_buffer,
+          .grid = plan.has_mesh() ? plan.mesh.view.size : Int3{},
+          .keeps_origin = plan.keeps_origin,
+          .coulomb_beta = plan.pairs.exclusion.beta,
+          .lj_beta = plan.pairs.pair.vdw.beta,
+          .coulomb_self = plan.pairs.self_factor,
+          .lj_self = MeshDispersion::self_factor(plan.pairs.pair.vdw),
+          .epsilon_r = coulomb.epsilon_r,
+          .epsilon_surface = coulomb.pme.epsilon_surface,
+          .dispersion_scale = t.dispersion_scale,
+          .slab = coulomb.pme.slab,
+          .gromacs_background_virial = coulomb.pme.gromacs_background_virial,
+          .has_charge_mesh = plan.has_charge_mesh(),
+          .has_dispersion_mesh = plan.has_dispersion_mesh(),
+          .charges_vary = t.charge_limit > 0,
+          .is_perturbed = t.is_perturbed,
+          .charges_differ = t.charges_differ,
+          .roots_differ = t.roots_differ,
+          .in_state = {t.in_state[0], t.in_state[1]}};
+}
 
-  const double cutoff = plan.settings.coulomb.cutoff;
-  const double extent =
-      std::max({a[0] + std::abs(b[0]) + std::abs(c[0]), b[1] + std::abs(c[1]), c[2]});
-  const double rounding = 1e-6 * extent + 1e-5 * cutoff;
-  geometry.rounding = static_cast<float>(rounding);
-  // Below the least width, every partner is in the box or in one of its 26 neighbours.
-  const auto radius = [&](double buffer) {
-    return static_cast<float>(std::min(cutoff + std::max(buffer, 2 * rounding), 0.98 * width));
-  };
-  geometry.outer_radius = radius(plan.settings.list.outer_buffer);
-  geometry.inner_radius = radius(plan.settings.list.inner_buffer);
-  const double thickness = std::min(cutoff, 1.0) / 2;
-  const auto slices = [&](int axis) {
-    return static_cast<int>(
-        std::clamp<double>(1 / (thickness * inverse_width[axis]), 1, most_slices));
-  };
-  geometry.slices = {slices(0), slices(1), slices(2)};
-  geometry.resolution = resolution_in(plan, extent, geometry.slices);
-
-  geometry.aging = terms != Terms::mesh ? 1 : 0;
-  return geometry;
+Geometry make_geometry(const Plan& plan, const Box& box) {
+  return make_geometry(step_constants(plan), {.box = matrix_of(box)});
 }
 
 }  // namespace nbtwin

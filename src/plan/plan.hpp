@@ -35,10 +35,13 @@ struct Plan {
   }
 };
 
+/// The box is upright, or all zeros.
 [[nodiscard]] std::shared_ptr<const Plan> make_plan(std::shared_ptr<const Topology> topology,
                                                     Settings settings, const Box& box);
 
-/// For a box that `validate` has accepted.
-[[nodiscard]] Geometry make_geometry(const Plan& plan, const Box& box, Terms terms = Terms::all);
+[[nodiscard]] StepConstants step_constants(const Plan& plan);
+
+/// For an upright, periodic box.
+[[nodiscard]] Geometry make_geometry(const Plan& plan, const Box& box);
 
 }  // namespace nbtwin

@@ -97,7 +97,7 @@ SiteTable::SiteTable(const System& system) {
 }
 
 void SiteTable::construct(const WritablePositions& positions, const Box& box) const {
-  const SiteSpace space = site_space_of(box);
+  const SiteSpace space = site_space_of(checked_upright(box));
   const Positions from = readable(positions);
   for (const Site& site : sites) {
     if (SiteArms(site, anchors.data(), space, from).construct(positions)) continue;
@@ -110,15 +110,6 @@ std::string site_without_direction(std::int32_t atom) {
       "the atoms that construct the virtual site at atom {} coincide or lie in a line, and so give "
       "it no direction",
       atom);
-}
-
-SiteSpace site_space_of(const Box& box) {
-  if (box == Box{}) return {{}, {}, INFINITY, {}};
-  const Triangular<double> inverse = invert(matrix_of(box));
-  const double inverse_width2 =
-      std::max({norm2(Double3{inverse.ax, inverse.bx, inverse.cx}),
-                norm2(Double3{0, inverse.by, inverse.cy}), inverse.cz * inverse.cz});
-  return {matrix_of(box), inverse, 0.25 / inverse_width2, shortest_basis(box)};
 }
 
 }  // namespace nbtwin

@@ -24,6 +24,4 @@ struct SiteTable {
 /// The message for `Flaw::site`.
 [[nodiscard]] std::string site_without_direction(std::int32_t atom);
 
-[[nodiscard]] SiteSpace site_space_of(const Box& box);
-
 }  // namespace nbtwin

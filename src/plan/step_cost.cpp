@@ -16,7 +16,8 @@ constexpr Rates cpu_core{3.15, {20, 36, 52}, 0.6, 0.32, 0, false};
 
 }  // namespace
 
-double step_cost(const CoulombSettings& coulomb, int atoms, double density, bool on_gpu) {
+double step_cost(const CoulombSettings& coulomb, int atoms, double density, bool on_gpu,
+                 double share) {
   const Rates& rates = on_gpu ? h100 : cpu_core;
   const PmeSettings& pme = coulomb.pme;
   // A larger force at the cut-off needs a larger buffer for the same drift.
@@ -33,7 +34,7 @@ double step_cost(const CoulombSettings& coulomb, int atoms, double density, bool
     passes += own > 0 ? own : 6;
   }
   return entries * arithmetic * rates.entry + atoms * rates.atom_by_order[pme.order - 4] +
-         points * (rates.point + passes * rates.point_pass) + passes * rates.pass;
+         points * (rates.point + passes * rates.point_pass) + share * passes * rates.pass;
 }
 
 }  // namespace nbtwin

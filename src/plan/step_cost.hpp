@@ -16,8 +16,9 @@ struct Rates {
 };
 
 /// The time that a step with these PME settings takes, good for ranking them. It is a formula and
-/// not a stopwatch, so that the same input is tuned the same way on every run.
+/// not a stopwatch, so that the same input is tuned the same way on every run. A
+/// system that is some `share` of a batch bears that share of the costs that no size changes.
 [[nodiscard]] double step_cost(const CoulombSettings& coulomb, int atoms, double density,
-                               bool on_gpu);
+                               bool on_gpu, double share = 1);
 
 }  // namespace nbtwin

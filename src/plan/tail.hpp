@@ -4,22 +4,10 @@
 #include <cstdint>
 #include <vector>
 
+#include "layout/step_constants.hpp"
 #include "plan/type_pairs.hpp"
 
 namespace nbtwin {
-
-/// The dispersion correction of one system, as a function of its volume.
-struct DispersionTail {
-  double energy_times_volume = 0;
-  double virial_times_volume = 0;  ///< Of each diagonal element.
-  double constant_energy =
-      0;  ///< Takes out the shift that the mean field gives an atom with itself.
-
-  [[nodiscard]] double energy(double volume) const {
-    return energy_times_volume / volume + constant_energy;
-  }
-  [[nodiscard]] double virial(double volume) const { return virial_times_volume / volume; }
-};
 
 /// For so many atoms, whose pairs have this mean tail.
 [[nodiscard]] DispersionTail dispersion_tail(const Tail& mean, double atoms,

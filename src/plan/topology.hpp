@@ -22,13 +22,6 @@ struct Strength {
   Radial vdw{};  ///< The sizes of the bare potential.
 };
 
-/// Sums over the atoms in one state, with the charges that the system was given with.
-struct StateSums {
-  double net_charge = 0, squared_charge = 0;
-  double squared_root = 0;  ///< Of LJ-PME's sources.
-  DispersionTail dispersion;
-};
-
 struct Topology {
   /// For a system and settings that `validate` has accepted.
   Topology(const System& system, const Settings& settings)

@@ -5,6 +5,7 @@
 #include <tbb/parallel_for.h>
 #include <tbb/parallel_reduce.h>
 
+#include <Eigen/Cholesky>
 #include <Eigen/LU>
 #include <algorithm>
 #include <cmath>
@@ -77,7 +78,12 @@ Sources find_sources(const std::vector<double>& coefficients, const std::vector<
 
 /// The planes h >= 0, each with a rectangle that covers its part of the sphere |k| < k_max.
 std::vector<Plane> cover_half_sphere(const Box& box, double k_max, Index sources) {
-  const auto& [a, b, c] = box.vectors;
+  // The box, turned so that a is along x and b in the xy plane.
+  const Matrix cell = cell_matrix(box);
+  const Matrix turned = (cell.transpose() * cell).llt().matrixU();
+  const Vector a = turned.col(0);
+  const Vector b = turned.col(1);
+  const Vector c = turned.col(2);
   const double reach = k_max / (2 * pi);
   const double c_across = std::hypot(c[1], c[2]);
   const double rows = 2 * reach * b[1] + 2;

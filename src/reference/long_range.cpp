@@ -1,5 +1,7 @@
 #include "reference/long_range.hpp"
 
+#include <Eigen/Geometry>
+#include <algorithm>
 #include <cmath>
 #include <numbers>
 #include <numeric>
@@ -36,25 +38,29 @@ void add_dipole_virial(const Model& model, std::size_t atom, const Matrix& share
 
 /// Yeh and Berkowitz's correction, with Ballenegger, Arnold and Cerdà's terms for a net charge.
 void add_slab(const Model& model, const std::vector<double>& q, const std::vector<Vector>& x,
-              const Box& box, Quadratic& sum) {
+              const Box& box, int across, Quadratic& sum) {
   const double c = 2 * pi * model.electrostatics.strength() / box.volume();
-  const double spread = std::pow(box.vectors[2][2], 2) / 12;
+  const Matrix cell = cell_matrix(box);
+  const Vector normal = cell.col((across + 1) % 3).cross(cell.col((across + 2) % 3)).normalized();
+  const double spread = std::pow(cell.col(across).dot(normal), 2) / 12;
   double net = 0;
   double first = 0;
   double second = 0;
   for (std::size_t i = 0; i < q.size(); ++i) {
     net += q[i];
-    first += q[i] * x[i].z();
-    second += q[i] * x[i].z() * x[i].z();
+    first += q[i] * x[i].dot(normal);
+    second += q[i] * std::pow(x[i].dot(normal), 2);
   }
   const double energy = c * (first * first - net * second - net * net * spread);
   sum.energy += energy;
   for (std::size_t i = 0; i < q.size(); ++i) {
-    const double z = x[i].z();
+    const double z = x[i].dot(normal);
     const double potential = c * (2 * first * z - second - net * z * z - 2 * net * spread);
     sum.potentials[i] += potential;
-    sum.fields[i].z() -= 2 * c * (first - net * z);
-    add_dipole_virial(model, i, (q[i] * potential / 4 * Vector(-1, -1, 1)).asDiagonal(), sum);
+    sum.fields[i] -= 2 * c * (first - net * z) * normal;
+    add_dipole_virial(model, i,
+                      q[i] * potential / 4 * (2 * normal * normal.transpose() - Matrix::Identity()),
+                      sum);
   }
 }
 
@@ -77,8 +83,21 @@ void add_surface(const Model& model, const std::vector<double>& q, const std::ve
   }
 }
 
+/// Gives a slab so much vacuum that its images act through less than 1e-12.
+Box with_vacuum(Box box, int across, const std::vector<Vector>& x, double cutoff) {
+  const Vector normal = completed_cell(box, 1).col(across);
+  double thickness = 0;
+  for (const Vector& r : x) thickness = std::max(thickness, 2 * std::abs((r - x[0]).dot(normal)));
+  const double gap = std::max(4.5 * cell_matrix(box).colwise().norm().maxCoeff(), 3 * cutoff);
+  Eigen::Map<Vector>(box.vectors[across].data()) = (thickness + gap) * normal;
+  return box;
+}
+
 Quadratic coulomb_sum(const Model& model, const std::vector<double>& q,
-                      const std::vector<Vector>& x, const Box& box, const Sums& wanted) {
+                      const std::vector<Vector>& x, const Box& given, const Sums& wanted) {
+  const auto open =
+      static_cast<int>(std::ranges::find(given.vectors, Vec3{}) - given.vectors.begin());
+  const Box box = open < 3 ? with_vacuum(given, open, x, model.settings.coulomb.cutoff) : given;
   const double beta = model.electrostatics.beta();
   const auto weight = [&](double k2) {
     if (k2 == 0) return Radial{};
@@ -91,7 +110,7 @@ Quadratic coulomb_sum(const Model& model, const std::vector<double>& q,
   add_background(model, q, box.volume(), sum);
 
   const PmeSettings& pme = model.settings.coulomb.pme;
-  if (pme.slab) add_slab(model, q, x, box, sum);
+  if (pme.slab || open < 3) add_slab(model, q, x, box, std::min(open, 2), sum);
   if (pme.epsilon_surface != 0) add_surface(model, q, x, box, sum);
   return sum;
 }

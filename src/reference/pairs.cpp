@@ -20,9 +20,10 @@ struct Share {
 };
 
 Share share_of(std::int32_t i, const Model& model, const std::vector<Vector>& x,
-               const Lattice& lattice, const Sums& sums) {
+               const Lattice& lattice, const Continuation& continued, const Sums& sums) {
   const Electrostatics& electrostatics = model.electrostatics;
   const std::vector<double>& q = model.system.charges;
+  const double cutoff = model.settings.coulomb.cutoff;
   Share share;
   if (model.perturbed[i]) return share;
   if (!sums.group_energies.empty()) share.by_partner_group.resize(model.system.group_count);
@@ -45,25 +46,34 @@ Share share_of(std::int32_t i, const Model& model, const std::vector<Vector>& x,
     if (model.perturbed[j]) return;
     const Vector d = lattice.nearest(x[i] - x[j]);
     add(j, d, model.coupling(0, i, j).mesh_c6 * model.dispersion.excluded(d.norm()),
-        electrostatics.excluded(d.norm()));
+        continued(i, j, d, [&](double r) { return electrostatics.excluded(r); }));
   };
   add_excluded(i);
   for (const std::int32_t j : model.excluded[i]) add_excluded(j);
 
-  for (std::int32_t j = 0; j < model.atoms(); ++j) {
-    const auto d = lattice.nearest_within(x[i] - x[j], model.settings.coulomb.cutoff);
-    if (!d || j == i || model.perturbed[j]) continue;
-    if (std::ranges::binary_search(model.excluded[i], j)) continue;
+  const auto add_interacting = [&](std::int32_t j, const Vector& d) {
     const Coupling c = model.coupling(0, i, j);
     const bool electric =
         (sums.wants_electric ? q[j] : c.charge_product) * electrostatics.strength() != 0;
-    const double r = d->norm();
-    if (r < same_place && (electric || c.lj != LjPair{})) refuse_overlap(i, j, r);
-    const Radial further = c.further != nullptr ? (*c.further)(r, model.settings.lj) : Radial{};
-    add(j, *d,
-        lennard_jones(c.lj, r, model.settings.lj) + further +
-            c.mesh_c6 * model.dispersion.interacting(r),
-        electric ? electrostatics.interacting(r) : Radial{});
+    if (d.norm() < same_place && (electric || c.lj != LjPair{})) refuse_overlap(i, j, d.norm());
+    const auto lj = [&](double r) {
+      const Radial further = c.further != nullptr ? (*c.further)(r, model.settings.lj) : Radial{};
+      return lennard_jones(c.lj, r, model.settings.lj) + further +
+             c.mesh_c6 * model.dispersion.interacting(r);
+    };
+    const auto coulomb = [&](double r) {
+      return electric && r < cutoff ? electrostatics.interacting(r) : Radial{};
+    };
+    add(j, d, continued(i, j, d, lj), continued(i, j, d, coulomb));
+  };
+  for (std::int32_t j = 0; j < model.atoms(); ++j) {
+    if (model.perturbed[j]) continue;
+    // An exclusion is for the nearest image alone.
+    lattice.for_each_image(
+        x[i] - x[j], cutoff + continued.margin(), [&](const Vector& d, bool is_nearest) {
+          if (!is_nearest || (j != i && !std::ranges::binary_search(model.excluded[i], j)))
+            add_interacting(j, d);
+        });
   }
   return share;
 }
@@ -71,10 +81,11 @@ Share share_of(std::int32_t i, const Model& model, const std::vector<Vector>& x,
 }  // namespace
 
 void add_all_pairs(const Model& model, const std::vector<Vector>& x, const Lattice& lattice,
-                   Sums& sums) {
+                   const Continuation& continued, Sums& sums) {
   std::vector<Share> shares(x.size());
-  tbb::parallel_for(0, model.atoms(),
-                    [&](std::int32_t i) { shares[i] = share_of(i, model, x, lattice, sums); });
+  tbb::parallel_for(0, model.atoms(), [&](std::int32_t i) {
+    shares[i] = share_of(i, model, x, lattice, continued, sums);
+  });
   for (std::int32_t i = 0; i < model.atoms(); ++i) {
     const Share& share = shares[i];
     sums.forces[i] += share.force;

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <cmath>
+#include <tuple>
 
 namespace nbtwin::reference {
 namespace {
@@ -158,15 +159,25 @@ class PerturbedPairAt {
 }  // namespace
 
 void add_perturbed_pairs(const Model& model, const std::vector<Vector>& x, const Lattice& lattice,
-                         Sums& sums) {
+                         const Continuation& continued, Sums& sums) {
   const FreeEnergySettings& settings = model.settings.free_energy;
+  const double cutoff = model.settings.coulomb.cutoff;
   const auto add = [&](std::int32_t i, std::int32_t j, const Vector& d, Role role,
                        const std::array<Coupling, 2>& states, bool short_range) {
     const PerturbedPairAt pair(model, role, states, d.norm());
     const Mixture lj = pair.lj(settings.lambdas.lj);
     const Mixture coulomb = pair.coulomb(settings.lambdas.coulomb);
     if (lj.singular || coulomb.singular) refuse_overlap(i, j, d.norm());
-    sums.add_pair(i, j, d, {lj.potential, coulomb.potential}, short_range);
+    const auto along_r = [&](auto term, double lambda) {
+      return continued(i, j, d, [&](double r) {
+        if (role == Role::interacting && r >= cutoff) return Radial{};
+        return (PerturbedPairAt(model, role, states, r).*term)(lambda).potential;
+      });
+    };
+    sums.add_pair(i, j, d,
+                  {along_r(&PerturbedPairAt::lj, settings.lambdas.lj),
+                   along_r(&PerturbedPairAt::coulomb, settings.lambdas.coulomb)},
+                  short_range);
     sums.dv_dlambda.lj += lj.dv_dlambda;
     sums.dv_dlambda.coulomb += coulomb.dv_dlambda;
     for (std::size_t n = 0; n < sums.other_energies.size(); ++n) {
@@ -182,9 +193,15 @@ void add_perturbed_pairs(const Model& model, const std::vector<Vector>& x, const
       if (model.perturbed[j] && j < i) continue;
       Role role = i == j ? Role::self : Role::interacting;
       if (std::ranges::binary_search(model.excluded[i], j)) role = Role::excluded;
-      const Vector d = lattice.nearest(x[i] - x[j]);
-      if (role == Role::interacting && d.norm() >= model.settings.coulomb.cutoff) continue;
-      add(i, j, d, role, {model.coupling(0, i, j), model.coupling(1, i, j)}, true);
+      const std::array states{model.coupling(0, i, j), model.coupling(1, i, j)};
+      if (role != Role::interacting) add(i, j, lattice.nearest(x[i] - x[j]), role, states, true);
+      const auto add_image = [&](const Vector& d, bool is_nearest) {
+        // An atom meets its own images in opposite pairs, which are one contact.
+        const bool is_mirror = i == j && std::tuple(d.x(), d.y(), d.z()) < std::tuple(0, 0, 0);
+        if ((role == Role::interacting || !is_nearest) && !is_mirror)
+          add(i, j, d, Role::interacting, states, true);
+      };
+      lattice.for_each_image(x[i] - x[j], cutoff + continued.margin(), add_image);
     }
   }
   for (std::size_t n = 0; n < model.system.pairs.size(); ++n) {

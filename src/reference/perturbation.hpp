@@ -3,6 +3,7 @@
 
 #include <vector>
 
+#include "reference/continuation.hpp"
 #include "reference/sums.hpp"
 
 namespace nbtwin::reference {
@@ -10,6 +11,6 @@ namespace nbtwin::reference {
 /// Adds every pair with a perturbed atom, excluded or not, those atoms' self terms, and the
 /// perturbed 1-4 pairs.
 void add_perturbed_pairs(const Model& model, const std::vector<Vector>& x, const Lattice& lattice,
-                         Sums& sums);
+                         const Continuation& continued, Sums& sums);
 
 }  // namespace nbtwin::reference

@@ -22,6 +22,7 @@ namespace {
 
 // Past this a double no longer says where in the box an atom is.
 constexpr double farthest_position = 1e12;
+constexpr double most_images = 3e11;  // Of all pairs.
 
 template <class Real>
 std::vector<Vector> read(const Positions& positions, const Sites& sites) {
@@ -119,12 +120,25 @@ class ReferenceBackend final : public Backend {
 
   EngineStatistics statistics() override { return {.steps = steps_}; }
 
+  void continue_from(const Positions& positions, const Box& box) {
+    from_ = read<double>(positions, sites_);
+    from_box_ = box;
+    sites_.place(from_, Lattice(box));
+  }
+
  private:
   std::vector<StageTime> run(const Step& step) {
     std::vector<Vector> x = step.positions.precision == Precision::float32
                                 ? read<float>(step.positions, sites_)
                                 : read<double>(step.positions, sites_);
     const Lattice lattice(step.box);
+    const double images =
+        (2 * lattice.reach_of(model_.settings.coulomb.cutoff) + 1).cast<double>().prod();
+    if (images * std::pow(x.size(), 2) > most_images) {
+      throw Error(ErrorKind::input,
+                  "the box is too small for the cut-off and its atoms: the reference backend would "
+                  "visit too many images. Lengths are in nm");
+    }
     sites_.place(x, lattice);
     Sums sums(model_, step.outputs);
 
@@ -143,9 +157,12 @@ class ReferenceBackend final : public Backend {
     }
     if (step.outputs.terms != Terms::mesh) {
       stage("pairs", [&] {
-        add_all_pairs(model_, x, lattice, sums);
+        const Continuation continued = from_.empty() ? Continuation()
+                                                     : Continuation(from_, from_box_, x, step.box,
+                                                                    model_.settings.coulomb.cutoff);
+        add_all_pairs(model_, x, lattice, continued, sums);
         add_scaled_pairs(model_, x, lattice, sums);
-        add_perturbed_pairs(model_, x, lattice, sums);
+        add_perturbed_pairs(model_, x, lattice, continued, sums);
       });
       tail_.add(step.box.volume(), sums);
     }
@@ -161,6 +178,8 @@ class ReferenceBackend final : public Backend {
   Sites sites_;
   tbb::task_arena arena_;
   std::int64_t steps_ = 0;
+  std::vector<Vector> from_;
+  Box from_box_;
 };
 
 }  // namespace
@@ -170,6 +189,10 @@ namespace nbtwin {
 
 std::unique_ptr<Backend> make_reference_backend(const System& system, const Settings& settings) {
   return std::make_unique<reference::ReferenceBackend>(system, settings);
+}
+
+void continue_from(Backend& reference, const std::vector<Vec3>& positions, const Box& box) {
+  dynamic_cast<reference::ReferenceBackend&>(reference).continue_from(positions, box);
 }
 
 }  // namespace nbtwin

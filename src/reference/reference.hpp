@@ -13,4 +13,7 @@ namespace nbtwin {
 [[nodiscard]] std::unique_ptr<Backend> make_reference_backend(const System& system,
                                                               const Settings& settings);
 
+/// For such a backend; see `compute_nearby`.
+void continue_from(Backend& reference, const std::vector<Vec3>& positions, const Box& box);
+
 }  // namespace nbtwin

@@ -1,14 +1,20 @@
 #include "step/operation_list.hpp"
 
+#include <atomic>
 #include <cmath>
 
 namespace nbtwin {
 namespace {
 
+std::uint64_t next_serial() {
+  static std::atomic<std::uint64_t> last;
+  return ++last;
+}
+
 class ListBuilder {
  public:
   ListBuilder(const Plan& plan, const Request& request)
-      : list{request, {}}, plan_(plan), t_(*plan.topology), request_(request) {}
+      : list{request, {}, next_serial()}, plan_(plan), t_(*plan.topology), request_(request) {}
 
   template <class Work>
   void add(Stages stages, const Work& work) {
@@ -19,18 +25,17 @@ class ListBuilder {
     if (items > 0) add({stage, stage}, RunTask{task, static_cast<int>(items)});
   }
 
-  void construct_sites(const WritablePositions& to, bool is_in_step) {
+  void construct_sites() {
     const std::vector<int>& start = t_.sites.level_start;
     for (std::size_t level = 1; level < start.size(); ++level) {
-      add_task(Stage::load, start[level] - start[level - 1],
-               ConstructSites{{}, start[level - 1], to, is_in_step});
+      add_task(Stage::load, start[level] - start[level - 1], ConstructSites{{}, start[level - 1]});
     }
   }
 
-  void prepare_positions(const Workspace& w, bool with_extent) {
-    if (w.with_sites != nullptr) {
+  void prepare_positions(bool with_extent) {
+    if (!t_.sites.sites.empty()) {
       add_task(Stage::load, t_.atom_count(), CopyPositions{});
-      construct_sites({&w.with_sites->x, t_.charge.size()}, true);
+      construct_sites();
     }
     if (with_extent)
       add_task(Stage::load, divide_up(t_.atom_count(), atoms_per_item), MeasureExtent{});
@@ -52,6 +57,11 @@ class ListBuilder {
              (request_.atom_values ? t_.excluded_count.all : t_.excluded_count.acting) - excluded,
              ExcludedPairs{{}, excluded});
     add_task(Stage::exclusions, t_.scaled_count.all - scaled, ScaledPairs{{}, scaled});
+    if (request_.other_images) {
+      // One atom of a primitive cell may have a million images.
+      const int lanes = on_device && t_.atom_count() < 1024 ? 16 : 1;
+      add_task(Stage::exclusions, std::int64_t{lanes} * t_.atom_count(), OtherImages{{}, lanes});
+    }
     if (request_.atom_values || request_.groups)
       add_task(Stage::exclusions, t_.atom_count(), SelfTerms{});
 
@@ -64,7 +74,7 @@ class ListBuilder {
 
   void moments() {
     const bool has_charge_mesh = request_.has_mesh() && plan_.has_charge_mesh();
-    const bool has_dipole = has_charge_mesh && plan_.has_dipole_terms();
+    const bool has_dipole = has_charge_mesh && (plan_.has_dipole_terms() || request_.is_slab);
     const bool charges_vary = t_.charge_limit > 0;
     const bool for_totals = request_.totals && (has_dipole || charges_vary);
     const bool for_atoms =
@@ -128,7 +138,7 @@ Request request_of(const Step& step, const Plan& plan) {
           .totals = step.wants_totals() || step.wants_atom_values() || states,
           .atom_values = step.wants_atom_values(),
           .atom_virials = out.atom_virials.data != nullptr,
-          .groups = out.group_energies != nullptr,
+          .groups = out.group_energies != nullptr && plan.topology->group_count > 0,
           .states = states,
           .other_count = out.other_energies != nullptr
                              ? static_cast<std::int32_t>(plan.topology->other_states.size())
@@ -138,7 +148,7 @@ Request request_of(const Step& step, const Plan& plan) {
 OperationList step_operations(const Plan& plan, const Workspace& w, const Request& request,
                               bool on_device) {
   ListBuilder step(plan, request);
-  step.prepare_positions(w, request.checks_extent);
+  step.prepare_positions(request.checks_extent);
   if (request.checks_extent) step.add_task(Stage::load, 1, CheckExtent{});
   step.add({Stage::load, Stage::prune}, Search{});
   if (request.has_pairs()) step.pairs(on_device);
@@ -146,28 +156,20 @@ OperationList step_operations(const Plan& plan, const Workspace& w, const Reques
   if (request.has_mesh() && (plan.has_charge_mesh() || plan.has_dispersion_mesh())) step.mesh();
   step.spread_sites();
   step.reduce(w);
-  step.list.is_whole_step = true;
+
   return step.list;
 }
 
-OperationList extent_operations(const Plan& plan, const Workspace& w) {
-  ListBuilder call(plan, {});
-  call.prepare_positions(w, true);
-  return call.list;
-}
-
-OperationList charge_operations(const Plan& plan, const Charges& charges) {
+OperationList side_operations(const Plan& plan, Purpose purpose) {
   const Topology& t = *plan.topology;
-  ListBuilder call(plan, {});
-  call.add_task(Stage::load, t.atom_count(),
-                SetCharges{{}, charges, std::sqrt(t.coulomb_constant), t.charge_limit});
-  call.add_task(Stage::load, 1, CloseCharges{});
-  return call.list;
-}
-
-OperationList site_operations(const Plan& plan, const WritablePositions& positions) {
-  ListBuilder call(plan, {});
-  call.construct_sites(positions, false);
+  ListBuilder call(plan, {.purpose = purpose});
+  if (purpose == Purpose::extent) call.prepare_positions(true);
+  if (purpose == Purpose::sites) call.construct_sites();
+  if (purpose == Purpose::charges) {
+    call.add_task(Stage::load, t.atom_count(),
+                  SetCharges{{}, std::sqrt(t.coulomb_constant), t.charge_limit});
+    call.add_task(Stage::load, 1, CloseCharges{});
+  }
   return call.list;
 }
 

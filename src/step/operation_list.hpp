@@ -5,15 +5,14 @@
 
 namespace nbtwin {
 
+/// What the outputs ask for. The box has its own part in a request.
 [[nodiscard]] Request request_of(const Step& step, const Plan& plan);
 
 /// A whole step. `on_device` only changes how items are shared out, not the results.
 [[nodiscard]] OperationList step_operations(const Plan& plan, const Workspace& w,
                                             const Request& request, bool on_device);
 
-/// Leaves the extent of the atoms in `Notes`.
-[[nodiscard]] OperationList extent_operations(const Plan& plan, const Workspace& w);
-[[nodiscard]] OperationList charge_operations(const Plan& plan, const Charges& charges);
-[[nodiscard]] OperationList site_operations(const Plan& plan, const WritablePositions& positions);
+/// One of the calls beside a step.
+[[nodiscard]] OperationList side_operations(const Plan& plan, Purpose purpose);
 
 }  // namespace nbtwin

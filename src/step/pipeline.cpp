@@ -4,59 +4,13 @@
 
 #include <algorithm>
 
-#include "plan/step_terms.hpp"
+#include "base/refusal.hpp"
+#include "plan/open_space.hpp"
 #include "step/operation_list.hpp"
 #include "step/stage_audit.hpp"
 
 namespace nbtwin {
 namespace {
-
-std::string describe(Flaw flaw, std::int32_t atom) {
-  switch (flaw) {
-    case Flaw::position:
-      return fmt::format("the position of atom {} is not finite, or is over {:g} box lengths away",
-                         atom, farthest_image);
-    case Flaw::charge:
-      return fmt::format(
-          "the charge of atom {} is not finite, or is past the system's charge_limit", atom);
-    case Flaw::atom_value:
-      return fmt::format(
-          "the potential, field, energy or virial at atom {} is out of range: it overlaps another "
-          "atom",
-          atom);
-    case Flaw::site:
-      return site_without_direction(atom);
-    case Flaw::resolution:
-      return "interacting atoms are spread over so many nm that single precision would spoil their "
-             "forces. Compute bodies that are far apart with an engine each, or in a smaller box";
-    case Flaw::stale:
-      return "a CUDA graph was replayed that was captured before Engine::set_parameters; capture "
-             "it again";
-    default:
-      return "the atoms, which have no box, have spread too far for a captured CUDA graph. Take a "
-             "step outside it, and capture it again";
-  }
-}
-
-std::string describe(const Faults& faults, bool exact) {
-  if (faults.bad_position != nobody) return describe(faults.flaw, faults.bad_position);
-  if (faults.first_bad_force != nobody) {
-    const std::string atoms =
-        faults.first_bad_force == faults.last_bad_force
-            ? fmt::format("atom {}", faults.first_bad_force)
-            : fmt::format("atom {} and atom {}", faults.first_bad_force, faults.last_bad_force);
-    return fmt::format(
-        "the force on {} is {}: interacting atoms overlap", atoms,
-        exact ? fmt::format("past exact mode's limit of {:.1e} kJ/mol/nm", largest_exact_force)
-              : "not finite");
-  }
-  if (faults.grid_overflow != 0) return std::string(grid_overflow_text);
-  if (faults.tally_overflow != 0) {
-    return "an energy or the virial is past exact mode's range: interacting atoms overlap";
-  }
-  return "the pair list outgrew its storage inside a captured CUDA graph; the forces were right, "
-         "but not exact mode's bits. Call Engine::synchronize between replays more often";
-}
 
 double median(std::vector<double> values) {
   const auto middle = values.begin() + std::ssize(values) / 2;
@@ -66,15 +20,18 @@ double median(std::vector<double> values) {
 
 }  // namespace
 
-Pipeline::Pipeline(Processor& processor, std::shared_ptr<const Plan> plan)
+Pipeline::Pipeline(Processor& processor, std::shared_ptr<const Plan> plan,
+                   std::unique_ptr<Executor> executor)
     : plan_(std::move(plan)),
-      executor_(processor.load(plan_)),
+      executor_(std::move(executor)),
       device_(processor.description()),
-      lambdas_(plan_->settings.free_energy.lambdas) {
+      constants_(step_constants(*plan_)),
+      state_{.lambdas = plan_->settings.free_energy.lambdas} {
   const Topology& t = *plan_->topology;
   if (processor.is_device()) {
+    const auto groups = static_cast<std::size_t>(t.group_count);
     staging_.emplace(Memory::device, processor.device_memory(),
-                     TotalsShape{static_cast<std::size_t>(t.group_count), t.other_states.size()});
+                     TotalsShape{1, groups * groups, t.other_states.size()});
   }
   under_way_ = &operations_for({});
 }
@@ -82,48 +39,74 @@ Pipeline::Pipeline(Processor& processor, std::shared_ptr<const Plan> plan)
 const OperationList& Pipeline::operations_for(const Request& request) {
   const auto known = std::ranges::find(lists_, request, &OperationList::request);
   if (known != lists_.end()) return *known;
-  return lists_.emplace_back(step_operations(*plan_, executor_->workspace(), request, is_device()));
+  return lists_.emplace_back(
+      request.purpose == Purpose::step
+          ? step_operations(*plan_, executor_->workspace(), request, is_device())
+          : side_operations(*plan_, request.purpose));
 }
 
-void Pipeline::find_open_space(const StepData& data, Stream stream) {
-  Extent* extent = &executor_->workspace().notes->extent;
-  executor_->run(extent_operations(*plan_, executor_->workspace()), data, stream);
-  const Extent found = executor_->read(extent);
-  executor_->write(extent, Extent{});
-  open_space_ = {found, plan_->settings.coulomb.cutoff};
+void Pipeline::set_box(const UprightBox& box) {
+  if (geometry_ && box == state_.box) return;
+  const Geometry geometry = make_geometry(constants_, box);
+  if (geometry.flaw != box.flaw && box.flaw == Flaw::none)
+    refuse("{}", describe_box_flaw(geometry.flaw));
+  geometry_ = geometry;
+  state_.box = box;
 }
 
-StepData Pipeline::data_for(const Step& step, bool begins) {
-  const Workspace& w = executor_->workspace();
+void Pipeline::find_box(const Step& step, bool is_recorded) {
+  if (step.upright != nullptr) return set_box(*step.upright);
+  const UprightBox box = checked_upright(step.box, constants_.box_rules);
+  if (box.open == 0) return set_box(box);
+  if (is_recorded) refuse("only an engine can capture a step with an open axis");
+  set_box(enclosing(box, measure_extent(step), plan_->settings));
+}
+
+const OperationList& Pipeline::begin_step(const Step& step, bool is_recorded, bool box_may_change) {
+  Request request = request_of(step, *plan_);
+  const UprightBox& box = state_.box;
+  const double margin = box_may_change ? followed_stretch : 1;
+  request.checks_extent = box.open != 0 && is_recorded;
+  request.is_slab = box.open != 0 && plan_->has_charge_mesh();
+  request.other_images = box_may_change ? has_other_images(shortest_basis(basis_of(box.box)),
+                                                           margin * constants_.cutoff)
+                                        : geometry().has_other_images;
+  request.wide_box = is_wide(margin * extent_of(box.box), constants_.cutoff);
+  if (request != under_way_->request) under_way_ = &operations_for(request);
+  return *under_way_;
+}
+
+StepData Pipeline::data_for(const Step& step) const {
   StepData data{};
-  data.given = data.positions = step.positions;
-  data.outputs = step.outputs;
-  data.lambdas = plan_->topology->is_perturbed ? lambdas_ : Lambdas{};
-  if (w.with_sites != nullptr) {
-    data.positions = {&w.with_sites->x, step.positions.count};
-    data.site_space = site_space_of(step.box);
-  }
-  const bool is_open = step.box == Box{};
-  if (is_open && begins && !request().checks_extent) find_open_space(data, step.stream);
-  const Box& box = is_open ? open_space_.box : step.box;
-  if (box == Box{})
-    throw Error(ErrorKind::input,
-                "a step without a box can be captured only after one that is not");
-  if (box != box_ || step.outputs.terms != terms_) {
-    geometry_ = make_geometry(*plan_, box, step.outputs.terms);
-    box_ = box;
-    terms_ = step.outputs.terms;
-  }
-  data.geometry = geometry_;
-  if (is_open) data.geometry.offset = open_space_.origin;
-  complete(data, *plan_, request(), w);
+  set_up_step(data, {step.positions, step.outputs, {}}, constants_, request(), state_, geometry(),
+              executor_->workspace());
   return data;
 }
 
+void Pipeline::run_beside(Purpose purpose, const StepBuffers& buffers, const UprightBox& box,
+                          Stream stream) {
+  const OperationList& list = operations_for({.purpose = purpose});
+  StepData data{};
+  set_up_step(data, buffers, constants_, list.request, {box, {}}, {.turn = box.turn},
+              executor_->workspace());
+  executor_->run(list, data, stream);
+}
+
+Extent Pipeline::measure_extent(const Step& step) {
+  Extent extent;
+  locate_errors(std::nullopt, [&] {
+    const Step bare{step.positions, step.box, {}, step.stream};
+    executor_->admit(bare);
+    run_beside(Purpose::extent, {(staging_ ? staging_->fetch(bare) : bare).positions, {}, {}},
+               checked_upright(step.box), step.stream);
+    extent = executor_->take_extent();
+  });
+  return extent;
+}
+
 void Pipeline::execute(const Step& step, Stages stages) {
-  const bool begins = stages.has(Stage::load);
   executor_->admit(step);
-  const StepData data = data_for(staging_ ? staging_->fetch(step, begins) : step, begins);
+  const StepData data = data_for(staging_ ? staging_->fetch(step, stages.has(Stage::load)) : step);
   if (stages == Stages{}) {
     executor_->run(*under_way_, data, step.stream);
   } else {
@@ -132,7 +115,7 @@ void Pipeline::execute(const Step& step, Stages stages) {
   if (staging_ && stages.has(Stage::reduce)) staging_->deliver(step);
 }
 
-int Pipeline::channels() const { return channel_count(*plan_, request(), lambdas_); }
+int Pipeline::channels() const { return channel_count(constants_, request(), state_.lambdas); }
 
 bool Pipeline::has_work(Stage stage, Renewal renewal) const {
   if (stage == Stage::sort || stage == Stage::list) return renewal == Renewal::search;
@@ -147,8 +130,7 @@ std::string Pipeline::place(std::optional<Stage> stage) const {
                      kernels.empty() ? "" : fmt::format(" ({})", kernels), device_);
 }
 
-template <class Work>
-void Pipeline::locate_errors(std::optional<Stage> stage, const Work& work) const {
+void Pipeline::locate_errors(std::optional<Stage> stage, const std::function<void()>& work) const {
   try {
     work();
   } catch (const Error& error) {
@@ -157,9 +139,15 @@ void Pipeline::locate_errors(std::optional<Stage> stage, const Work& work) const
   }
 }
 
-void Pipeline::throw_faults(Stream stream, bool wait) {
+Faults Pipeline::take_faults(Stream stream, bool wait) {
   Faults faults;
-  locate_errors(std::nullopt, [&] { faults = executor_->take_faults(stream, wait); });
+  const auto take = [&] { faults = executor_->take_faults(stream, wait); };
+  locate_errors(std::nullopt, std::cref(take));
+  return faults;
+}
+
+void Pipeline::throw_faults(Stream stream, bool wait) {
+  const Faults faults = take_faults(stream, wait);
   if (faults != Faults{}) throw Error(ErrorKind::input, describe(faults, plan_->settings.exact));
 }
 
@@ -180,16 +168,17 @@ void Pipeline::run_alone(const Step& step, Stage stage) {
 }
 
 void Pipeline::run(const Step& step, Stages stages) {
-  Request request = request_of(step, *plan_);
-  request.checks_extent = step.box == Box{} && executor_->is_recording(step.stream);
-  under_way_ = &operations_for(request);
+  const bool is_recorded = executor_->is_recording(step.stream);
+  if (stages.has(Stage::load) || !geometry_) find_box(step, is_recorded);
+  std::ignore = begin_step(step, is_recorded);
   const bool one_by_one = stages.first == stages.last || plan_->settings.debug.checks;
-  if (one_by_one && !executor_->is_recording(step.stream)) {
+  if (one_by_one && !is_recorded) {
     for (auto k = static_cast<int>(stages.first); k <= static_cast<int>(stages.last); ++k) {
       run_alone(step, static_cast<Stage>(k));
     }
   } else {
-    locate_errors(std::nullopt, [&] { execute(step, stages); });
+    const auto whole = [&] { execute(step, stages); };
+    locate_errors(std::nullopt, std::cref(whole));
   }
   if (!stages.has(Stage::reduce)) return;
   ++steps_;
@@ -200,31 +189,28 @@ void Pipeline::synchronize(Stream stream) { throw_faults(stream, true); }
 
 void Pipeline::set_charges(const Charges& charges, Stream stream) {
   locate_errors(std::nullopt, [&] {
-    executor_->run(charge_operations(*plan_, staging_ ? staging_->fetch(charges, stream) : charges),
-                   {}, stream);
+    run_beside(Purpose::charges, {{}, {}, staging_ ? staging_->fetch(charges, stream) : charges},
+               {}, stream);
     // The next call would overwrite the copy.
     if (staging_ && charges.memory == Memory::host)
       std::ignore = executor_->read(executor_->workspace().state);
   });
 }
 
-void Pipeline::construct_sites(const WritablePositions& positions, const Box& box, Stream stream) {
+void Pipeline::construct_sites(const Step& step) {
   locate_errors(std::nullopt, [&] {
-    StepData data{};
-    data.positions = readable(positions);
-    data.site_space = site_space_of(box);
-    if (staging_)
-      std::ignore = staging_->fetch({data.positions, box, {}, stream});  // It checks the pointer.
-    executor_->run(site_operations(*plan_, positions), data, stream);
+    if (staging_) std::ignore = staging_->fetch(step);  // It checks the pointer.
+    run_beside(Purpose::sites, {step.positions, {}, {}}, checked_upright(step.box), step.stream);
   });
 }
 
 void Pipeline::replan(std::shared_ptr<const Plan> plan, Stream stream) {
   locate_errors(std::nullopt, [&] { executor_->replan(plan, stream); });
   plan_ = std::move(plan);
+  constants_ = step_constants(*plan_);
   lists_.clear();
   under_way_ = &operations_for({});
-  box_ = {};
+  geometry_.reset();
 }
 
 void Pipeline::forget_lists() {
@@ -245,7 +231,7 @@ std::vector<StageTime> Pipeline::time_stages(const Step& step, int repeats) {
     parts.push_back(under_way_->part({first, static_cast<Stage>(index)}));
   }
   // The step above has left the caller's positions in the stand-ins.
-  const StepData data = data_for(staging_ ? staging_->fetch(step, false) : step, false);
+  const StepData data = data_for(staging_ ? staging_->fetch(step, false) : step);
   std::vector<std::vector<double>> samples(parts.size());
   for (int repeat = 0; repeat < std::max(repeats, 1); ++repeat) {
     forget_lists();
@@ -287,7 +273,7 @@ std::vector<ListedPair> Pipeline::listed_pairs() {
     const ListHeader& header = headers[cluster];
     for (int k = 0; k < header.end; ++k) {
       const std::uint32_t mask = k < header.masked_end ? outer[header.masks_at() + k] : 0;
-      const std::int32_t j = anchors[slot_of_entry(inner[header.entries_at() + k])].atom;
+      const std::int32_t j = anchors[state.images.slot_of(inner[header.entries_at() + k])].atom;
       for (unsigned place = 0; place < cluster_size; ++place) {
         const std::int32_t i = anchors[cluster * cluster_size + place].atom;
         if (i != no_atom && (mask >> place & 1U) == 0) {

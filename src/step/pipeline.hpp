@@ -2,23 +2,25 @@
 // arguments, and turns faults into errors.
 #pragma once
 
-#include <deque>
+#include <functional>
+#include <list>
 #include <memory>
 #include <optional>
 
-#include "plan/open_space.hpp"
+#include "layout/step_setup.hpp"
+#include "step/faults.hpp"
 #include "step/staging.hpp"
 
 namespace nbtwin {
 
-inline constexpr std::string_view grid_overflow_text =
-    "one point of the PME grid holds more charge than it can count: many charges of one sign "
-    "overlap, or the grid is far too coarse";
-
 /// The backend for CUDA and for its CPU twin: all that does not depend on the processor.
 class Pipeline final : public Backend {
  public:
-  Pipeline(Processor& processor, std::shared_ptr<const Plan> plan);
+  Pipeline(Processor& processor, const std::shared_ptr<const Plan>& plan)
+      : Pipeline(processor, plan, processor.load(plan)) {}
+  /// With an executor that the processor has loaded the plan into.
+  Pipeline(Processor& processor, std::shared_ptr<const Plan> plan,
+           std::unique_ptr<Executor> executor);
 
   void compute(const Step& step) override { run(step, Stages{}); }
   void synchronize(Stream stream) override;
@@ -37,9 +39,26 @@ class Pipeline final : public Backend {
 
   /// For checked arguments. Positions must be in the processor's memory.
   void set_charges(const Charges& charges, Stream stream);
-  void construct_sites(const WritablePositions& positions, const Box& box, Stream stream);
-  void set_lambdas(const Lambdas& lambdas) { lambdas_ = lambdas; }
-  [[nodiscard]] const Lambdas& lambdas() const { return lambdas_; }
+  void construct_sites(const Step& step);
+  [[nodiscard]] Extent measure_extent(const Step& step);
+  void set_lambdas(const Lambdas& lambdas) { state_.lambdas = lambdas; }
+  [[nodiscard]] const Lambdas& lambdas() const { return state_.lambdas; }
+
+  // A `BatchPipeline` runs the operations itself, and needs these.
+
+  /// For the steps after it. Throws an input error for one that is too small.
+  void set_box(const UprightBox& box);
+  /// Those of a step in that box; with `box_may_change`, in those near it too.
+  [[nodiscard]] const OperationList& begin_step(const Step& step, bool is_recorded,
+                                                bool box_may_change = false);
+  [[nodiscard]] const OperationList& operations_for(const Request& request);
+  [[nodiscard]] const StepState& state() const { return state_; }
+  [[nodiscard]] const StepConstants& constants() const { return constants_; }
+  void count_step() { ++steps_; }
+  /// As `Executor::take_faults`, with a device error's place.
+  [[nodiscard]] Faults take_faults(Stream stream, bool wait);
+  /// Gives a device error from `work` its place.
+  void locate_errors(std::optional<Stage> stage, const std::function<void()>& work) const;
 
   [[nodiscard]] const Plan& plan() const { return *plan_; }
   [[nodiscard]] const std::shared_ptr<const Plan>& shared_plan() const { return plan_; }
@@ -48,33 +67,34 @@ class Pipeline final : public Backend {
   /// Of the step under way, or the last one.
   [[nodiscard]] const Request& request() const { return under_way_->request; }
   [[nodiscard]] int channels() const;
+  // NOLINTNEXTLINE(bugprone-unchecked-optional-access): it throws
+  [[nodiscard]] const Geometry& geometry() const { return geometry_.value(); }
 
  private:
-  const OperationList& operations_for(const Request& request);
-  /// For a step whose buffers are in the processor's memory. With `begins`, it has not yet started.
-  [[nodiscard]] StepData data_for(const Step& step, bool begins);
-  void find_open_space(const StepData& data, Stream stream);
+  /// Works out the step's box, unless the engine has.
+  void find_box(const Step& step, bool is_recorded);
+  /// For a step whose buffers are in the processor's memory.
+  [[nodiscard]] StepData data_for(const Step& step) const;
+  void run_beside(Purpose purpose, const StepBuffers& buffers, const UprightBox& box,
+                  Stream stream);
   void execute(const Step& step, Stages stages);
   /// For messages: the step, the stage and its kernels if it is known, and the device.
   [[nodiscard]] std::string place(std::optional<Stage> stage) const;
   void run_alone(const Step& step, Stage stage);
-  /// Gives a device error from `work` its place.
-  template <class Work>
-  void locate_errors(std::optional<Stage> stage, const Work& work) const;
+
   void throw_faults(Stream stream, bool wait);
 
   std::shared_ptr<const Plan> plan_;
   std::unique_ptr<Executor> executor_;
   std::optional<Staging> staging_;  ///< On a GPU.
   std::string device_;
-  Lambdas lambdas_;
-  std::deque<OperationList> lists_;  ///< One for each request so far.
+  StepConstants constants_;
+  StepState state_;
+  std::optional<Geometry> geometry_;  ///< Of the state's box.
+  std::list<OperationList> lists_;    ///< One for each request so far.
   const OperationList* under_way_ = nullptr;
-  OpenSpace open_space_;
+
   std::int64_t steps_ = 0;  ///< The host does not see replays of a caller's graph.
-  Box box_;
-  Terms terms_ = Terms::all;
-  Geometry geometry_{};
 };
 
 }  // namespace nbtwin

@@ -17,12 +17,14 @@ void poison(Executor& executor, T* array, std::size_t count) {
                  std::vector<std::uint8_t>(count * sizeof(T), 0xFF));
 }
 
-/// Kernels read ahead in a list, so even a poisoned entry must name a slot. Its image is none.
+/// Kernels read ahead in a list, so even a poisoned entry must name a slot. It is the padding.
 void poison_lists(Executor& executor, ListHeader* headers, Entry* entries) {
+  const Images images = executor.read(&executor.workspace().state->images);
   const Workspace& w = executor.workspace();
   poison(executor, headers, w.slot_capacity / cluster_size);
-  executor.write(entries, std::vector(executor.read(w.storage).capacity * chunk_size,
-                                      make_entry(w.slot_capacity, image_mask)));
+  executor.write(entries,
+                 std::vector(executor.read(w.storage).capacity * chunk_size,
+                             images.entry(w.slot_capacity, static_cast<int>(images.mask()))));
 }
 
 bool has_nan(const Float4& v) { return std::isnan(v.x + v.y + v.z + v.w); }
@@ -63,6 +65,15 @@ class Auditor {
     return std::size_t{cluster_size} * state_.cluster_count;
   }
 
+  [[nodiscard]] int images() const {
+    return state_.images.are_neighbours() ? image_count
+                                          : static_cast<int>(state_.images.mask()) + 1;
+  }
+
+  [[nodiscard]] bool is_valid(Entry entry) const {
+    return state_.images.slot_of(entry) < slot_count() && state_.images.image_of(entry) < images();
+  }
+
   Finding grids(const MeshView& mesh, Stage stage) {
     if (stage == Stage::ifft) return grid(mesh.potential, mesh.points(), "potential");
     if (stage != Stage::fft && stage != Stage::solve) return std::nullopt;
@@ -93,9 +104,7 @@ class Auditor {
     for (std::size_t index = 0; index < lists.size(); ++index) {
       const auto [first_chunk, count] = lists[index];
       const std::size_t first = std::size_t{first_chunk} * chunk_size;
-      const auto is_bad = [&](Entry entry) {
-        return slot_of_entry(entry) >= slot_count() || image_of_entry(entry) >= image_count;
-      };
+      const auto is_bad = [&](Entry entry) { return !is_valid(entry); };
       if (count < 0 || first + count > entries.size() ||
           std::any_of(entries.data() + first, entries.data() + first + count, is_bad)) {
         return fmt::format(
@@ -160,10 +169,10 @@ class Auditor {
       }
       for (int k = 0; k < list.end; ++k) {
         const Entry entry = entries[list.entries_at() + k];
-        if (slot_of_entry(entry) >= slot_count() || image_of_entry(entry) >= image_count) {
+        if (!is_valid(entry)) {
           return fmt::format("entry {} of cluster {} names slot {} of {}, at image {} of {}", k,
-                             cluster, slot_of_entry(entry), slot_count(), image_of_entry(entry),
-                             image_count);
+                             cluster, state_.images.slot_of(entry), slot_count(),
+                             state_.images.image_of(entry), images());
         }
       }
     }

@@ -36,11 +36,14 @@ void for_each_buffer(Step& step, const TotalsShape& shape, const Use& use) {
   array("fields", out.fields, out.fields.stride != 3);
   array("atoms' energies", out.atom_energies, false);
   array("atoms' virials", out.atom_virials, false);
-  totals("energies", out.energies, 1);
-  totals("virial", out.virial, 1);
-  totals("groups' energies", out.group_energies, shape.groups * shape.groups);
-  totals("derivatives by lambda", out.dv_dlambda, 1);
-  totals("other states' energies", out.other_energies, shape.other_states);
+  const std::size_t before_last = (shape.systems - 1) * out.energy_stride * sizeof(double);
+  const bool has_gaps = before_last > (shape.systems - 1) * sizeof(Energies);
+  visit({"energies", index, out.totals_memory, before_last + sizeof(Energies), has_gaps, true},
+        out.energies);
+  totals("virial", out.virial, shape.systems);
+  totals("groups' energies", out.group_energies, shape.group_pairs);
+  totals("derivatives by lambda", out.dv_dlambda, shape.systems);
+  totals("other states' energies", out.other_energies, shape.systems * shape.other_states);
 }
 
 std::shared_ptr<void> host_memory(std::size_t bytes) {
@@ -137,6 +140,14 @@ std::vector<double> to_host(const Charges& given, DeviceMemory* device, Stream s
   std::vector<double> values(given.count);
   for (std::size_t atom = 0; atom < given.count; ++atom) values[atom] = read_value(from, atom);
   return values;
+}
+
+std::vector<Box> to_host(const Boxes& given, DeviceMemory* device, Stream stream) {
+  Boxes from = given;
+  const std::shared_ptr<void> copy = bring_to_host(from, device, stream);
+  std::vector<Box> boxes(given.count);
+  for (std::size_t k = 0; k < given.count; ++k) boxes[k] = box_at(from, k);
+  return boxes;
 }
 
 std::vector<Vec3> to_host(const Positions& given, DeviceMemory* device, Stream stream) {

@@ -11,7 +11,9 @@ namespace nbtwin {
 
 /// How long a step's arrays of totals are.
 struct TotalsShape {
-  std::size_t groups = 0, other_states = 0;
+  std::size_t systems = 1;
+  std::size_t group_pairs = 0;   ///< Of all systems.
+  std::size_t other_states = 0;  ///< Of each.
 };
 
 class Staging {
@@ -52,6 +54,7 @@ class Staging {
 /// A caller's array as doubles in host memory. `device` is needed for device memory.
 [[nodiscard]] std::vector<double> to_host(const Charges& given, DeviceMemory* device,
                                           Stream stream);
+[[nodiscard]] std::vector<Box> to_host(const Boxes& given, DeviceMemory* device, Stream stream);
 [[nodiscard]] std::vector<Vec3> to_host(const Positions& given, DeviceMemory* device,
                                         Stream stream);
 

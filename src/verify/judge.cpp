@@ -33,19 +33,20 @@ double error_of_mesh(const Plan& plan, const Box& box, double beta, double squar
 
 }  // namespace
 
-Judge::Judge(const Plan& plan, const Box& box, const std::vector<Vec3>& positions,
+Judge::Judge(const Plan& plan, const Box& given, const std::vector<Vec3>& positions,
              bool against_reference)
     : plan_(plan),
-      box_(box),
-      geometry_(make_geometry(
-          plan, box != Box{} ? box : OpenSpace(positions, plan.settings.coulomb.cutoff).box)),
+      box_(given),
       positions_(positions),
       against_reference_(against_reference),
-      spacing_(
-          std::min(std::cbrt(box != Box{} ? box.volume() / std::max(plan.topology->atom_count(), 1)
-                                          : 1 / liquid_density),
-                   plan.settings.lj.cutoff)),
       tolerance_(plan.settings.exact ? 0 : fast_tolerance) {
+  const UprightBox u = enclosing(given, positions, plan.settings);
+  const Box box = box_of(u);
+  geometry_ = make_geometry(step_constants(plan), u);
+  spacing_ =
+      std::min(std::cbrt(u.open == 0 ? box.volume() / std::max(plan.topology->atom_count(), 1)
+                                     : 1 / liquid_density),
+               plan.settings.lj.cutoff);
   if (!against_reference) return;
   // The positions themselves are then rounded on one side only, and r^-13 magnifies that.
   tolerance_ = fast_tolerance + 13 * geometry_.rounding / spacing_;
@@ -75,7 +76,9 @@ double Judge::least_size(Rounding rounding) const {
 }
 
 bool Judge::has_pair_on_cutoff(std::int32_t atom) const {
-  const auto in_box = [&](const Vec3& x) { return wrap(geometry_, {x[0], x[1], x[2]}).x; };
+  const auto in_box = [&](const Vec3& x) {
+    return wrap(geometry_, geometry_.turn.from_caller({x[0], x[1], x[2]}) - geometry_.offset).x;
+  };
   const SiteTable& table = plan_.topology->sites;
   std::vector<Vec3> positions = positions_;
   table.construct(positions, box_);
@@ -90,9 +93,21 @@ bool Judge::has_pair_on_cutoff(std::int32_t atom) const {
   return std::ranges::any_of(sources, [&](std::int32_t source) {
     const Float3 own = in_box(positions[source]);
     return std::ranges::any_of(positions, [&](const Vec3& other) {
-      const double r = std::sqrt(norm2(nearest_image(geometry_.lattice, own - in_box(other))));
-      return std::min(std::abs(r - plan_.settings.coulomb.cutoff),
-                      std::abs(r - plan_.settings.lj.cutoff)) < 0.2 * geometry_.rounding;
+      const double cutoff = plan_.settings.coulomb.cutoff;
+      bool is_on_cutoff = false;
+      const auto test = [&](const Float3& d) {
+        const double r = std::sqrt(norm2(d));
+        is_on_cutoff =
+            is_on_cutoff || std::min(std::abs(r - cutoff), std::abs(r - plan_.settings.lj.cutoff)) <
+                                0.2 * geometry_.rounding;
+      };
+      const Float3 nearest = nearest_image(geometry_.lattice, own - in_box(other));
+      test(nearest);
+      if (geometry_.has_other_images) {
+        for_each_other_image(geometry_.lattice, nearest,
+                             static_cast<float>(cutoff) + geometry_.rounding, false, 0, 1, test);
+      }
+      return is_on_cutoff;
     });
   });
 }

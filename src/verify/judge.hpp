@@ -24,7 +24,7 @@ struct Verdict {
 class Judge {
  public:
   /// `against_reference` allows for the mesh's own error, which the direct Ewald sum lacks.
-  Judge(const Plan& plan, const Box& box, const std::vector<Vec3>& positions,
+  Judge(const Plan& plan, const Box& given, const std::vector<Vec3>& positions,
         bool against_reference);
 
   /// With `whole_step`, the backends have not been given the same input at each stage.
@@ -40,10 +40,10 @@ class Judge {
 
   const Plan& plan_;
   Box box_;
-  Geometry geometry_;
+  Geometry geometry_{};
   const std::vector<Vec3>& positions_;
   bool against_reference_;
-  double spacing_;
+  double spacing_ = 0;
   double tolerance_;
   double mesh_error_ = 0;   ///< Of a force.
   double field_error_ = 0;  ///< The mesh's error in the force on a unit charge.

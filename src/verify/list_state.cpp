@@ -44,13 +44,19 @@ ListState::ListState(Executor& from, bool with_charges)
     if (!has_lists() || !in_use || end > words_ || list.masks_at() > list.entries_at()) continue;
     Entry* words = outer_.data();
     std::fill(words + list.masks_at() + list.masked_end, words + list.entries_at(), 0);
-    std::fill(words + list.entries_at() + list.end, words + end, w.padding_entry());
+    std::fill(words + list.entries_at() + list.end, words + end, w.padding_entry(state_.images));
   }
 }
 
 void ListState::restore(Executor& to) const {
   const Workspace& w = to.workspace();
   to.reserve_lists(words_ / chunk_size);
+  // Kernels read past a list's end, and must find entries there that are numbered like the rest.
+  if (to.read(&w.state->images) != state_.images) {
+    const ListStorage storage = to.read(w.storage);
+    for (Entry* list : {storage.outer, storage.inner})
+      to.write(list, std::vector<Entry>(storage.capacity * chunk_size));
+  }
   State state = state_;
   state.generation = w.topology.generation;
   to.write(w.state, state);
@@ -63,9 +69,8 @@ void ListState::restore(Executor& to) const {
 
 History ListState::history(const Box& box) const {
   History history;
-  if (!has_lists() || box == Box{}) return history;
-  const auto& [a, b, c] = box.vectors;
-  const Triangular<double> lattice{a[0], b[0], b[1], c[0], c[1], c[2]};
+  const UprightBox u = upright(box, {});
+  if (!has_lists() || u.open != 0 || u.flaw != Flaw::none) return history;
   for (const Renewal renewal : {Renewal::search, Renewal::prune}) {
     if (renewal == Renewal::prune && state_.inner.age == state_.outer.age) break;
     std::vector<Vec3> positions;
@@ -73,7 +78,7 @@ History ListState::history(const Box& box) const {
     for (const std::int32_t slot : slot_of_) {
       const Float3 s =
           renewal == Renewal::search ? anchor_.at(slot).s : prune_anchor_.at(slot).xyz();
-      const auto [x, y, z] = lattice.apply(s.as<double>() + state_.origin);
+      const auto [x, y, z] = u.turn.to_caller(u.box.apply(s.as<double>() + state_.origin));
       positions.push_back({x, y, z});
     }
     history.add({std::move(positions), box, renewal});

@@ -71,7 +71,8 @@ std::optional<std::string> Watch::check(Pipeline& pipeline, Processor& processor
   }
   before.restore(twin_->executor());
   twin_->set_lambdas(pipeline.lambdas());
-  twin_->compute({input.positions, input.box, expected.outputs_like(plan, step.outputs), {}});
+  twin_->compute(
+      {input.positions, input.box, expected.outputs_like(plan, step.outputs), {}, step.upright});
   expected.round_like(step.outputs);
   Results found;
   found.read(plan, step, processor.device_memory().get());

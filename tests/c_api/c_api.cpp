@@ -163,6 +163,45 @@ TEST_P(CApi, EightEnginesOnEightThreadsGiveWhatEachGivesAlone) {
 }
 
 /// Prints how the memory in use grows, and exits with 0 if it does not.
+TEST_P(CApi, ABatchGivesEachSystemItsOwnResultsAndNamesOneAtFault) {
+  Host large(fluid(), GetParam());
+  Host small(fluid(50, 2), GetParam());
+  const std::array hosts{&large, &small, &large};
+  const std::array<const nbtwin_system*, 3> systems{&large.system, &small.system, &large.system};
+  std::vector<Vec3> positions;
+  for (const Host* host : hosts)
+    std::ranges::copy(host->scene.positions, std::back_inserter(positions));
+  std::vector<Vec3> forces(positions.size());
+  std::vector<Box> boxes(3, large.scene.box);
+  std::vector<double> energies(std::size_t{3} * NBTWIN_ENERGY_ROOM, -1);
+  const nbtwin_step step{.size = sizeof step,
+                         .positions = positions.data(),
+                         .forces = forces.data(),
+                         .energies = energies.data(),
+                         .boxes = boxes.data()};
+  nbtwin_engine* batch = nullptr;
+  ASSERT_EQ(nbtwin_create_batch(systems.data(), 3, &large.settings, &batch), NBTWIN_OK)
+      << nbtwin_last_error();
+  ASSERT_EQ(nbtwin_compute(batch, &step), NBTWIN_OK) << nbtwin_last_error();
+  const Vec3* next = forces.data();
+  for (std::size_t k = 0; k < 3; ++k) {
+    const Result& alone = hosts[k]->compute();
+    EXPECT_EQ(std::vector(next, next + alone.forces.size()), alone.forces);
+    next += alone.forces.size();
+    EXPECT_EQ(energies[k * NBTWIN_ENERGY_ROOM + NBTWIN_COULOMB_SHORT],
+              alone.energies.coulomb_short);
+    EXPECT_EQ(energies[(k + 1) * NBTWIN_ENERGY_ROOM - 1], -1);
+  }
+  boxes[1].vectors[0][0] = nan;
+  EXPECT_TRUE(is_refused(nbtwin_compute(batch, &step), "system 1"));
+  std::int64_t at_fault = 0;
+  EXPECT_EQ(nbtwin_last_error_systems(&at_fault, 1), 1);
+  EXPECT_EQ(at_fault, 1);
+  EXPECT_TRUE(is_refused(nbtwin_set_lambdas_at(batch, 3, 0, 0), "index"));
+  EXPECT_EQ(nbtwin_last_error_systems(nullptr, 0), 0);
+  nbtwin_destroy(batch);
+}
+
 [[noreturn]] void cycle_engines(const Target& target) {
   Host host(fluid(16), target);
   host.settings.exact = 0;

@@ -236,8 +236,8 @@ TEST_F(ForcesTool, HasHelpAndAVersion) {
 TEST_F(ForcesTool, AFailedRunLeavesTheOldOutputAndNothingElse) {
   folder.write("f.txt", "old");
   const std::set<fs::path> before = listing();
-  for (const auto& [mdp, message] :
-       {std::pair{"free-energy = yes", "grompp.mdp:1: free-energy"}, {"rcoulomb = 2", "cut-off"}}) {
+  for (const auto& [mdp, message] : {std::pair{"free-energy = yes", "grompp.mdp:1: free-energy"},
+                                     {"rcoulomb = -2", "rcoulomb"}}) {
     folder.write("grompp.mdp", mdp);
     expect_failure(forces({"--backend", "cpu", "--json", "-o", "f.txt"}), 2, message);
     EXPECT_EQ(folder.read("f.txt"), "old");
@@ -272,6 +272,13 @@ TEST_F(ForcesTool, ForcesCanGoToStandardOutput) {
   ASSERT_EQ(forces({"--backend", "reference", "-o", "f.txt"}).status, 0);
   EXPECT_THAT(forces({"--backend", "reference", "-o", "/dev/stdout"}).out,
               StartsWith(folder.read("f.txt") + "Backend"));
+}
+
+TEST_F(ForcesTool, ABoxThatGromacsWouldRefuseAsTooSmallGetsANote) {
+  folder.write("grompp.mdp", "rcoulomb = 2");
+  const ToolRun run = forces({"--backend", "cpu"});
+  ASSERT_EQ(run.status, 0) << run.err;
+  EXPECT_THAT(run.err, HasSubstr("the cut-off, 2 nm, is more than half of the box"));
 }
 
 TEST_F(ForcesTool, TextFromAFileStaysText) {

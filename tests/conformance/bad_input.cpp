@@ -59,8 +59,8 @@ TEST_P(BadInput, AnUnusableBox) {
   expect_refusal(good, bad, {"box", "nan"});
   bad.box = {};
   expect_refusal(good, bad, {"no box"});
-  bad.box = Box::rectangular(3, 1.9, 3);
-  expect_refusal(good, bad, {"1 nm", "1.9 nm"});
+  bad.box = Box::rectangular(1e-3, 1e-3, 1e-3);
+  expect_refusal(good, bad, {"too small", "nm"});
 }
 
 TEST_P(BadInput, AParameterThatIsNotFiniteNamesItsAtom) {

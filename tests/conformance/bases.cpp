@@ -20,8 +20,10 @@ Scene with_far_pairs(Scene scene) {
 }
 
 TEST_P(EveryBackend, AnyBasisOfALatticeGivesTheSameResults) {
-  const Scene scene =
-      with_far_pairs(make_fluid({.box = triclinic_box, .atoms = 60, .longest_chain = 1}));
+  Scene scene = with_far_pairs(make_fluid({.box = triclinic_box, .atoms = 60, .longest_chain = 1}));
+  // Another basis may have another grid, so that must be fine enough not to matter.
+  scene.settings.coulomb.pme.order = 6;
+  scene.settings.coulomb.pme.spacing = 0.07;
   const Result expected = run(scene);
   Engine engine = make_engine(scene);
   Random random(5);
@@ -56,13 +58,9 @@ TEST_P(EveryBackend, ABasisThatCannotBeTakenIsRefusedWithTheCause) {
     scene.box = box;
     return refuses([&] { (void)run(scene); }, {word});
   };
-  const double cos = 3 * std::cos(0.3);
-  const double sin = 3 * std::sin(0.3);
-  EXPECT_TRUE(refuses_box({{{{cos, sin, 0}, {-sin, cos, 0}, {0, 0, 3}}}}, "rotate the system"));
-  EXPECT_TRUE(refuses_box({{{{3, 0, 3}, {0, 3, 0}, {3, 3, 3}}}}, "one plane"));
-  EXPECT_TRUE(refuses_box(Box::rectangular(3, -3, 3), "positive"));
-  scene.settings.coulomb.pme.grid = {24, 24, 48};
-  EXPECT_TRUE(refuses_box({{{{0, 3, 0}, {0, 0, 3}, {6, 0, 0}}}}, "coulomb.pme.grid"));
+  EXPECT_TRUE(refuses_box({{{{3, 0, 3}, {0, 3, 0}, {3, 3, 3}}}}, "singular"));
+  scene.settings.coulomb.pme.grid = {72, 240, 24};
+  EXPECT_TRUE(refuses_box({{{{0, 0, 9}, {30, 3, 0}, {3, 0, 0}}}}, "coulomb.pme.grid"));
 }
 
 TEST_P(EveryBackend, ASiteWithoutADirectionIsRefused) {

@@ -3,6 +3,7 @@
 #include <limits>
 
 #include "conformance/suite.hpp"
+#include "plan/box.hpp"
 #include "plan/pme_grid.hpp"
 #include "plan/tail.hpp"
 #include "plan/validation.hpp"
@@ -120,20 +121,17 @@ TEST(Validation, RefusesASettingThatTheMethodWouldDrop) {
 
 TEST(Validation, Boxes) {
   const auto refuses_box = [](const Box& box, std::initializer_list<std::string> words) {
-    return refuses([&] { validate(reduced(box), 1.2); }, words);
+    return refuses([&] { std::ignore = checked_upright(box, box_rules({})); }, words);
   };
-  EXPECT_NO_THROW(validate(Box::rectangular(2.4, 2.4, 2.4), 1.2));
+  const auto reduced = [](const Box& box) { return box_of(checked_upright(box)); };
   EXPECT_EQ(reduced({{{{3, 0, 0}, {10, 3, 0}, {0, 0, 3}}}}),
             (Box{{{{3, 0, 0}, {1, 3, 0}, {0, 0, 3}}}}));
   const Box dodecahedron{{{{4, 0, 0}, {0, 4, 0}, {2.001, 2.001, 2.8}}}};
   EXPECT_EQ(reduced(dodecahedron), dodecahedron);
   EXPECT_TRUE(refuses_box({}, {"no box"}));
-  EXPECT_TRUE(refuses_box(Box::rectangular(3, 0, 3), {"vector b", "positive"}));
+  EXPECT_TRUE(refuses_box(Box::rectangular(3, 0, 0), {"one periodic direction", "PME"}));
   EXPECT_TRUE(refuses_box(Box::rectangular(3, 3, infinity), {"vector c", "finite"}));
-  EXPECT_TRUE(refuses_box({{{{3, 0.1, 0}, {0, 3, 0}, {0, 0, 3}}}}, {"rotate the system"}));
-  EXPECT_TRUE(refuses_box(Box::rectangular(3, 3, 2.39), {"1.2 nm", "2.39 nm"}));
-  EXPECT_TRUE(refuses_box({{{{5, 0, 0}, {3.8, 1.6, 0}, {0, 0, 5}}}}, {"1.2 nm", "2 nm"}));  // b - a
-  EXPECT_TRUE(refuses_box({{{{30, 0, 0}, {9, 1, 0}, {0, 0, 3}}}}, {"too flat"}));
+  EXPECT_TRUE(refuses_box({{{{3, 0, 3}, {0, 3, 0}, {3, 3, 3}}}}, {"singular"}));
 }
 
 // The sizes are those that grompp 2022 and 2026.3 print.

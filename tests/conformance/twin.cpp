@@ -66,7 +66,8 @@ TEST_P(Twin, AtomsOnAListsRadiusAreListedByTheSharedRule) {
     std::vector<Entry> expected;
     for (int k = 0; k < outer.end; ++k) {
       const Entry entry = w.storage->outer[outer.entries_at() + k];
-      const Float3 j = w.xq[slot_of_entry(entry)].xyz() + w.shifts[image_of_entry(entry)].xyz();
+      const Float3 j = w.xq[w.state->images.slot_of(entry)].xyz() +
+                       w.shifts[w.state->images.image_of(entry)].xyz();
       float nearest2 = FLT_MAX;
       for (int place = 0; place < cluster_size; ++place) {
         nearest2 = std::min(nearest2, norm2(w.xq[cluster * cluster_size + place].xyz() - j));

@@ -3,6 +3,7 @@
 
 #include "conformance/accuracy.hpp"
 #include "engine/access.hpp"
+#include "plan/box.hpp"
 #include "step/pipeline.hpp"
 
 namespace nbtwin::test {
@@ -38,15 +39,16 @@ class WideBoxes : public TargetTest {
     Workspace w = executor.workspace();
     const State state = executor.read(w.state);
     auto anchors = executor.read(w.anchor, w.slot_capacity);
-    auto slice_start = executor.read(w.slice_start.data, SliceTable::size);
+    auto slice_start = executor.read(w.slice_start.data, w.slice_start.size());
     const auto columns = executor.read(w.column_start, state.grid.columns() + 1);
     const auto cells = executor.read(w.cell_start, state.grid.cells());
     w.anchor = anchors.data();
-    w.slice_start = {slice_start.data()};
-    const Geometry geometry = make_geometry(pipeline.plan(), sorted_box);
+    w.slice_start.data = slice_start.data();
+    const Geometry geometry = make_geometry(pipeline.constants(), checked_upright(sorted_box));
     double sum = 0;
     for (int cluster = 0; cluster < state.cluster_count; ++cluster) {
-      const Neighbourhood around = neighbourhood_of(w, state.grid, geometry, cluster);
+      const Neighbourhood around =
+          neighbourhood_of(w, state.grid, geometry, geometry.images, cluster);
       for (int k = 0; k < around.size(); ++k) {
         const ClusterRange range = around.range(k, columns.data(), cells.data());
         sum += 1 + range.end - range.first;

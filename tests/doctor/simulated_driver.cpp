@@ -13,6 +13,7 @@
 #include "base/environment.hpp"
 #include "cpu/ewald.hpp"
 #include "cpu/processor.hpp"
+#include "tests/support/serial_processor.hpp"
 
 namespace nbtwin::test {
 namespace {
@@ -54,7 +55,7 @@ doctor::Card card(int device) {
           .compute_mode = has(device, "busy") ? 3 : 0};
 }
 
-class SimulatedCard final : public Processor {
+class SimulatedCard final : public test::SerialProcessor {
  public:
   explicit SimulatedCard(int device) : device_(device) {}
   [[nodiscard]] std::string description() const override { return card(device_).name; }

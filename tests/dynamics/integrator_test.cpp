@@ -46,7 +46,7 @@ TEST_P(Supplied, AnOscillatorFollowsLeapFrogsExactSolution) {
   for (int n = 0; n < 300; ++n) {
     const double x = integrator.snapshot().positions[0][0] - 1;
     ASSERT_NEAR(x, amplitude * std::cos(n * phase), 3e-6) << "step " << n;
-    integrator.step({{-stiffness * x, 0, 0}}, {.lj_short = stiffness * x * x / 2});
+    integrator.step({{-stiffness * x, 0, 0}}, {Energies{.lj_short = stiffness * x * x / 2}});
   }
   std::vector<std::int64_t> sampled;
   for (const Sample& sample : integrator.samples()) {

@@ -111,6 +111,58 @@ class Tool : public OnBackend {
 };
 NBTWIN_ON_BOTH_BACKENDS(Tool);
 
+TEST_P(Tool, AReplicaRunsAsTheSystemAloneDoesWithItsSeeds) {
+  const std::string mdp =
+      std::string(argon_mdp) + "tcoupl = v-rescale\ntc-grps = System\ntau-t = 0.1\nref-t = 120\n";
+  write("grompp.mdp", mdp + "gen-seed = 5\n");
+  ASSERT_EQ(run("md --exact --json --replicas 3 -o last.g96"), 0) << read("err");
+  const nlohmann::json batch = report();
+  EXPECT_EQ(batch["atoms"], 3 * 216);
+  EXPECT_NE(read("last_0.g96"), read("last_2.g96"));
+  write("grompp.mdp", mdp + "gen-seed = 7\n");
+  ASSERT_EQ(run("md --exact --json -o alone.g96"), 0) << read("err");
+  EXPECT_EQ(read("last_2.g96"), read("alone.g96"));
+  EXPECT_EQ(batch["by_replica"][2]["potential"], report()["potential"]);
+  EXPECT_EQ(run("md --replicas 2 -o nowhere/last.gro"), 2);
+  EXPECT_EQ(run("md --replicas 9000000"), 2);
+  EXPECT_THAT(read("err"), HasSubstr("too many"));
+}
+
+TEST_P(Tool, OneOptionRunsEveryLambdaState) {
+  EXPECT_EQ(run("md --all-lambdas"), 2);
+  EXPECT_THAT(read("err"), HasSubstr("free-energy"));
+  std::string top = argon_top;
+  const auto replace = [&](const std::string& from, const std::string& to) {
+    top.replace(top.rfind(from), from.size(), to);
+  };
+  replace("[ system ]", "[ moleculetype ]\nONE 1\n[ atoms ]\n1 AR 1 AR AR 1\n[ system ]");
+  replace("PAIR 108", "ONE 2\nPAIR 107");
+  write("topol.top", top);
+  const std::string mdp =
+      std::string(argon_mdp) +
+      "free-energy = yes\ncouple-moltype = ONE\ncouple-lambda0 = vdw\ncouple-lambda1 = none\n"
+      "sc-alpha = 0.5\nfep-lambdas = 0 0.4 1\nnstdhdl = 40\n";
+  write("grompp.mdp", mdp + "init-lambda-state = 0\n");
+  ASSERT_EQ(run("md --exact --json --all-lambdas"), 0) << read("err");
+  const nlohmann::json second = report()["by_replica"][1];
+  const std::string table = read(second["dhdl"]);
+  EXPECT_THAT(table, HasSubstr("state 1: fep-lambda = 0.4000"));
+  EXPECT_THAT(table, HasSubstr("to 1.0000"));
+  EXPECT_THAT(table, testing::ContainsRegex("\n0.8 [^ ]+ [^ ]+ -?0 [^ ]+\n$"));
+  write("grompp.mdp", mdp + "init-lambda-state = 1\ngen-seed = 1\n");
+  ASSERT_EQ(run("md --exact --json"), 0) << read("err");
+  EXPECT_EQ(second["free_energy"], report()["free_energy"]);
+}
+
+TEST_P(Tool, CompareTakesABatchStageByStage) {
+  for (const std::string mode : {"", "--exact"}) {
+    ASSERT_EQ(run("compare --json --nsteps 30 --replicas 3 " + mode), 0)
+        << read("out") << read("err");
+    EXPECT_EQ(report()["stages"]["pairs"]["runs"], 90);
+  }
+  EXPECT_EQ(run("compare --nsteps 3 --replicas 2", "reference"), 0) << read("out") << read("err");
+}
+
 TEST_P(Tool, MdReportsItsRunAndWritesTheLastFrame) {
   ASSERT_EQ(run("md --json"), 0) << read("err");
   const nlohmann::json json = report();

@@ -17,7 +17,7 @@ class Resident {
       : scene(std::move(given)),
         engine(scene.system, on(backend)),
         staging_(Memory::device, std::make_shared<ProgramMemory>(),
-                 {static_cast<std::size_t>(scene.system.group_count),
+                 {1, static_cast<std::size_t>(scene.system.group_count) * scene.system.group_count,
                   scene.settings.free_energy.other_states.size()}) {
     upload();
   }

@@ -27,7 +27,7 @@ def plain_ewald(x, q, cell, widths=None, beta=4.0):
     numbers = [n for n in itertools.product(range(-10, 11), repeat=3) if any(n)]
     k = 2 * math.pi * tensor(numbers, x.device) @ cell.inverse().T
     k2 = (k**2).sum(1)
-    amplitudes = (q * torch.exp(1j * k @ x.T)).sum(1).abs() ** 2
+    amplitudes = (q * torch.exp(1j * (k @ x.T))).sum(1).abs() ** 2
     waves = (amplitudes * torch.exp(-k2 / (4 * beta**2)) / k2).sum()
     waves += q.sum() * ((q * sigma**2).sum() - q.sum() / (4 * beta**2))
     return (

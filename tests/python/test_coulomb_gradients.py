@@ -75,7 +75,7 @@ def test_it_compiles_whole_and_takes_other_structures(backend, pbc):
         compiled(x, q, cells, batch.flip(0), pbc=pbc)
 
 
-def test_function_transforms_give_the_same_or_raise():
+def test_other_ways_of_differentiating_give_the_same():
     (x, q, cells, _), batch = variables("cpu")
 
     def total(positions):
@@ -84,6 +84,12 @@ def test_function_transforms_give_the_same_or_raise():
     [expected] = torch.autograd.grad(total(x), x)
     assert close(torch.func.grad(total)(x.detach()), expected, 1e-12)
     assert close(torch.func.jvp(total, (x.detach(),), (expected,))[1], (expected**2).sum(), 1e-12)
+    products = [
+        f(total, x, expected)[1]
+        for f in (torch.autograd.functional.vhp, torch.autograd.functional.hvp)
+    ]
+    products.append(torch.func.jvp(torch.func.grad(total), (x.detach(),), (expected,))[1])
+    assert all(close(each, products[0], 1e-12) for each in products[1:])
 
 
 @pytest.mark.usefixtures("gpu")

@@ -171,8 +171,8 @@ def test_errors_have_classes_and_leave_the_engine_usable(backend):
     with pytest.raises(nbtwin.InputError, match="atom 7") as caught:
         engine.compute(broken, BOX)
     assert isinstance(caught.value, ValueError)
-    with pytest.raises(nbtwin.InputError, match="half of the box"):
-        engine.compute(positions, [1, 1, 1])
+    with pytest.raises(nbtwin.InputError, match="too small"):
+        engine.compute(positions, [1e-3, 1e-3, 1e-3])
     assert engine.compute(positions, BOX).energy == pytest.approx(before, rel=1e-6)
 
 

@@ -71,6 +71,8 @@ def snippets(page):
         ("python.md", "torch", True),
         ("ase.md", "ase", False),
         ("pytorch.md", "torch", False),
+        ("fit-charges.md", "torch", False),
+        ("torchsim.md", "torch_sim", False),
         ("openmm.md", "openmm", False),
     ],
 )

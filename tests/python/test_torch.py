@@ -102,16 +102,22 @@ def test_charges_on_the_host_serve_positions_anywhere(backend):
     assert charges.grad.device.type == "cpu" and charges.grad.abs().min() > 0
 
 
-def test_a_second_derivative_raises_even_beside_other_terms():
-    positions, _, charges = inputs("cpu")
-    weight = torch.tensor(2.0, requires_grad=True)
-    energy = Nonbonded(SYSTEM)(positions, BOX, charges) + weight * positions.square().sum()
-    (gradient,) = torch.autograd.grad(energy, positions, create_graph=True)
-    for variable in (positions, charges):
-        with pytest.raises(NotImplementedError, match="no second derivative"):
-            torch.autograd.grad(gradient.square().sum(), variable, retain_graph=True)
-    gradient.sum().backward(inputs=[weight])
-    assert weight.grad.item() == pytest.approx(2 * POSITIONS.sum())
+def test_a_loss_on_forces_trains_the_charges_and_a_third_derivative_raises(backend):
+    positions, _, charges = inputs(backend)
+    module, direction = Nonbonded(SYSTEM, fine(backend)), directions(backend)[2]
+
+    def loss(module, charges):
+        (gradient,) = torch.autograd.grad(
+            module(positions, BOX, charges), positions, create_graph=True
+        )
+        return gradient.square().sum()
+
+    (found,) = torch.autograd.grad(loss(module, charges), charges, create_graph=True)
+    exact = Nonbonded(SYSTEM, fine("reference"))
+    expected = slope(lambda h: loss(exact, charges + h * direction).item(), 1e-4)
+    assert (found * direction).sum().item() == pytest.approx(expected, rel=1e-4)
+    with pytest.raises(NotImplementedError, match="no third"):
+        found.sum().backward()
 
 
 def test_a_charge_past_the_limit_is_refused():

@@ -106,7 +106,7 @@ def test_a_compiled_function_follows_which_inputs_need_gradients(expected):
 
 @pytest.mark.parametrize("which", range(3), ids=["positions", "box", "charges"])
 @pytest.mark.parametrize("wrap", [lambda value: value, list], ids=["tensor", "list"])
-def test_forward_mode_and_second_derivatives_are_refused(which, wrap):
+def test_forward_mode_is_refused_and_second_derivatives_pass(which, wrap):
     def energy(variable):
         values = plain()
         values[which] = wrap(variable) if which > 0 else variable
@@ -119,20 +119,12 @@ def test_forward_mode_and_second_derivatives_are_refused(which, wrap):
         energy(forward_ad.make_dual(at, at.clone()))
     with pytest.raises(NotImplementedError, match="forward-mode"):
         torch.func.jvp(torch.func.grad(energy), (at,), (at,))
-    with pytest.raises(NotImplementedError, match="second derivative"):
-        torch.func.grad(lambda v: torch.func.grad(energy)(v).sum())(at)
-    with pytest.raises(NotImplementedError, match="second derivative"):
-        torch.autograd.functional.hvp(energy, at, at)
-
-
-def test_a_mixed_second_derivative_is_refused():
-    positions, box, charges = plain()
-
-    def force_sum(q):
-        return torch.func.grad(lambda x: MODULE(x, box, 2 * q))(positions).square().sum()
-
-    with pytest.raises(NotImplementedError, match="second derivative"):
-        torch.func.grad(force_sum)(charges)
+    direction = torch.tensor(np.random.default_rng(1).normal(size=at.shape))
+    expected = slope(lambda h: torch.func.grad(energy)(at + h * direction), 1e-7)
+    found = torch.func.grad(lambda v: (torch.func.grad(energy)(v) * direction).sum())(at)
+    assert error(found, expected) < 1e-5
+    assert error(torch.autograd.functional.vhp(energy, at, direction)[1], expected) < 1e-5
+    assert error(torch.autograd.functional.hvp(energy, at, direction)[1], expected) < 1e-5
 
 
 def test_traces_that_would_lose_the_step_are_refused():

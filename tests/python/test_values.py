@@ -41,7 +41,7 @@ def test_a_class_has_the_members_of_its_struct_in_order(header, cls):
 def test_system_input_and_outputs_lack_no_member():
     assert {*names(nbtwin.System), "type_count"} == {*members_in_header("system.hpp", "System")}
     assert {*names(nbtwin.gromacs.Input)} == {*members_in_header("gromacs.hpp", "Input")}
-    outputs = {*members_in_header("buffers.hpp", "Outputs")} - {"totals_memory"}
+    outputs = {*members_in_header("buffers.hpp", "Outputs")} - {"totals_memory", "energy_stride"}
     assert outputs == nbtwin.Engine.compute.__kwdefaults__.keys()
     assert names(_results.LambdaSlopes) == members_in_header("settings.hpp", "Lambdas")
 

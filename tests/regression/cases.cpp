@@ -7,6 +7,7 @@
 #include "cpu/processor.hpp"
 #include "cuda/runtime/limits.hpp"
 #include "physics/spline.hpp"
+#include "plan/box.hpp"
 #include "plan/mesh_plan.hpp"
 #include "plan/site_table.hpp"
 #include "regression/fixture.hpp"
@@ -76,14 +77,14 @@ TEST(Variants, EveryPairPotentialHasADenseCase) {
 }
 
 TEST(Variants, EveryCaseRunsInBothModesWithAndWithoutTotalsAtEveryStep) {
-  std::set<std::tuple<int, bool, bool>> calls;
+  std::set<std::tuple<int, bool, bool, bool>> calls;
   const auto note = [&](int step, regression::Call call, verify::Results& /*results*/) {
-    calls.emplace(step, call.exact, call.totals);
+    calls.emplace(step, call.exact, call.totals, call.in_batch);
   };
   const regression::Outcome outcome = run_case(all_cases()[0], {.backend = BackendKind::cpu},
                                                pins_of(all_cases()[0].name), {{}, note});
   EXPECT_EQ(outcome.failure, "");
-  EXPECT_EQ(calls.size(), 4 * step_count);
+  EXPECT_EQ(calls.size(), 8 * step_count);
 }
 
 TEST(Variants, EveryMethodAndModifierHasACase) {
@@ -225,10 +226,11 @@ TEST(Variants, EveryTaskAndEveryKindOfSiteHasACase) {
     const auto& [positions, box, charges] = c.trajectory.steps[0];
     const auto executor = cpu::open_processor({.threads = 1})->load(c.plan);
     verify::Results results;
-    const Request request = request_of({positions, box, results.outputs(*c.plan), {}}, *c.plan);
+    Request request = request_of({positions, box, results.outputs(*c.plan), {}}, *c.plan);
+    request.other_images = box != Box{} && !has_room_for(box, c.which.settings.coulomb.cutoff);
     note(step_operations(*c.plan, executor->workspace(), request, false));
-    if (box == Box{}) note(extent_operations(*c.plan, executor->workspace()));
-    if (!charges.empty()) note(charge_operations(*c.plan, charges));
+    if (box == Box{}) note(side_operations(*c.plan, Purpose::extent));
+    if (!charges.empty()) note(side_operations(*c.plan, Purpose::charges));
     for (const VirtualSite& site : c.trajectory.system.sites) kinds.insert(site.kind);
     return false;
   });
@@ -278,17 +280,23 @@ TEST(Cases, HaveNoPairThatRoundingCouldPutAcrossACutoff) {
       sites.construct(x, box);
       if (box == Box{}) box = Box::rectangular(99, 99, 99);
       const auto& [a, b, c] = box.vectors;
+      const int reach = 2 * cutoffs[0] < std::min({a[0], b[1], c[2]}) ? 0 : 4;
+      const int side = 2 * reach + 1;
       for (std::size_t i = 0; i < x.size(); ++i) {
-        for (std::size_t j = 0; j < i; ++j) {
+        for (std::size_t j = 0; j <= i; ++j) {
           // This finds any image that is nearer than half the box's least diagonal element.
           Vec3 d = x[i] - x[j];
           d = d - std::rint(d[2] / c[2]) * c;
           d = d - std::rint(d[1] / b[1]) * b;
           d = d - std::rint(d[0] / a[0]) * a;
-          for (const double r : cutoffs) on_cutoff += std::abs(norm(d) - r) < margin * r ? 1 : 0;
+          for (int n = 0; n < side * side * side; ++n) {
+            const std::array cells{n % side - reach, n / side % side - reach,
+                                   n / side / side - reach};
+            const double length = norm(d + cells[0] * a + cells[1] * b + cells[2] * c);
+            for (const double r : cutoffs) on_cutoff += std::abs(length - r) < margin * r ? 1 : 0;
+          }
         }
       }
-      ASSERT_LT(2 * cutoffs[0], std::min({a[0], b[1], c[2]}));
     }
     EXPECT_EQ(on_cutoff, 0) << which.name << " needs another seed";
   }

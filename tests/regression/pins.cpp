@@ -4,6 +4,7 @@
 #include <sstream>
 
 #include "io/scratch.hpp"
+#include "plan/box.hpp"
 #include "regression/fixture.hpp"
 #include "support/oracle.hpp"
 #include "tool/check/staged_run.hpp"
@@ -80,7 +81,9 @@ TEST_P(Pinned, ResultsAgreeWithTheReference) {
                             which.settings.lj.modifier == LjModifier::charmm_switch;
   for (const int step : {2, step_count - 1}) {
     const Scene scene = scene_at(which, trajectory, step);
-    if (has_features || which.recipe.no_box) break;
+    if (has_features || which.recipe.no_box ||
+        !has_room_for(scene.box, scene.settings.coulomb.cutoff))
+      break;
     EXPECT_TRUE(agree(pinned[step], oracle(scene), scene, allowed_error(scene))) << "step " << step;
   }
 

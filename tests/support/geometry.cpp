@@ -16,7 +16,10 @@ Vec3 Images::nearest(const Vec3& d) const {
 }
 
 bool Images::within(const Vec3& d, double radius) const {
-  return lattice_->nearest_within(reference::Vector(d.data()), radius).has_value();
+  bool found = false;
+  lattice_->for_each_image(reference::Vector(d.data()), radius,
+                           [&](const reference::Vector&, bool) { found = true; });
+  return found;
 }
 
 Vec3 fractional(const Box& box, const Vec3& x) {
@@ -40,8 +43,13 @@ void move_off_cutoffs(Scene& scene, double margin) {
   Random random(0);
   for (auto x = scene.positions.begin(); x != scene.positions.end(); ++x) {
     const auto on_cutoff = [&](const Vec3& y) {
-      const auto d = lattice.nearest_within(reference::Vector((*x - y).data()), coulomb + margin);
-      return d && (d->norm() > coulomb - margin || std::abs(d->norm() - lj) < margin);
+      bool is_on = false;
+      lattice.for_each_image(reference::Vector((*x - y).data()), coulomb + margin,
+                             [&](const reference::Vector& d, bool) {
+                               is_on |=
+                                   d.norm() > coulomb - margin || std::abs(d.norm() - lj) < margin;
+                             });
+      return is_on;
     };
     for (int nudges = 0; std::any_of(scene.positions.begin(), x, on_cutoff); ++nudges) {
       if (nudges > 1000) throw std::invalid_argument("the margin is too wide for these atoms");

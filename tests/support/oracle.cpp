@@ -97,7 +97,7 @@ Vector frequencies(const Size& index, const Size& size) {
 }
 
 void add_mesh(Scene scene, Sums& sums) {
-  scene.box = reduced(scene.box);  // The grid lies along these vectors.
+  scene.box = box_of(checked_upright(scene.box));  // The grid lies along these vectors.
   const reference::Electrostatics electrostatics(scene.settings.coulomb);
   const double beta = electrostatics.beta();
   if (beta == 0) return;
@@ -170,7 +170,7 @@ Result oracle(const Scene& scene) {
   x.reserve(scene.positions.size());
   for (const Vec3& position : scene.positions) x.emplace_back(position.data());
   Sums sums(model, {});
-  reference::add_all_pairs(model, x, lattice, sums);
+  reference::add_all_pairs(model, x, lattice, {}, sums);
   reference::add_scaled_pairs(model, x, lattice, sums);
   reference::Tail(model).add(scene.box.volume(), sums);
   add_mesh(scene, sums);

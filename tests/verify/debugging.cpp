@@ -118,7 +118,7 @@ TEST(Checks, AnIndexOutOfRangeIsFoundBeforeItIsFollowed) {
         work();
         const Workspace& w = e.workspace();
         if (stage == Stage::prune)
-          w.storage->inner[w.inner[3].entries_at() + 5] = make_entry(1 << 26, 0);
+          w.storage->inner[w.inner[3].entries_at() + 5] = Images().entry(1 << 26, 0);
       });
   EXPECT_THAT(
       failure_of(engine, scene, 1).what(),

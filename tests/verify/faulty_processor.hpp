@@ -5,6 +5,7 @@
 #include "cpu/processor.hpp"
 #include "engine/access.hpp"
 #include "support/scenes.hpp"
+#include "support/serial_processor.hpp"
 
 namespace nbtwin::test {
 
@@ -13,7 +14,7 @@ using Mischief = std::function<void(std::int64_t step, Stage stage, Executor& ex
                                     const std::function<void()>& work)>;
 
 /// A simulated GPU: the CPU twin, with mischief around each stage.
-class FaultyProcessor final : public Processor {
+class FaultyProcessor final : public SerialProcessor {
  public:
   explicit FaultyProcessor(Mischief mischief) : mischief_(std::move(mischief)) {}
 

@@ -14,6 +14,7 @@ except ImportError as error:
     raise explain_import(error) from error
 
 from . import gromacs
+from ._batch import Batch
 from ._engine import Engine, available_simd
 from ._errors import DeviceError, Error, InputError, MismatchError
 from ._potentials import PairTable, tabulate
@@ -33,6 +34,7 @@ from ._system import PerturbedAtom, PerturbedPair, ScaledPair, System, VirtualSi
 __version__: str = _core.version()
 
 __all__ = [
+    "Batch",
     "CoulombSettings",
     "DebugSettings",
     "DeviceError",

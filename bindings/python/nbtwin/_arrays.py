@@ -2,6 +2,7 @@
 
 import sys
 from contextlib import AbstractContextManager, nullcontext
+from functools import cache
 from typing import Any
 
 import numpy as np
@@ -52,6 +53,10 @@ class Library:
             return array
         return array.copy()
 
+    def matrices(self, box: Any) -> Any | None:
+        """A box on a GPU as contiguous rows there, or None if it must pass through the host."""
+        return None
+
     def check_writable(self, array: Any, name: str) -> None:
         if not isinstance(array, np.ndarray):
             raise InputError(f"{name} is written to, so it must be a NumPy, PyTorch or CuPy array")
@@ -95,11 +100,15 @@ def _refuse_trace(torch: Any) -> None:
         )
 
 
+def current_stream(torch: Any, card: int) -> int:
+    """As PyTorch's own compiler asks for it; the public way takes several microseconds."""
+    return int(torch._C._cuda_getCurrentRawStream(card))
+
+
 class Torch(Library):
     def __init__(self, torch: Any, device: Any) -> None:
         if device.type not in ("cpu", "cuda"):
             raise InputError(f"a tensor is on {device}; nbtwin takes those on cpu and cuda")
-        _refuse_trace(torch)
         self._torch = torch
         self._device = device
         self.card = device.index if device.type == "cuda" else None
@@ -107,7 +116,7 @@ class Torch(Library):
     def stream(self) -> int | None:
         if self.card is None:
             return None
-        return int(self._torch.cuda.current_stream(self.card).cuda_stream)
+        return current_stream(self._torch, self.card)
 
     def scope(self) -> AbstractContextManager[object]:
         scope: AbstractContextManager[object] = self._torch.cuda.device(self.card)
@@ -118,10 +127,21 @@ class Torch(Library):
         if value.is_complex() or value.dtype == torch.bool or value.layout != torch.strided:
             raise InputError(f"{name} must be a dense tensor of real numbers")
         refuse_gradient(value, name)
-        tensor = value.detach().resolve_neg()
+        tensor = value.resolve_neg()
         if tensor.dtype not in (torch.float32, torch.float64):
             tensor = tensor.to(torch.float32 if tensor.is_floating_point() else torch.float64)
         return tensor if _fits(tensor.shape, tensor.stride(), 1) else tensor.contiguous()
+
+    def matrices(self, box: Any) -> Any | None:
+        if self.card is None:
+            return None
+        box = self.readable(box, "box")
+        return box.diag() if box.ndim == 1 else box.contiguous()
+
+    def export(self, array: Any, stream: int) -> Any:
+        if self.card is None or stream == self.stream():
+            return self._torch.to_dlpack(array)
+        return super().export(array.detach(), stream)
 
     def check_writable(self, array: Any, name: str) -> None:
         if array.requires_grad:
@@ -156,6 +176,11 @@ class Cupy(Library):
             return value
         with self.scope():
             return value.astype(value.dtype if known else np.float64, order="C")
+
+    def matrices(self, box: Any) -> Any | None:
+        box = self.readable(box, "box")
+        with self.scope():
+            return self._cupy.diag(box) if box.ndim == 1 else self._cupy.ascontiguousarray(box)
 
     def check_writable(self, array: Any, name: str) -> None:
         pass
@@ -199,12 +224,16 @@ class Foreign(Library):
         return self._namespace.asarray(array, device=self._device)
 
 
+_torch_on = cache(Torch)
+
+
 def library_of(value: Any) -> Library:
     """Imports none: a library that is not loaded has made no array."""
     if isinstance(value, np.ndarray) or not hasattr(value, "__dlpack_device__"):
         return NUMPY
     if (torch := sys.modules.get("torch")) and isinstance(value, torch.Tensor):
-        return Torch(torch, value.device)
+        _refuse_trace(torch)
+        return _torch_on(torch, value.device)
     if (cupy := sys.modules.get("cupy")) and isinstance(value, cupy.ndarray):
         return Cupy(cupy, value.device.id)
     return Foreign(value)

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 import torch
 from torch import Tensor
 
-from . import _ewald_operator  # noqa: F401  (It registers the operators.)
+from . import _ewald_operator
 from ._errors import InputError
 from ._slab import padded_cells, slab_energies
 
@@ -65,11 +65,9 @@ def coulomb_energy(
         widths = widths.to(positions)
 
     def ewald(cells: Tensor, periodic: Tensor | None) -> Tensor:
-        outputs = torch.ops.nbtwin.ewald(
+        return _ewald_operator.ewald(
             positions, charges, widths, cells, batch, periodic, accuracy, prefactor
         )
-        energies: Tensor = outputs[0]
-        return energies
 
     if (
         isinstance(pbc, list | tuple)

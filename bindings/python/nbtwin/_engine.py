@@ -10,7 +10,7 @@ from . import _core
 from ._arrays import Library, library_of
 from ._call import Call
 from ._errors import InputError
-from ._numbers import box_matrix
+from ._numbers import Integers, box_matrix
 from ._results import Energies, EngineInfo, EngineStatistics, GroupEnergies, Result
 from ._settings import Lambdas, Settings, Simd
 from ._shutdown import exit_guard
@@ -24,7 +24,7 @@ def available_simd() -> list[Simd]:
     return _core.available_simd()
 
 
-def _checked(system: System) -> System:
+def checked(system: System) -> System:
     if not isinstance(system, System):
         raise InputError(f"system must be a nbtwin.System, not {type(system).__name__}")
     return replace(system)  # Its fields may have been assigned lists.
@@ -37,12 +37,19 @@ class Engine:
     """
 
     def __init__(self, system: System, settings: Settings | None = None) -> None:
-        system = _checked(system)
+        self._open([checked(system)], None, settings)
+
+    def _open(
+        self, distinct: list[System], order: Integers | None, settings: Settings | None
+    ) -> None:
+        """`order` has the number among the `distinct` of each system of a batch."""
         settings = Settings() if settings is None else settings
-        self._core = _core.Engine(system, settings)
+        self._core = _core.Engine(distinct, order, settings)
+        self._systems = 1 if order is None else len(order)
         self._card = self._core.info().cuda_device
         self._leader: Library | None = None
-        atoms, groups = len(system.charges), system.group_count
+        atoms = sum(len(distinct[k].charges) for k in ([0] if order is None else order))
+        groups = distinct[0].group_count
         self._atom_shapes = {
             "forces": (atoms, 3),
             "fields": (atoms, 3),
@@ -50,13 +57,18 @@ class Engine:
             "atom_energies": (atoms,),
             "atom_virials": (atoms, 3, 3),
         }
-        self._total_shapes = {
+        self._total_shapes: dict[str, tuple[int, ...]] = {
             "energies": (len(fields_of(Energies)),),
             "virial": (3, 3),
             "group_energies": (groups, groups, len(fields_of(GroupEnergies))),
             "dv_dlambda": (2,),
             "other_energies": (len(settings.free_energy.other_states),),
         }
+        if order is not None:
+            for name, shape in self._total_shapes.items():
+                self._total_shapes[name] = (len(order), *shape)
+        if any(system.group_count != groups for system in distinct):
+            del self._total_shapes["group_energies"]
 
     @exit_guard
     def compute(
@@ -79,11 +91,10 @@ class Engine:
     ) -> Result[Any]:
         """One step. Atoms may lie anywhere, and the box may change from call to call.
 
-        `positions` has the shape (atoms, 3). `box` is three edges, or None for no periodic box, or
-        three rows that span a lattice with a vector along x and another in the xy plane. Each
-        output is computed if it is True.
-        Those with a value for each atom also take an array to write to; `add_forces` adds to that
-        of `forces`. The `terms` "short_range" and "mesh" add up to "all".
+        `positions` has the shape (atoms, 3). `box` is three edges, three lattice vectors as rows,
+        or None. A row of zeros is a direction that is not periodic. Each output is computed if it
+        is True. Those with a value for each atom also take an array to write to; `add_forces`
+        adds to that of `forces`. The `terms` "short_range" and "mesh" add up to "all".
 
         With CUDA arrays the step is only queued, on their library's current stream. A fault then
         makes its forces NaN, and is raised by `synchronize` or by a later step.
@@ -102,18 +113,28 @@ class Engine:
             "dv_dlambda": dv_dlambda,
             "other_energies": other_energies,
         }
-        matrix = box_matrix(box)
-        call = Call(self._card, positions, forces, potentials, fields, atom_energies, atom_virials)
+        if group_energies and "group_energies" not in self._total_shapes:
+            raise InputError("group_energies needs the same group_count in every system")
+        call = Call(
+            self._card, positions, forces, potentials, fields, atom_energies, atom_virials, box
+        )
+        boxes = call.export_boxes(box, self._systems)
         library = library_of(positions)
         positions = library.readable(positions, "positions")
         arrays, exported = self._outputs(call, library, positions, asked)
         source = call.export(library, positions, "positions")
-        self._core.compute(source, matrix, exported, terms, bool(add_forces), call.stream)
-        self._end(call)
-        for name, array in arrays.items():
-            if array is not asked[name]:
-                arrays[name] = library.finish(array)
-        return Result(arrays)
+
+        def result() -> Result[Any]:
+            return Result({n: a if a is asked[n] else library.finish(a) for n, a in arrays.items()})
+
+        try:
+            self._core.compute(source, boxes, exported, terms, bool(add_forces), call.stream)
+            self._end(call)
+        except InputError as error:
+            if 0 < len(error.systems) < self._systems:
+                error.result = result()
+            raise
+        return result()
 
     @exit_guard
     def set_charges(self, charges: Any) -> None:
@@ -133,18 +154,18 @@ class Engine:
 
         It waits for the steps so far. A CUDA graph that was captured before must be captured again.
         """
-        self._core.set_parameters(_checked(system), self._stream())
+        self._core.set_parameters(checked(system), None, self._stream())
 
     def set_lambdas(self, lambdas: Lambdas) -> None:
         """The state of the following steps."""
-        self._core.set_lambdas(lambdas)
+        self._core.set_lambdas(lambdas, None)
 
     @exit_guard
     def construct_sites(self, positions: Any, box: Any) -> None:
         """Writes the positions of `System.sites` into the array, each next to its first atom."""
         call = Call(self._card, positions)
         exported = call.export_output(positions, "positions")
-        self._core.construct_sites(exported, box_matrix(box), call.stream)
+        self._core.construct_sites(exported, call.export_boxes(box, self._systems), call.stream)
         self._end(call)
 
     def synchronize(self) -> None:
@@ -163,7 +184,7 @@ class Engine:
             call, library, positions, {"forces": True, "energies": energies}
         )
         source = call.export(library, positions, "positions")
-        matrix = box_matrix(box)
+        matrix = box_matrix(box).reshape(3, 3)
         if call.leader is not None:
             # The stages run on a stream of the engine's, which must not overtake the caller's.
             self._core.compute(
@@ -179,7 +200,7 @@ class Engine:
     @property
     def settings(self) -> Settings:
         """A copy, with the choices that the engine makes at its first step filled in."""
-        return self._core.settings()
+        return self._core.settings(0)
 
     def statistics(self) -> EngineStatistics:
         """Waits for the device."""

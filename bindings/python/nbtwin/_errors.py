@@ -1,5 +1,7 @@
 """What the package raises."""
 
+from typing import Any
+
 
 class Error(Exception):
     """The base of nbtwin's errors."""
@@ -11,6 +13,11 @@ class InputError(Error, ValueError):
     """A file, system, setting, array or box is wrong or unsupported. An engine stays usable."""
 
     __module__ = "nbtwin"
+
+    systems: tuple[int, ...] = ()
+    """Those of a batch that are at fault."""
+    result: Any = None
+    """If they were at fault in a step of a batch: its result, which stands for the others."""
 
 
 class DeviceError(Error, RuntimeError):

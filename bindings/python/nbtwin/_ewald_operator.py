@@ -11,6 +11,8 @@ import torch
 from torch import Tensor
 
 from . import _core
+from ._arrays import current_stream
+from ._autograd import Gradients, hessian_times, is_transformed, refuse_third
 from ._shutdown import exit_guard
 
 _INPUTS = (
@@ -72,8 +74,9 @@ def _sum(*arguments: Any) -> tuple[Tensor, ...]:
         energies,
         _addresses(outputs[1:]),
         _addresses(direction or [None] * 4),
+        not direction,  # Slopes are taken where the energies have been, which checked the input.
         allocate,
-        torch.cuda.current_stream(positions.device).cuda_stream if on_gpu else 0,
+        current_stream(torch, positions.get_device()) if on_gpu else 0,
     )
     return outputs
 
@@ -81,7 +84,14 @@ def _sum(*arguments: Any) -> tuple[Tensor, ...]:
 def _remember(ctx: Any, inputs: tuple[Any, ...], output: tuple[Tensor, ...]) -> None:
     ctx.set_materialize_grads(False)
     ctx.save_for_backward(*inputs[:6], *output[1:])
+    ctx.save_for_forward(*inputs[:6])
     ctx.numbers = inputs[6:]
+
+
+def _is_one_number(weights: Tensor) -> bool:
+    """As from the sum of the energies."""
+    is_plain = type(weights) is Tensor and not (weights.requires_grad or is_transformed())
+    return is_plain and weights.stride() == (0,) and len(weights) > 0
 
 
 def _backward(
@@ -91,7 +101,10 @@ def _backward(
     inputs, gradients = saved[:6], saved[6:]
     needs = ctx.needs_input_grad[:4]
     results: list[Tensor | None] = [None] * 8
-    if weights is not None:
+    if weights is not None and _is_one_number(weights):
+        factor = weights[0]
+        results[:4] = [factor * gradients[k] if needs[k] else None for k in range(4)]
+    elif weights is not None:
         batch = inputs[4]
         if any(needs[:3]):
             of_atoms = weights if batch is None else weights.index_select(0, batch)
@@ -102,7 +115,7 @@ def _backward(
                 )
                 results[k] = factor * gradients[k]
     if any(each is not None for each in direction):
-        slopes = torch.ops.nbtwin.ewald_slopes(*inputs, *ctx.numbers, *direction)[1:]
+        slopes = hessian_times(_product, (*inputs, *ctx.numbers), direction)
         for k, needed in enumerate(needs):
             if needed:
                 first = results[k]
@@ -110,8 +123,61 @@ def _backward(
     return tuple(results)
 
 
-def _refuse_third(*_arguments: Any) -> None:
-    raise NotImplementedError("nbtwin's Coulomb energy has two derivatives, but no third")
+def _product(inputs: tuple[Any, ...], direction: Gradients) -> Gradients:
+    if inputs[2] is None:  # No widths, so their direction is empty.
+        direction = *direction[:2], None, direction[3]
+    with torch._C._AutoDispatchBelowAutograd():  # `hessian_times` has seen to the derivatives.
+        return tuple(torch.ops.nbtwin.ewald_slopes.default(*inputs, *direction)[1:])
+
+
+def _tangents(ctx: Any, *direction: Tensor | None) -> Any:
+    return (_Slopes.apply if is_transformed() else torch.ops.nbtwin.ewald_slopes.default)(
+        *ctx.saved_tensors[:6], *ctx.numbers, *direction[:4]
+    )
+
+
+# An operator's own rule serves a compiler, but neither torch.func nor forward mode.
+
+
+class _Plain(torch.autograd.Function):
+    @staticmethod
+    def forward(ctx: Any, *inputs: Any) -> Any:
+        with torch._C._AutoDispatchBelowAutograd():  # The operator's own rule would only take time.
+            output = torch.ops.nbtwin.ewald.default(*inputs)
+        _remember(ctx, inputs, output)
+        return output
+
+    backward = staticmethod(_backward)
+    jvp = staticmethod(_tangents)
+
+
+class _Transformable(_Plain):
+    """PyTorch inspects this form's signature at each call, which is slow."""
+
+    @staticmethod
+    def forward(*inputs: Any) -> Any:
+        return torch.ops.nbtwin.ewald.default(*inputs)
+
+    setup_context = staticmethod(_remember)
+
+
+class _Slopes(torch.autograd.Function):
+    @staticmethod
+    def forward(*inputs: Any) -> Any:
+        return torch.ops.nbtwin.ewald_slopes.default(*inputs)
+
+    @staticmethod
+    def setup_context(ctx: Any, inputs: Any, output: Any) -> None:
+        pass
+
+    backward = jvp = staticmethod(refuse_third)
+
+
+def ewald(*inputs: Any) -> Tensor:
+    """The energies, from the operator's inputs."""
+    if torch.compiler.is_compiling():
+        return torch.ops.nbtwin.ewald.default(*inputs)[0]
+    return (_Transformable if is_transformed() else _Plain).apply(*inputs)[0]
 
 
 for _name in "ewald", "ewald_slopes":
@@ -119,4 +185,4 @@ for _name in "ewald", "ewald_slopes":
     _library.impl(_name, _sum, "CUDA")
     torch.library.register_fake(f"nbtwin::{_name}", _outputs, lib=_library)
 torch.library.register_autograd("nbtwin::ewald", _backward, setup_context=_remember, lib=_library)
-torch.library.register_autograd("nbtwin::ewald_slopes", _refuse_third, lib=_library)
+torch.library.register_autograd("nbtwin::ewald_slopes", refuse_third, lib=_library)

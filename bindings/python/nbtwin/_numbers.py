@@ -83,11 +83,15 @@ def integers(value: Any, name: str, shape: Shape) -> Integers:
     return result
 
 
-def box_matrix(box: Any) -> Floats:
+def check_box_shape(shape: tuple[int, ...], systems: int) -> None:
+    if shape not in ((3,), (3, 3), (systems, 3, 3)):
+        raise InputError(f"box has the shape {shape}; it must be (3,), (3, 3) or ({systems}, 3, 3)")
+
+
+def box_matrix(box: Any, systems: int = 1) -> Floats:
     """The rows a, b and c, from themselves, from three edges, or from None for no box."""
     if box is None:
         return np.zeros((3, 3))
     array = real_array(box, "box")
-    if array.shape not in ((3,), (3, 3)):
-        raise InputError(f"box has the shape {array.shape}; it must be (3,) or (3, 3)")
+    check_box_shape(array.shape, systems)
     return np.array(np.diag(array) if array.ndim == 1 else array, dtype=np.float64, order="C")

@@ -43,7 +43,7 @@ class Result(Generic[Array]):
     """The outputs of a step, in the kind of array that held the positions.
 
     Those for each atom have the positions' precision, and the totals are float64. One that was not
-    asked for raises an `AttributeError`.
+    asked for raises an `AttributeError`. From a batch, each total's first axis is the systems.
     """
 
     __slots__ = ("_arrays",)
@@ -68,11 +68,11 @@ class Result(Generic[Array]):
     @property
     def energy(self) -> Any:
         """The sum of `energies`."""
-        return self._get("energies").sum()
+        return self._get("energies").sum(-1)
 
     @property
     def energies(self) -> Energies:
-        return Energies(*self._get("energies"))
+        return Energies(*self._get("energies").swapaxes(0, -1))
 
     @property
     def virial(self) -> Array:
@@ -103,11 +103,11 @@ class Result(Generic[Array]):
     def group_energies(self) -> GroupEnergies[Array]:
         """What acts between the groups of `System.groups`."""
         terms = self._get("group_energies")
-        return GroupEnergies(*(terms[:, :, k] for k in range(terms.shape[2])))
+        return GroupEnergies(*(terms[..., k] for k in range(terms.shape[-1])))
 
     @property
     def dv_dlambda(self) -> LambdaSlopes:
-        return LambdaSlopes(*self._get("dv_dlambda"))
+        return LambdaSlopes(*self._get("dv_dlambda").swapaxes(0, -1))
 
     @property
     def other_energies(self) -> Array:

@@ -1,8 +1,8 @@
 """The physics to compute, and how. The engine checks the values when it is made."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass, field
-from typing import Literal
+from dataclasses import dataclass, field, replace
+from typing import Any, Literal
 
 from ._record import Record
 
@@ -146,3 +146,12 @@ class Settings(Record):
     """The GPU: its CUDA number, "smi:" and its nvidia-smi number, its bus id or its UUID."""
     debug: DebugSettings = field(default_factory=DebugSettings)
     free_energy: FreeEnergySettings = field(default_factory=FreeEnergySettings)
+
+
+def on_device(settings: Settings, device: Any) -> Settings:
+    """For arrays on that device of PyTorch's, unless the settings name another."""
+    if device.type == "cuda" and not settings.device:
+        return replace(settings, device=str(device.index))
+    if device.type == "cpu" and settings.backend == "auto":
+        return replace(settings, backend="cpu")
+    return settings

@@ -24,9 +24,9 @@ def for_strain(settings: Settings) -> Settings:
 
 
 def strain_derivative(result: Result[Any], settings: Settings) -> Any:
-    """A 3 x 3 array like the result's virial. The strain moves the atoms with the box."""
+    """An array like the result's virial. The strain moves the atoms with the box."""
     derivative = 2 * result.virial
     if settings.lj.dispersion_correction != "none" and settings.lj.modifier == "none":
         for axis in range(3):  # This tail is proportional to 1 / volume.
-            derivative[axis, axis] -= result.energies.dispersion_correction
+            derivative[..., axis, axis] -= result.energies.dispersion_correction
     return derivative

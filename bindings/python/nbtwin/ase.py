@@ -1,57 +1,39 @@
 """A calculator for the Atomic Simulation Environment."""
 
-import math
 from collections.abc import Mapping, Sequence
 from copy import deepcopy
 from dataclasses import replace
-from typing import Any, ClassVar, Literal
+from typing import Any, ClassVar
 
 import numpy as np
-from ase import Atoms, units
+from ase import Atoms
 from ase.calculators.calculator import Calculator, all_changes
+from ase.geometry import is_minkowski_reduced
 from ase.stress import full_3x3_to_voigt_6_stress
 from numpy.typing import ArrayLike
 
-from ._cells import Tiling
 from ._engine import Engine
 from ._errors import InputError
-from ._numbers import Floats, floats
-from ._settings import PmeSettings, Settings
-from ._strain import for_strain, strain_derivative
-from ._system import System, combine_lj
+from ._force_field import KJ_PER_MOL, NM, ForceField, Rule
+from ._numbers import Floats
+from ._periodicity import for_directions, has_charges, neutral, reach_for
+from ._settings import Settings
+from ._strain import strain_derivative
+from ._system import System
 
 __all__ = ["NbtwinCalculator"]
 
-_KJ_PER_MOL: float = units.kJ / units.mol
-_NM: float = units.nm
 
-
-def _of_element(table: Mapping[Any, Any], symbol: str, name: str) -> Any:
-    if symbol not in table:
-        raise InputError(f"{name} has no entry for {symbol}")
-    return table[symbol]
-
-
-def _with_fine_mesh(settings: Settings) -> Settings:
-    """Relaxations end at forces far below those of dynamics, so PME's defaults are made finer."""
-    coulomb, lj, default = settings.coulomb, settings.lj, PmeSettings()
-    pme = coulomb.pme
-    if coulomb.method != "pme" and lj.method != "pme":
+def _with_grid_for(box: Floats, settings: Settings) -> Settings:
+    """A given grid is of the atoms' cell. Where the engine takes another, it becomes a spacing."""
+    pme = settings.coulomb.pme
+    points, lengths = np.array(pme.grid), np.linalg.norm(box, axis=1)
+    if not points.any() or (lengths.all() and is_minkowski_reduced(box[np.argsort(lengths)])):
         return settings
-    tolerance = 1e-6 if pme.tolerance == default.tolerance else pme.tolerance
-    order = 6 if pme.order == default.order else pme.order
-    # The mesh's error goes by beta times the spacing, and beta by sqrt(-log(tolerance)) / cut-off.
-    cutoff = lj.cutoff if lj.method == "pme" else coulomb.cutoff
-    spacing = (0.08 if order == 6 else 0.055) * cutoff
-    if coulomb.method == "pme":
-        spacing *= math.sqrt(math.log(1e-6) / math.log(min(tolerance, 1e-6)))
-    has_spacing = pme.spacing != default.spacing
-    if any(pme.grid) or (has_spacing and pme.spacing > spacing):
-        return settings  # On the caller's coarse mesh, a smaller tolerance could add to the error.
-    fine = replace(
-        pme, tolerance=tolerance, order=order, spacing=pme.spacing if has_spacing else spacing
-    )
-    return replace(settings, coulomb=replace(coulomb, pme=fine))
+    given = (points > 0) & (lengths > 0)
+    spacing = float((lengths[given] / points[given]).min()) if given.any() else pme.spacing
+    pme = replace(pme, grid=(0, 0, 0), spacing=spacing)
+    return replace(settings, coulomb=replace(settings.coulomb, pme=pme))
 
 
 class NbtwinCalculator(Calculator):
@@ -72,7 +54,7 @@ class NbtwinCalculator(Calculator):
         *,
         charges: Mapping[str, float] | ArrayLike | None = None,
         lj: Mapping[Any, Sequence[float]] | None = None,
-        rule: Literal["lorentz_berthelot", "geometric_sigma"] = "lorentz_berthelot",
+        rule: Rule = "lorentz_berthelot",
         cutoff: float | None = None,
         system: System | None = None,
         settings: Settings | None = None,
@@ -80,18 +62,10 @@ class NbtwinCalculator(Calculator):
         super().__init__()
         if system is not None and (charges is not None or lj is not None):
             raise InputError("give either system, or charges and lj")
-        if rule not in ("lorentz_berthelot", "geometric_sigma"):
-            raise InputError(
-                f"rule is {rule!r}; it must be 'lorentz_berthelot' or 'geometric_sigma'"
-            )
-        self._charges, self._lj, self._rule = deepcopy(charges), deepcopy(lj), rule
+        self._field = ForceField(charges, lj, rule, cutoff, settings)
         self._system = None if system is None else deepcopy(replace(system))
-        settings = Settings() if settings is None else deepcopy(settings)
-        if cutoff is not None:
-            settings.coulomb.cutoff = settings.lj.cutoff = cutoff / _NM
-        Engine(System([]), replace(settings, backend="reference"))  # Checks the settings.
-        self._settings = for_strain(_with_fine_mesh(settings))
-        self._running: tuple[System, Tiling, Engine] | None = None
+        self._running: tuple[Any, Engine] | None = None
+        self._first_box = np.zeros((3, 3))
 
     def set(self, **changes: Any) -> dict[str, Any]:
         if changes:
@@ -107,71 +81,56 @@ class NbtwinCalculator(Calculator):
         super().calculate(atoms, properties, system_changes)
         self.results: dict[str, Any] = {}
         atoms = self.atoms
-        positions, lattice = atoms.positions / _NM, atoms.cell.array[atoms.pbc] / _NM
-        if not (np.isfinite(positions).all() and np.isfinite(lattice).all()):
+        positions = atoms.positions / NM
+        box = np.where(atoms.pbc[:, None], atoms.cell.array / NM, 0)
+        if not (np.isfinite(positions).all() and np.isfinite(box).all()):
             raise InputError("a position or a cell vector is not finite")
         if len(atoms) == 0:
             self.results = dict(energy=0.0, free_energy=0.0, forces=positions, energies=np.zeros(0))
             return
-
-        system = self._system_of(atoms)
-        placed = None
-        if self._running is not None and (self._running[0] is system or self._running[0] == system):
-            placed = self._running[1].place(lattice, positions)
-        if self._running is None or placed is None:
-            self._running = None  # Frees its memory first.
-            tiling = Tiling(system, self._settings, lattice, atoms.pbc, positions)
-            self._running = system, tiling, Engine(tiling.system, tiling.settings)
-            placed = tiling.place(lattice, positions)
-            if placed is None:
-                raise InputError("the cell is too skewed")
-        _, tiling, engine = self._running
+        if np.linalg.matrix_rank(box) < atoms.pbc.sum():
+            raise InputError("the cell's periodic vectors are zero or depend on each other")
 
         by_atom = "energies" in properties
-        result = engine.compute(placed.positions, placed.box, virial=True, atom_energies=by_atom)
-        back = placed.rotation.T
-        energy = float(result.energy) * _KJ_PER_MOL / tiling.copies
-        forces = tiling.mean(result.forces) @ back * (_KJ_PER_MOL / _NM)
+        engine = self._engine_for(self._system_of(atoms), positions, box, atoms.pbc)
+        result = engine.compute(positions, box, virial=True, atom_energies=by_atom)
+        energy = float(result.energy) * KJ_PER_MOL
+        forces = result.forces * (KJ_PER_MOL / NM)
         self.results.update(energy=energy, free_energy=energy, forces=forces)
         if by_atom:
-            self.results["energies"] = tiling.mean(result.atom_energies) * _KJ_PER_MOL
+            self.results["energies"] = result.atom_energies * KJ_PER_MOL
         if atoms.cell.rank == 3:
-            scale = _KJ_PER_MOL / (tiling.copies * atoms.get_volume())
-            self.results["stress"] = full_3x3_to_voigt_6_stress(
-                back.T @ strain_derivative(result, tiling.settings) @ back * scale
-            )
+            by_strain = strain_derivative(result, self._field.settings) * KJ_PER_MOL
+            self.results["stress"] = full_3x3_to_voigt_6_stress(by_strain / atoms.get_volume())
 
     def __getstate__(self) -> dict[str, Any]:
         return {**self.__dict__, "_running": None}
 
-    def _system_of(self, atoms: Atoms) -> System:
-        if self._system is not None:
-            if len(self._system.charges) != len(atoms):
-                raise InputError(
-                    f"the system has {len(self._system.charges)} atoms, but there are {len(atoms)}"
-                )
-            return self._system
-        _, firsts, types = np.unique(atoms.numbers, return_index=True, return_inverse=True)
-        elements = [atoms.symbols[int(first)] for first in firsts]
-        if isinstance(self._charges, Mapping):
-            charges = np.array([_of_element(self._charges, e, "charges") for e in elements])[types]
-        elif self._charges is not None:
-            charges = floats(self._charges, "charges", (len(atoms),))
-        elif self._lj is not None or atoms.has("initial_charges"):
-            charges = atoms.get_initial_charges()
-        else:
-            raise InputError("there are no charges, no initial charges and no LJ parameters")
-        return System(charges, types, self._lj_table(elements))
+    def _engine_for(self, system: System, positions: Floats, box: Floats, pbc: Any) -> Engine:
+        settings, periodic = self._field.settings, int(pbc.sum())
+        diameter = 0 if periodic else float(np.linalg.norm(np.ptp(positions, axis=0)))
+        reach = reach_for(diameter, settings)
+        made_for = system, periodic, reach
+        if self._running is not None and self._running[0] == made_for:
+            # A given grid stays until the cell has been strained by a tenth.
+            strain = abs(box - self._first_box).max(1) - np.linalg.norm(box, axis=1) / 10
+            if not any(settings.coulomb.pme.grid) or (strain <= 0).all():
+                return self._running[1]
+        self._running = None  # Frees its memory first.
+        settings = for_directions(
+            _with_grid_for(box, settings), periodic, has_charges(system), reach
+        )
+        if periodic == 2 and settings.coulomb.method == "pme":
+            system = neutral(system)
+        self._running, self._first_box = (made_for, Engine(system, settings)), box
+        return self._running[1]
 
-    def _lj_table(self, elements: list[str]) -> Floats:
-        if self._lj is None:
-            return np.zeros((len(elements), len(elements), 2))
-        unit = (_NM, _KJ_PER_MOL)
-        own = [floats(_of_element(self._lj, e, "lj"), f"lj[{e!r}]", (2,)) / unit for e in elements]
-        table = combine_lj(self._rule, own)
-        for s, first in enumerate(elements):
-            for t, second in enumerate(elements):
-                if (first, second) in self._lj:
-                    given = floats(self._lj[first, second], f"lj[{first!r}, {second!r}]", (2,))
-                    table[s, t] = table[t, s] = combine_lj(self._rule, [given / unit])[0, 0]
-        return table
+    def _system_of(self, atoms: Atoms) -> System:
+        if self._system is None:
+            own = atoms.get_initial_charges() if atoms.has("initial_charges") else None
+            return self._field.system_of(atoms.numbers, own)
+        if len(self._system.charges) != len(atoms):
+            raise InputError(
+                f"the system has {len(self._system.charges)} atoms, but there are {len(atoms)}"
+            )
+        return self._system

@@ -93,6 +93,7 @@ class Dynamics(Record):
     """Options in use that add other forces or steer the motion, such as "pull"."""
     problems: list[str]
     """A line for each value above that could not be read and so kept its default."""
+    nstdhdl: int = 50
 
 
 @dataclass(slots=True, eq=False, kw_only=True)

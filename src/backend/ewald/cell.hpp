@@ -102,9 +102,10 @@ NBTWIN_INLINE Split choose_split(const Rows<T>& cell, int atoms, double sharpnes
       visits *= (2 * reach[axis] + 1) / bins[axis];
       wave_box *= 2 * waves[axis] + 1;
     }
-    // For one atom, in units of a distance test. A pair inside the cut-off costs four more, and a
-    // wave three, once for its amplitude and once for its force.
-    const double pairs = images + atoms * (visits + 4 * 4.19 * r * r * r / volume);
+    // For one atom. A distance test costs 3, since on a GPU it mostly waits for some other thread's
+    // pair. One inside the cut-off costs 4 more, and a wave 3 for its amplitude and 3 for its
+    // force.
+    const double pairs = images + atoms * (3 * visits + 4 * 4.19 * r * r * r / volume);
     if (!(pairs < least_cost) || images > most_images) return best;
     const double cost = pairs + wave_box / 4 * 2 * 3;
     if (!(cost < least_cost) || wave_box + 1 > 2.0 * static_cast<double>(most_waves) ||

@@ -62,19 +62,46 @@ struct SumWaves {
   }
 };
 
-/// What acts on one atom. But for `strain`, each is for a charge of 1 there.
+/// An item is a place in `Work::of_waves`.
+struct GatherWaves {
+  template <class Real>
+  NBTWIN_INLINE void operator()(const Work<Real>& w, std::int64_t item) const {
+    if (w.has_fault()) return;
+    const auto strand = static_cast<int>(item / w.sum.atoms);
+    const std::int32_t atom = w.order[item % w.sum.atoms];
+    const std::int64_t system = w.system_of(atom);
+    const auto* waves = w.waves + w.first_wave(system);
+    const int count = w.cells[system].split.wave_count();
+    const Vector3<Real> s = w.atoms[atom].s;
+    typename Work<Real>::WaveSum sum{{0, 0, 0}, 0};
+    for (int index = 1 + strand; index < count; index += wave_strands) {
+      const auto& wave = waves[index];
+      if (wave.is_used == 0) continue;
+      const Phase<Real> phase = phase_of(turns_of(wave.numbers, s));
+      const Real slope = wave.sin * phase.cos - wave.cos * phase.sin;
+      sum = {sum.by_turns + Vector3<Real>{wave.numbers.x * slope, wave.numbers.y * slope,
+                                          wave.numbers.z * slope},
+             sum.potential + wave.cos * phase.cos + wave.sin * phase.sin};
+    }
+    w.of_waves[item] = sum;
+  }
+};
+
+/// One strand of an atom's pairs.
 template <class Real>
-class AtomSum {
+class PairWalk {
  public:
-  NBTWIN_INLINE AtomSum(const Work<Real>& w, std::int32_t atom)
+  NBTWIN_INLINE PairWalk(const Work<Real>& w, std::int32_t atom, int strand)
       : w_(w),
         atom_(atom),
+        strand_(strand),
         system_(w.system_of(atom)),
         cell_(w.cells[system_]),
         own_(w.atoms[atom]),
         variance_(w.variances[atom]) {}
 
-  NBTWIN_INLINE void add_pairs() {
+  /// Its strain lacks half of the atom's own charge as a factor.
+  NBTWIN_INLINE typename Work<Real>::AtomSum run() {
     const Int3 bins = cell_.split.bins;
     const Int3 reach = cell_.split.reach;
     const Int3 home = bin_of(value_of(own_.s), bins);
@@ -88,60 +115,11 @@ class AtomSum {
       if (++step.z > reach.z) step = {step.x, step.y + 1, -reach.z};
       if (step.y > reach.y) step = {step.x + 1, -reach.y, -reach.z};
     }
-    const Real half = T(0.5) * own_.charge;
-    strain = {half * strain.xx, half * strain.xy, half * strain.xz,
-              half * strain.yy, half * strain.yz, half * strain.zz};
+    return sum_;
   }
-
-  NBTWIN_INLINE void add_waves() {
-    const auto* waves = w_.waves + w_.first_wave(system_);
-    const int count = cell_.split.wave_count();
-    Real of_waves(0);
-    Vector3<Real> by_turns{0, 0, 0};
-    for (int index = 1; index < count; ++index) {
-      const auto& wave = waves[index];
-      if (wave.is_used == 0) continue;
-      const Phase<Real> phase = phase_of(turns_of(wave.numbers, own_.s));
-      of_waves = of_waves + wave.cos * phase.cos + wave.sin * phase.sin;
-      const Real slope = wave.sin * phase.cos - wave.cos * phase.sin;
-      by_turns = by_turns + Vector3<Real>{wave.numbers.x * slope, wave.numbers.y * slope,
-                                          wave.numbers.z * slope};
-    }
-    const Rows<Real> reciprocal = cell_.reciprocal.template as<Real>();
-    gradient = gradient + wave_vector(reciprocal, by_turns);
-
-    // A net charge's background. The potential's mean over the cell is then 0, for any widths.
-    const Real per_volume(elementary::pi / cell_.volume);
-    const Real net = waves[0].cos;
-    const Real background = per_volume * (T(2) * (waves[0].sin + net * variance_) - net);
-    potential = potential + of_waves + background;
-    by_width2 = by_width2 + per_volume * net;
-
-    // The atoms share out the waves' derivatives by the strain.
-    Real energy = T(0.5) * own_.charge * background;
-    const int first = w_.start[system_];
-    for (int index = 1 + atom_ - first; index < count; index += w_.start[system_ + 1] - first) {
-      if (waves[index].is_used == 0) continue;
-      const Vector3<Real> k = wave_vector(reciprocal, waves[index].numbers);
-      add_strain(waves[index].energy * (Real(2) / norm2(k) + Real(0.5)) * k, k);
-      energy = energy + waves[index].energy;
-    }
-    strain = {strain.xx - energy, strain.xy, strain.xz,
-              strain.yy - energy, strain.yz, strain.zz - energy};
-  }
-
-  Real potential{0}, by_width2{0};
-  Vector3<Real> gradient{0, 0, 0};
-  Symmetric<Real> strain{0, 0, 0, 0, 0, 0};  ///< The atom's share of the energy's derivative by it.
-  bool overlaps = false;
 
  private:
   using T = typename Work<Real>::T;
-
-  NBTWIN_INLINE void add_strain(const Vector3<Real>& f, const Vector3<Real>& d) {
-    strain = {strain.xx + f.x * d.x, strain.xy + f.x * d.y, strain.xz + f.x * d.z,
-              strain.yy + f.y * d.y, strain.yz + f.y * d.z, strain.zz + f.z * d.z};
-  }
 
   NBTWIN_INLINE void add_bin(const typename Work<Real>::Bin bin, const Vector3<T>& image) {
     const bool is_periodic = cell_.is_periodic;
@@ -150,7 +128,7 @@ class AtomSum {
     const T cutoff2 = is_periodic ? static_cast<T>(w_.sharpness * w_.sharpness) : T(INFINITY);
     // Nearer than this, two point charges are at one place but for rounding.
     const T contact2 = is_periodic ? T(sizeof(T) == sizeof(float) ? 1e-10 : 1e-24) : 0;
-    for (int place = bin.start; place < bin.start + bin.count; ++place) {
+    for (int place = bin.start + strand_; place < bin.start + bin.count; place += pair_strands) {
       const std::int32_t other = w_.order[place];
       const auto [s, charge] = w_.atoms[other];
       Vector3<Real> between = own_.s - s;
@@ -165,27 +143,94 @@ class AtomSum {
       const Real width2 = has_widths ? T(2) * (variance_ + w_.variances[other]) : Real(0);
       if (value_of(r2) <= contact2 && value_of(width2) == 0 && other != atom_) {
         // Atoms that only pad a batch have no charges.
-        overlaps = overlaps || value_of(charge) != 0;
+        sum_.overlaps = sum_.overlaps || value_of(charge) != 0;
         continue;
       }
       const UnitPair<Real> pair = direct_pair(r2, width2, is_periodic);
       const Vector3<Real> f = (charge * pair.slope) * d;
-      potential = potential + charge * pair.potential;
-      by_width2 = by_width2 + charge * pair.by_width2;
-      gradient = gradient + f;
-      add_strain(f, d);
+      sum_.potential = sum_.potential + charge * pair.potential;
+      sum_.by_width2 = sum_.by_width2 + charge * pair.by_width2;
+      sum_.gradient = sum_.gradient + f;
+      sum_.add_strain(f, d);
     }
   }
 
   const Work<Real>& w_;
   std::int32_t atom_;
+  int strand_;
   std::int64_t system_;
   const typename Work<Real>::Cell& cell_;
   typename Work<Real>::Atom own_;
   Real variance_;
+  typename Work<Real>::AtomSum sum_;
 };
 
-/// An item is a place in `Work::order`, so that neighbouring threads walk the same bins.
+/// An item is a place in `Work::of_pairs`, so that neighbouring threads walk the same bins.
+struct SumPairs {
+  template <class Real>
+  NBTWIN_INLINE void operator()(const Work<Real>& w, std::int64_t item) const {
+    if (w.has_fault()) return;
+    const std::int32_t atom = w.order[item % w.sum.atoms];
+    const auto sum = PairWalk<Real>(w, atom, static_cast<int>(item / w.sum.atoms)).run();
+    if (sum.overlaps) report(w.fault + 1, Defect::overlap, w.system_of(atom), atom);
+    w.of_pairs[item] = sum;
+  }
+};
+
+template <class Real>
+NBTWIN_INLINE void add_pairs(const Work<Real>& w, std::int64_t place,
+                             typename Work<Real>::AtomSum& sum) {
+  const Real half = typename Work<Real>::T(0.5) * w.atoms[w.order[place]].charge;
+  for (int strand = 0; strand < pair_strands; ++strand) {
+    const auto part = w.of_pairs[strand * w.sum.atoms + place];
+    const Symmetric<Real>& v = part.strain;
+    sum.potential = sum.potential + part.potential;
+    sum.by_width2 = sum.by_width2 + part.by_width2;
+    sum.gradient = sum.gradient + part.gradient;
+    sum.add_strain({half * v.xx, half * v.xy, half * v.xz, half * v.yy, half * v.yz, half * v.zz});
+    sum.overlaps = sum.overlaps || part.overlaps;
+  }
+}
+
+template <class Real>
+NBTWIN_INLINE void add_waves(const Work<Real>& w, std::int64_t place,
+                             typename Work<Real>::AtomSum& sum) {
+  using T = typename Work<Real>::T;
+  const std::int32_t atom = w.order[place];
+  const std::int64_t system = w.system_of(atom);
+  const auto& cell = w.cells[system];
+  const auto* waves = w.waves + w.first_wave(system);
+  Real of_waves(0);
+  Vector3<Real> by_turns{0, 0, 0};
+  for (int strand = 0; strand < wave_strands; ++strand) {
+    const auto part = w.of_waves[strand * w.sum.atoms + place];
+    of_waves = of_waves + part.potential;
+    by_turns = by_turns + part.by_turns;
+  }
+  const Rows<Real> reciprocal = cell.reciprocal.template as<Real>();
+  sum.gradient = sum.gradient + wave_vector(reciprocal, by_turns);
+
+  // A net charge's background. The potential's mean over the cell is then 0, for any widths.
+  const Real per_volume(elementary::pi / cell.volume);
+  const Real net = waves[0].cos;
+  const Real background = per_volume * (T(2) * (waves[0].sin + net * w.variances[atom]) - net);
+  sum.potential = sum.potential + of_waves + background;
+  sum.by_width2 = sum.by_width2 + per_volume * net;
+
+  // The atoms share out the waves' derivatives by the strain.
+  Real energy = T(0.5) * w.atoms[atom].charge * background;
+  const int first = w.start[system];
+  const int count = cell.split.wave_count();
+  for (int index = 1 + atom - first; index < count; index += w.start[system + 1] - first) {
+    if (waves[index].is_used == 0) continue;
+    const Vector3<Real> k = wave_vector(reciprocal, waves[index].numbers);
+    sum.add_strain(waves[index].energy * (Real(2) / norm2(k) + Real(0.5)) * k, k);
+    energy = energy + waves[index].energy;
+  }
+  sum.add_strain({-energy, 0, 0, -energy, 0, -energy});
+}
+
+/// An item is a place in `Work::order`.
 struct SumAtoms {
   template <class Real>
   NBTWIN_INLINE void operator()(const Work<Real>& w, std::int64_t place) const {
@@ -198,10 +243,9 @@ struct SumAtoms {
     }
     const std::int32_t atom = w.order[place];
     const auto& cell = w.cells[w.system_of(atom)];
-    AtomSum<Real> sum(w, atom);
-    sum.add_pairs();
-    if (cell.is_periodic) sum.add_waves();
-    if (sum.overlaps) report(w.fault + 1, Defect::overlap, w.system_of(atom), atom);
+    typename Work<Real>::AtomSum sum;
+    add_pairs(w, place, sum);
+    if (cell.is_periodic) add_waves(w, place, sum);
 
     const double beta = sum.overlaps ? NAN : cell.beta;
     const Wide charge = w.read(&Given::charges, atom);
@@ -248,15 +292,22 @@ struct SumSystems {
   }
 };
 
-/// Calls `run(phase, items)`. Each phase must end before the next begins.
+/// Calls `run(phase, items)`. Each phase must end before the next begins. After these, every fault
+/// is known.
 template <class Real, class Run>
-void for_each_phase(const Work<Real>& w, const Run& run) {
+void for_each_early_phase(const Work<Real>& w, const Run& run) {
   run(CheckAtoms{}, w.sum.atoms);
   run(PlanSystems{}, w.sum.systems);
   run(PlaceAtoms{}, w.sum.atoms);
   run(ClaimRuns{}, w.sum.atoms);
   run(OrderAtoms{}, w.sum.atoms);
+  run(SumPairs{}, pair_strands * w.sum.atoms);
+}
+
+template <class Real, class Run>
+void for_each_late_phase(const Work<Real>& w, const Run& run) {
   run(SumWaves{}, w.wave_room());
+  run(GatherWaves{}, wave_strands * w.sum.atoms);
   run(SumAtoms{}, w.sum.atoms);
   run(SumSystems{}, share_count * w.sum.systems);
 }

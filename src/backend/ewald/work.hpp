@@ -36,7 +36,9 @@ struct Fault {
 inline Fault first_of(const Fault& a, const Fault& b) { return a.bits != 0 ? a : b; }
 
 /// A system's waves have this much room, so no count has to come back to the host.
-inline constexpr std::int64_t waves_per_system = 192, waves_per_atom = 4;
+inline constexpr std::int64_t waves_per_system = 192, waves_per_atom = 8;
+/// So many threads share an atom's waves, and its pairs. One alone would leave a GPU mostly idle.
+inline constexpr int wave_strands = 8, pair_strands = 4;
 /// An atom's share of its system's energy, and of the gradient by the cell.
 inline constexpr int share_count = 10;
 
@@ -67,6 +69,26 @@ struct Work {
     Real cos, sin;  ///< Of the potential.
     Real energy;
   };
+  /// What some of the waves do to a charge of 1.
+  struct alignas(4 * sizeof(T)) WaveSum {
+    Vector3<Real> by_turns;
+    Real potential;
+  };
+  /// What acts on one atom. But for `strain`, each is for a charge of 1 there.
+  struct alignas(4 * sizeof(T)) AtomSum {
+    Real potential{0}, by_width2{0};
+    Vector3<Real> gradient{0, 0, 0};
+    Symmetric<Real> strain{0, 0, 0, 0, 0, 0};  ///< Its share of the energy's derivative by that.
+    bool overlaps = false;
+
+    NBTWIN_INLINE void add_strain(const Vector3<Real>& f, const Vector3<Real>& d) {
+      add_strain({f.x * d.x, f.x * d.y, f.x * d.z, f.y * d.y, f.y * d.z, f.z * d.z});
+    }
+    NBTWIN_INLINE void add_strain(const Symmetric<Real>& v) {
+      strain = {strain.xx + v.xx, strain.xy + v.xy, strain.xz + v.xz,
+                strain.yy + v.yy, strain.yz + v.yz, strain.zz + v.zz};
+    }
+  };
   struct Bin {
     std::int32_t last, count, start;  ///< `last` starts a chain of its atoms, counted from 1.
   };
@@ -94,6 +116,8 @@ struct Work {
     take(links, sum.atoms);
     take(order, sum.atoms);
     take(waves, wave_room());
+    take(of_waves, wave_strands * sum.atoms);
+    take(of_pairs, pair_strands * sum.atoms);
     take(shares, share_count * sum.atoms);
   }
 
@@ -163,6 +187,8 @@ struct Work {
   Link* links{};
   std::int32_t* order{};  ///< The atoms by bin, and ascending within one.
   double* shares{};       ///< [share][atom]
+  WaveSum* of_waves{};    ///< [strand][place in `order`]
+  AtomSum* of_pairs{};    ///< The same.
   Wave* waves{};
 };
 

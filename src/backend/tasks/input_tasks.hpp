@@ -1,4 +1,4 @@
-// Tasks on the caller's input: new charges, and the extent of a system without a box.
+// Tasks on the caller's input: new charges, and the extent of a system along its open axes.
 #pragma once
 
 #include "backend/tasks/task.hpp"
@@ -7,13 +7,12 @@ namespace nbtwin {
 
 /// An item is an atom. A bad charge is stored as 0, and voids the steps until the next call.
 struct SetCharges : Task {
-  Charges given;
   double scale, limit;
 
   template <class Sums>
   NBTWIN_TASK void operator()(const TaskContext& c, int atom, Sums& /*sums*/) const {
     const Workspace& w = c.w;
-    const double q = read_value(given, atom);
+    const double q = read_value(c.step.charges, atom);
     const bool is_good = is_within_limit(q, limit);
     const float charge = is_good ? static_cast<float>(q * scale) : 0;
     if (!is_good) lower_to(w.notes->bad_charge, atom);
@@ -46,8 +45,7 @@ struct MeasureExtent : Task {
   NBTWIN_TASK void operator()(const TaskContext& c, int item, Sums& /*sums*/) const {
     Extent own;
     const int end = lesser((item + 1) * atoms_per_item, c.w.topology.atom_count);
-    for (int atom = item * atoms_per_item; atom < end; ++atom)
-      own.include(read_position(c.step.positions, atom));
+    for (int atom = item * atoms_per_item; atom < end; ++atom) own.include(c.position(atom));
     for (int axis = 0; axis < 3; ++axis) {
       lower_to(c.w.notes->extent.low[axis], own.low[axis]);
       lower_to(c.w.notes->extent.minus_high[axis], own.minus_high[axis]);
@@ -59,10 +57,9 @@ struct MeasureExtent : Task {
 struct CheckExtent : Task {
   template <class Sums>
   NBTWIN_TASK void operator()(const TaskContext& c, int /*item*/, Sums& /*sums*/) const {
-    const Triangular<double>& box = c.step.geometry.box;
-    const Double3 room = 0.49 * Double3{box.ax, box.by, box.cz};
     for (int axis = 0; axis < 3; ++axis) {
-      if (c.w.notes->extent.length(axis) > room[axis]) report(c.w, Flaw::outgrown, 0);
+      const double room = c.step.room[axis];
+      if (room > 0 && c.w.notes->extent.length(axis) > room) report(c.w, Flaw::spread_out, 0);
     }
     c.w.notes->extent = {};
   }

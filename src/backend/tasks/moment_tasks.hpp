@@ -26,9 +26,9 @@ struct SumMoments : Task {
       for (int atom = item * atoms_per_item; atom < end; ++atom) {
         const AtomStates own = c.w.topology.states_of(atom);
         const double q = state == 0 ? own.charge[0] : own.charge[1];
-        const Double3 x =
-            c.step.moment_factors.has_dipole() ? read_position(c.step.positions, atom) : Double3{};
-        m = {m.charge + q, m.squared_charge + q * q, m.dipole + q * x, m.qzz + q * x.z * x.z};
+        const Double3 x = c.step.moment_factors.has_dipole() ? c.position(atom) : Double3{};
+        const double z = x[c.step.moment_factors.normal];
+        m = {m.charge + q, m.squared_charge + q * q, m.dipole + q * x, m.qzz + q * z * z};
       }
       const double values[]{m.charge, m.squared_charge, m.dipole.x, m.dipole.y, m.dipole.z, m.qzz};
       NBTWIN_UNROLL
@@ -79,7 +79,7 @@ struct MomentsAtAtoms : Task {
     if (c.is_void()) return;
     const MomentFactors& factors = c.step.moment_factors;
     const AtomStates own = c.w.topology.states_of(atom);
-    const Double3 x = read_position(c.step.positions, atom);
+    const Double3 x = c.position(atom);
     const int slot = c.w.slot_of[atom];
     for (int state = 0; state < moment_states(c); ++state) {
       const Moments m = c.w.notes->moments[state];

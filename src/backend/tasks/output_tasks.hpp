@@ -41,7 +41,9 @@ struct DeliverAtoms : Task {
     const double potential = checked(sum, out.potentials.data != nullptr || q != 0);
     const auto along = [&](int axis) { return checked(field[axis], out.fields.data != nullptr); };
     write_value(out.potentials, atom, charge_scale * potential);
-    write_force(out.fields, atom, charge_scale * Double3{along(0), along(1), along(2)});
+    write_force(
+        out.fields, atom,
+        c.step.geometry.turn.to_caller(charge_scale * Double3{along(0), along(1), along(2)}));
     write_value(out.atom_energies, atom,
                 checked(rest, true) + (q != 0 ? q * potential / 2 : 0) + c.step.tail_per_atom);
   }
@@ -49,13 +51,17 @@ struct DeliverAtoms : Task {
   template <class Checked>
   NBTWIN_TASK static void deliver_virial(const TaskContext& c, int slot, std::int32_t atom,
                                          const Checked& checked) {
+    const auto take = [&](int k) {
+      const double sum = c.w.sums.take(diagonal_plane + k / SlotSums::plane_width,
+                                       k % SlotSums::plane_width, slot);
+      return atom != no_atom ? checked(sum, true) : 0;
+    };
+    const Symmetric<double> r_times_f = c.step.geometry.turn.to_caller(
+        Symmetric<double>{take(0), take(1), take(2), take(3), take(4), take(5)});
+    if (atom == no_atom) return;
     for (int a = 0, k = 0; a < 3; ++a) {
       for (int b = a; b < 3; ++b, ++k) {
-        const double sum = c.w.sums.take(diagonal_plane + k / SlotSums::plane_width,
-                                         k % SlotSums::plane_width, slot);
-        if (atom == no_atom) continue;
-        const double virial =
-            -0.5 * (checked(sum, true) + (a == b ? c.step.tail_r_times_f_per_atom : 0));
+        const double virial = -0.5 * (r_times_f[k] + (a == b ? c.step.tail_r_times_f_per_atom : 0));
         write_value(c.step.outputs.atom_virials, 9 * std::size_t{1} * atom + 3L * a + b, virial);
         write_value(c.step.outputs.atom_virials, 9 * std::size_t{1} * atom + 3L * b + a, virial);
       }

@@ -119,6 +119,48 @@ struct ListedForm {
   }
 };
 
+/// Two atoms of which one or both are perturbed, at the separation `d`, inside the cut-off.
+template <class Sums>
+NBTWIN_TASK void add_perturbed_pair(const TaskContext& c, AtomPair slots, const Float3& d, float r2,
+                                    Sums& sums) {
+  const Workspace& w = c.w;
+  const AtomStates i = w.topology.states_of(w.anchor[slots.i].atom);
+  const AtomStates j = w.topology.states_of(w.anchor[slots.j].atom);
+  const ListedForm form{
+      c.pairs,
+      {w.topology.lookup(i.type[0], j.type[0]), w.topology.lookup(i.type[1], j.type[1])},
+      r2};
+  const Coupling states[]{form.coupling(0, i.charge[0] * j.charge[0]),
+                          form.coupling(1, i.charge[1] * j.charge[1])};
+  StateMixer<Sums> mixer(c, sums);
+  mixer.add_softened(states, r2, form);
+  if (c.pairs.exclusion.beta > 0)
+    mixer.add_linear_coulomb(form.screening(r2), states[0].qq, states[1].qq);
+  if (const VdwParameters& vdw = c.pairs.pair.vdw; vdw.beta > 0 && r2 < vdw.cutoff2) {
+    VdwSum<float> smooth[state_count]{};
+    NBTWIN_UNROLL
+    for (int state = 0; state < state_count; ++state) {
+      OnlyVdw<MeshDispersion>::add<TaskMath>(vdw, form.lookup[state], distance<TaskMath>(r2),
+                                             smooth[state]);
+    }
+    mixer.add_linear_vdw(smooth[0], smooth[1]);
+  }
+  add_contact(w, c.request, sums, slots, {mixer.term, d, 0, 0});
+}
+
+/// The same for two others.
+template <class Sums>
+NBTWIN_TASK void add_plain_pair(const Workspace& w, const PairParameters& pair,
+                                const Request& request, AtomPair slots, const Float3& d, float r2,
+                                Sums& sums) {
+  const float qi = w.xq[slots.i].w;
+  const float qj = w.xq[slots.j].w;
+  const PairTerm<float> term =
+      evaluate_pair<TaskMath, AnyVdw, true>(pair, ScreenedCoulomb<any_degree>{}, r2, qi * qj,
+                                            w.topology.lookup(w.type[slots.i], w.type[slots.j]));
+  add_contact(w, request, sums, slots, {term, d, qi, qj});
+}
+
 /// The pairs of layout/perturbed_list.hpp. So many `lanes` share a list, and each is an item.
 struct PerturbedPairs : PairTask {
   int lanes;
@@ -139,7 +181,7 @@ struct PerturbedPairs : PairTask {
                                     int k) {
     if (list.first_chunk != ListHeader::unlisted)
       return c.w.storage->outer[std::size_t{list.first_chunk} * chunk_size + k];
-    Entry found = c.w.padding_entry();
+    Entry found = c.w.padding_entry(c.step.geometry.images);
     for_each_partner(c.w, c.step.geometry, index, [&](Entry entry) {
       if (k-- == 0) found = entry;
     });
@@ -150,34 +192,14 @@ struct PerturbedPairs : PairTask {
   NBTWIN_TASK static void add_pair(const TaskContext& c, std::int32_t atom, Entry entry,
                                    Sums& sums) {
     const Workspace& w = c.w;
-    const AtomPair slots{w.slot_of[atom], static_cast<std::int32_t>(slot_of_entry(entry))};
+    const Geometry& geometry = c.step.geometry;
+    const Images images = geometry.images;
+    const AtomPair slots{w.slot_of[atom], static_cast<std::int32_t>(images.slot_of(entry))};
     const Float3 d =
-        w.xq[slots.i].xyz() - (w.xq[slots.j].xyz() + w.shifts[image_of_entry(entry)].xyz());
+        w.xq[slots.i].xyz() -
+        (w.xq[slots.j].xyz() + w.shift(images, geometry.lattice.box, images.image_of(entry)));
     const float r2 = separation2<TaskMath>(d);
-    if (!(r2 < c.pairs.pair.cutoff2)) return;
-
-    const AtomStates i = w.topology.states_of(atom);
-    const AtomStates j = w.topology.states_of(w.anchor[slots.j].atom);
-    const ListedForm form{
-        c.pairs,
-        {w.topology.lookup(i.type[0], j.type[0]), w.topology.lookup(i.type[1], j.type[1])},
-        r2};
-    const Coupling states[]{form.coupling(0, i.charge[0] * j.charge[0]),
-                            form.coupling(1, i.charge[1] * j.charge[1])};
-    StateMixer<Sums> mixer(c, sums);
-    mixer.add_softened(states, r2, form);
-    if (c.pairs.exclusion.beta > 0)
-      mixer.add_linear_coulomb(form.screening(r2), states[0].qq, states[1].qq);
-    if (const VdwParameters& vdw = c.pairs.pair.vdw; vdw.beta > 0 && r2 < vdw.cutoff2) {
-      VdwSum<float> smooth[state_count]{};
-      NBTWIN_UNROLL
-      for (int state = 0; state < state_count; ++state) {
-        OnlyVdw<MeshDispersion>::add<TaskMath>(vdw, form.lookup[state], distance<TaskMath>(r2),
-                                               smooth[state]);
-      }
-      mixer.add_linear_vdw(smooth[0], smooth[1]);
-    }
-    add_contact(w, c.request, sums, slots, {mixer.term, d, 0, 0});
+    if (r2 < c.pairs.pair.cutoff2) add_perturbed_pair(c, slots, d, r2, sums);
   }
 };
 
@@ -194,6 +216,36 @@ struct NearestPair {
         j(c.w.topology.states_of(atoms.j)),
         d(nearest_image(c.step.geometry.lattice, c.w.xq[slots.i].xyz() - c.w.xq[slots.j].xyz())),
         r2(separation2<TaskMath>(d)) {}
+};
+
+/// In a small cell, an atom meets its own images, and every image of an excluded partner but the
+/// nearest. The lists leave out all of those, since the nearest may change at any step. So many
+/// `lanes` share an atom, and each is an item.
+struct OtherImages : PairTask {
+  int lanes;
+
+  template <class Sums>
+  NBTWIN_TASK void operator()(const TaskContext& c, int item, Sums& sums) const {
+    if (c.is_void()) return;
+    const TopologyView& t = c.w.topology;
+    const Geometry& geometry = c.step.geometry;
+    const float radius = sqrtf(c.pairs.pair.cutoff2) + geometry.rounding;
+    const std::int32_t atom = item / lanes;
+    for (std::int32_t k = t.partner_start[atom] - 1; k < t.partner_start[atom + 1]; ++k) {
+      const std::int32_t other = k < t.partner_start[atom] ? atom : t.partner[k];
+      if (other < atom) continue;
+      const NearestPair pair(c, {atom, other});
+      const bool is_perturbed = t.is_perturbed(atom) || t.is_perturbed(other);
+      const auto add = [&](const Float3& d) {
+        const float r2 = separation2<TaskMath>(d);
+        if (!(r2 < c.pairs.pair.cutoff2)) return;
+        is_perturbed ? add_perturbed_pair(c, pair.slots, d, r2, sums)
+                     : add_plain_pair(c.w, c.pairs.pair, c.request, pair.slots, d, r2, sums);
+      };
+      for_each_other_image(geometry.lattice, pair.d, radius, other == atom, item % lanes, lanes,
+                           add);
+    }
+  }
 };
 
 /// An item is an excluded pair, from `first` on. It takes out what the meshes count for it.

@@ -13,16 +13,16 @@ struct CopyPositions : Task {
   }
 };
 
-/// An item is a site, from `first` on. None of them is built from another of them.
+/// An item is a site, from `first` on. None of them is built from another of them. A site without a
+/// direction voids a step. Outside one, it becomes NaN.
 struct ConstructSites : Task {
   int first;
-  WritablePositions to;  ///< What the step's `positions` read.
-  /// A site without a direction voids a step. Outside one, it becomes NaN.
-  bool is_in_step;
 
   template <class Sums>
   NBTWIN_TASK void operator()(const TaskContext& c, int item, Sums& /*sums*/) const {
     const Site site = c.w.topology.sites[first + item];
+    const WritablePositions to = writable(c.step.positions);
+    const bool is_in_step = c.request.purpose != Purpose::sites;
     if (SiteArms(site, c.w.topology.site_anchors, c.step.site_space, c.step.positions)
             .construct(to))
       return;

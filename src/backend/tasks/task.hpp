@@ -31,6 +31,10 @@ struct TaskContext {
   TallyRounding tally_rounding;
 
   [[nodiscard]] NBTWIN_TASK bool is_void() const { return w.state->step_is_void != 0; }
+  /// Not wrapped, along the stages' axes.
+  [[nodiscard]] NBTWIN_TASK Double3 position(int atom) const {
+    return step.geometry.turn.from_caller(read_position(step.positions, atom));
+  }
 };
 
 /// How a task uses the sums for each slot. A CPU must know, since each thread has sums of its own.

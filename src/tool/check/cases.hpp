@@ -52,6 +52,8 @@ struct Case {
   Settings settings;
   /// If given, fast mode's PME grid: one that exact mode cannot take, and as converged as its own.
   std::array<int, 3> fast_grid{};
+  /// It also runs in a batch, beside a system of one atom and a replica that stands still.
+  bool in_batch = false;
 };
 
 [[nodiscard]] const std::vector<Case>& all_cases();

@@ -8,6 +8,7 @@
 
 #include "base/clock.hpp"
 #include "tool/check/staged_run.hpp"
+#include "verify/joined_outputs.hpp"
 #include "verify/judge.hpp"
 
 namespace nbtwin::regression {
@@ -128,7 +129,50 @@ class CaseRun {
         Results& results =
             program.step(plan_, trajectory_.steps[step], totals, !exact && step == step_count - 1);
         if (hooks_.after_call) hooks_.after_call(step, {exact, totals}, results);
-        judge_call(step, totals, results);
+        judge_call(step, totals, results, !totals);
+      }
+    }
+  }
+
+  void run_batch(bool exact) {
+    enter(std::nullopt, std::nullopt, exact ? "exact batch" : "fast batch");
+    Settings settings = settings_;
+    settings.exact = plan_.settings.exact = exact;
+    const System& system = trajectory_.system;
+    const System lone{.charges = {0.5},
+                      .types = {0},
+                      .type_count = 1,
+                      .lj_table = {{}},
+                      .charge_limit = system.charge_limit};
+    Batch batch({&system, &lone, &system}, settings);
+    const Configuration& still = trajectory_.steps[0];
+    for (int step = 0; step < step_count; ++step) {
+      const Configuration& now = trajectory_.steps[step];
+      const auto joined = [](auto first, const auto& middle, const auto& last) {
+        first.push_back(middle);
+        first.insert(first.end(), last.begin(), last.end());
+        return first;
+      };
+      const std::vector<Vec3> positions = joined(now.positions, Vec3{}, still.positions);
+      const std::vector<double> charges = joined(now.charges, 0.5, still.charges);
+      if (!now.charges.empty()) batch.set_charges(charges);
+      for (const bool totals : {step % 2 == 0, step % 2 != 0}) {
+        enter(step, std::nullopt,
+              fmt::format("{} batch {} totals", exact ? "exact" : "fast",
+                          totals ? "with" : "without"));
+        std::array<Results, 2> results;
+        std::vector<Vec3> lone_force(1);
+        const std::vector<Outputs> parts{
+            results[0].outputs(plan_, {totals}), {lone_force}, results[1].outputs(plan_, {totals})};
+        for (Results& one : results) poison(one);
+        const auto groups = static_cast<std::size_t>(system.group_count);
+        const verify::JoinedOutputs outputs(parts, {groups, 0, groups},
+                                            settings.free_energy.other_states.size());
+        batch.compute(positions, std::vector{now.box, now.box, still.box}, outputs.whole());
+        outputs.share_out();
+        if (hooks_.after_call) hooks_.after_call(step, {exact, totals, true}, results[1]);
+        judge_call(step, totals, results[0], false);
+        judge_call(0, totals, results[1], false);
       }
     }
   }
@@ -146,9 +190,9 @@ class CaseRun {
     return verify::Judge(plan_, now.box, now.positions, false)(stage, expected, found);
   }
 
-  void judge_call(int step, bool totals, const Results& results) {
+  void judge_call(int step, bool totals, const Results& results, bool in_floats) {
     std::vector<Field> expected = judged_fields(expected_[step], totals);
-    if (!totals) {
+    if (in_floats) {
       for (double& force : expected[0].values) force = static_cast<float>(force);
     }
     const verify::Verdict verdict =
@@ -216,6 +260,8 @@ Outcome run_case(const Case& which, const Settings& where, const CasePins& pins,
     run.run_stages();
     run.run_whole_steps(true);
     run.run_whole_steps(false);
+    if (which.in_batch) run.run_batch(true);
+    if (which.in_batch) run.run_batch(false);
   } catch (const Error& error) {
     // The input is known to be good, so an input error is a wrong result too.
     if (which.fast_grid[0] != 0 && lacks_cufft(error)) {

@@ -13,6 +13,7 @@ namespace nbtwin::regression {
 struct Call {
   bool exact;
   bool totals;  ///< With them the buffers are doubles; without, they are floats with a stride of 4.
+  bool in_batch = false;  ///< The buffers are then doubles.
   bool operator==(const Call&) const = default;
 };
 

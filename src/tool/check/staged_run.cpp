@@ -5,6 +5,7 @@
 #include <limits>
 
 #include "base/float_environment.hpp"
+#include "plan/open_space.hpp"
 #include "plan/validation.hpp"
 
 namespace nbtwin::regression {
@@ -39,11 +40,12 @@ StagedRun::StagedRun(const Trajectory& trajectory, Settings settings) : trajecto
   const FloatEnvironment modes;
   settings.exact = true;
   validate(trajectory.system, settings);
-  for (const Configuration& step : trajectory.steps) validate(step.box, settings);
+  const Configuration& first = trajectory.steps[0];
+  const UprightBox box = enclosing(first.box, first.positions, settings);
   selection_ = select_backend(settings);
   pipeline_ = std::make_unique<Pipeline>(
-      *selection_.processor, make_plan(std::make_shared<Topology>(trajectory.system, settings),
-                                       settings, trajectory.steps[0].box));
+      *selection_.processor,
+      make_plan(std::make_shared<Topology>(trajectory.system, settings), settings, box_of(box)));
   results_.forces.resize(trajectory.system.charges.size());
 }
 

@@ -1,7 +1,7 @@
 # All but `main`, which nbtwin-mpi has its own of.
 add_library(nbtwin_commands STATIC
   bench.cpp check.cpp command.cpp compare.cpp comparison_report.cpp devices.cpp doctor.cpp
-  force_file.cpp forces.cpp frames.cpp further_energies.cpp junit.cpp md.cpp options.cpp
+  force_file.cpp forces.cpp frames.cpp further_energies.cpp junit.cpp md.cpp md_files.cpp options.cpp
   outputs.cpp progress.cpp replay.cpp report.cpp rerun.cpp)
 target_link_libraries(nbtwin_commands PUBLIC
   nbtwin_examination nbtwin_regression nbtwin_dynamics nbtwin_trajectory nbtwin_core

@@ -21,6 +21,7 @@ struct CompareOptions {
   std::vector<std::string> backends{"cuda", "cpu"};
   std::int64_t steps = 200;
   bool atom_values = false;
+  std::size_t replicas = 1;
   std::optional<std::string> capture;
 };
 
@@ -47,8 +48,9 @@ class Course {
     if (can_run_md) gromacs::enable_sites(input);
     print_notes(input);
     motion_ = can_run_md ? "md" : "tethers";
-    const dynamics::Plan plan =
+    dynamics::Plan plan =
         make_plan(input, can_run_md ? dynamics::Motion::md : dynamics::Motion::tethers, steps_);
+    replicate(plan, input, options.replicas);
     input.settings.list.drift_tolerance = plan.drift_tolerance;
     input.settings.list.time_step = plan.dt;
     frame_.box = input.frame.box;
@@ -66,7 +68,10 @@ class Course {
       const std::int64_t step = comparison.steps();
       if (step > 0 && frames) frame_ = frames->next();
       if (step > 0 && integrator_) {
-        integrator_->step(comparison.results().forces, comparison.results().energies);
+        std::vector<Vec3> forces;
+        for (std::size_t k = 0; k < comparison.system_count(); ++k)
+          std::ranges::copy(comparison.results(k).forces, std::back_inserter(forces));
+        integrator_->step(forces);
         frame_.positions = integrator_->snapshot().positions;
       }
       const auto compare = [&] {
@@ -104,16 +109,16 @@ ExitStatus run_compare(const CompareOptions& options) {
   Course course(options, input);
   verify::EngineComparison comparison = gromacs::call_engine([&] {
     return verify::EngineComparison(input.system, input.settings, targets, course.frame().positions,
-                                    course.frame().box);
+                                    course.frame().box, options.replicas);
   });
 
   ComparisonReport report{options.backends, comparison, course.motion(), input.notes};
   report.is_from_files = true;
   const Settings& chosen = report.engine().settings();
-  const auto capture = [&](const std::string& finding) {
+  const auto capture = [&](const std::string& finding, std::size_t system = 0) {
     try {
       report.capture = verify::write_capture(
-          {finding, input.system, chosen, comparison.history().inputs(), options.atom_values},
+          {finding, input.system, chosen, comparison.history(system).inputs(), options.atom_values},
           options.capture.value_or(""));
     } catch (const Error& error) {
       print_message(error.what());  // The finding matters more.
@@ -129,9 +134,10 @@ ExitStatus run_compare(const CompareOptions& options) {
     throw explained(error, comparison);
   }
   if (report.divergence) {
-    const auto& [step, stage, difference] = *report.divergence;
+    const auto& [step, stage, difference, system] = *report.divergence;
     capture(fmt::format("step {}, {} and {}, {}", step, comparison.engine(0).info().device,
-                        comparison.engine(1).info().device, verify::describe(stage, difference)));
+                        comparison.engine(1).info().device, verify::describe(stage, difference)),
+            system);
   }
   return report.print(options.common.json);
 }
@@ -153,7 +159,8 @@ Command add_compare(CLI::App& app) {
   parser->add_option("--nsteps", options->steps, "Steps to compare (default: 200)")
       ->check(CLI::Range(std::int64_t{1}, dynamics::max_steps));
   add_rerun_options(*parser, options->rerun);
-  parser->get_option("--rerun")->excludes("--nsteps");
+  add_replica_option(*parser, options->replicas);
+  parser->get_option("--rerun")->excludes("--nsteps", "--replicas");
   parser->add_flag("--atom-values", options->atom_values,
                    "Also compare each atom's potential, field and energy");
   parser

@@ -13,8 +13,10 @@ namespace {
 
 /// Of the first backend's last forces.
 std::string checksum(const ComparisonReport& outcome) {
-  return fmt::format("{:016x}",
-                     verify::Checksum().add(outcome.comparison.results().forces).value());
+  verify::Checksum sum;
+  for (std::size_t k = 0; k < outcome.comparison.system_count(); ++k)
+    sum.add(outcome.comparison.results(k).forces);
+  return fmt::format("{:016x}", sum.value());
 }
 
 Json to_json(const ComparisonReport& outcome) {
@@ -22,6 +24,7 @@ Json to_json(const ComparisonReport& outcome) {
   report["backends"] = outcome.backends;
   report["motion"] = outcome.motion;
   report["steps"] = outcome.comparison.steps();
+  if (outcome.comparison.system_count() > 1) report["replicas"] = outcome.comparison.system_count();
   report["stages"] = Json::object();
   for (std::size_t k = 0; k < stage_count; ++k) {
     const auto [runs, error] = outcome.comparison.records()[k];
@@ -30,13 +33,14 @@ Json to_json(const ComparisonReport& outcome) {
   }
   report["divergence"] = nullptr;
   if (outcome.divergence) {
-    const auto& [step, stage, d] = *outcome.divergence;
+    const auto& [step, stage, d, system] = *outcome.divergence;
     report["divergence"] = {{"step", step},
                             {"stage", name(stage)},
                             {"quantity", d.quantity},
                             {"place", d.place.text},
                             {"atom", d.place.atom == no_atom ? Json(nullptr) : Json(d.place.atom)},
                             {"values", {d.first, d.second}}};
+    if (outcome.comparison.system_count() > 1) report["divergence"]["system"] = system;
   }
   report["checksum"] = outcome.divergence ? Json(nullptr) : Json(checksum(outcome));
   report["capture"] = outcome.capture.empty() ? Json(nullptr) : Json(outcome.capture);
@@ -63,12 +67,13 @@ void print_table(const ComparisonReport& outcome) {
     print_row("Checksum", checksum(outcome));
     return print_row("Divergence", "none");
   }
-  const auto& [step, stage, d] = *outcome.divergence;
+  const auto& [step, stage, d, system] = *outcome.divergence;
   const std::string place =
       outcome.is_from_files ? gromacs::with_file_numbers(d.place.text) : d.place.text;
   const bool names_index = !outcome.is_from_files && d.place.atom != no_atom;
   print_row("Divergence", fmt::format("step {}, stage {}: {}, {}{}", step, name(stage), d.quantity,
                                       place, names_index ? " (atoms count from 0)" : ""));
+  if (outcome.comparison.system_count() > 1) print_row("  system", std::to_string(system));
   print_row("  " + backends[0], fmt::format("{}", d.first));
   print_row("  " + backends[1], fmt::format("{}", d.second));
 }

@@ -23,6 +23,9 @@ const trajectory::SavedStep& Frames::next() {
   time_ = frame.time;
   progress_.show(time_);
   if (input_box_ == Box{}) frame.box = {};
+  const auto& [a, b, c] = frame.box.vectors;
+  if (input_box_ != Box{} && (a == Vec3{} || b == Vec3{} || c == Vec3{}))
+    throw in_frame({ErrorKind::input, "a vector of the box is zero"});
   if (images_.choose(frame.box, frame.positions)) {
     note_once(slab_note_, std::string(gromacs::joined_slab_note));
   }

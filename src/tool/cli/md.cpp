@@ -5,28 +5,25 @@
 #include <CLI/CLI.hpp>
 #include <chrono>
 #include <cstdio>
-#include <filesystem>
 #include <memory>
 #include <optional>
 
 #include "base/clock.hpp"
-#include "base/output_file.hpp"
 #include "gromacs/atom_numbers.hpp"
-#include "gromacs/coordinates.hpp"
+#include "tool/cli/md_files.hpp"
 #include "tool/cli/options.hpp"
-#include "tool/cli/outputs.hpp"
 #include "tool/cli/run_report.hpp"
 #include "verify/checksum.hpp"
 
 namespace nbtwin::cli {
 namespace {
 
-constexpr const char* default_output = "confout.gro";
-
 struct MdOptions {
   CommonOptions common;
   std::int64_t steps = 0;  ///< 0 takes the .mdp's.
-  std::string output;
+  std::string output, dhdl;
+  std::size_t replicas = 1;
+  bool all_lambdas = false;
 };
 
 /// One line on stderr that a terminal overwrites. A log gets it every ten seconds, and at the end.
@@ -65,21 +62,6 @@ dynamics::Timing run_with_progress(dynamics::Simulation& simulation) {
   return run_plan(simulation, [&](const dynamics::Sample& latest) { line.show(latest); });
 }
 
-/// A file that the user did not name is never lost: it is kept under GROMACS's name for a backup.
-void back_up(const std::string& name) {
-  std::error_code error;
-  if (!std::filesystem::is_regular_file(name, error)) return;
-  std::string backup;
-  for (int n = 1; backup.empty() || std::filesystem::exists(backup, error); ++n) {
-    backup = fmt::format("#{}.{}#", name, n);
-  }
-  if (!std::filesystem::copy_file(name, backup, error)) {
-    throw Error(ErrorKind::input,
-                fmt::format("cannot back up {} as {}: {}", name, backup, error.message()));
-  }
-  print_message(fmt::format("the earlier {} is kept as {}", name, backup));
-}
-
 Json or_null(std::optional<double> value) { return value ? Json(*value) : Json(nullptr); }
 
 std::string describe(const dynamics::Mean& mean, const char* unit) {
@@ -92,6 +74,9 @@ void print_report(const Engine& engine, dynamics::Integrator& integrator,
   const dynamics::Summary summary = summarize(integrator);
   print_header(engine);
   print_run_rows(engine, integrator, timing);
+  if (const std::size_t replicas = integrator.plan().replicas; replicas > 1)
+    print_row("Replicas",
+              fmt::format("{}; the step is that of all, and the means are over all", replicas));
   print_row("Samples", std::to_string(integrator.samples().size()));
   print_row("Temperature", describe(summary.temperature, "K"));
   print_row("Potential", describe(summary.potential, "kJ/mol"));
@@ -108,8 +93,7 @@ void print_report(const Engine& engine, dynamics::Integrator& integrator,
   }
 }
 
-void add_free_energy_keys(Json& report, const Engine& engine, const dynamics::Summary& summary) {
-  const Lambdas& lambdas = engine.settings().free_energy.lambdas;
+void add_free_energy_keys(Json& report, const Lambdas& lambdas, const dynamics::Summary& summary) {
   const dynamics::Mean& coulomb = summary.coulomb_dv_dlambda;
   const dynamics::Mean& lj = summary.lj_dv_dlambda;
   report["dv_dlambda"] = coulomb.value + lj.value;
@@ -119,12 +103,7 @@ void add_free_energy_keys(Json& report, const Engine& engine, const dynamics::Su
       {"dv_dlambda_error", {{"coulomb", or_null(coulomb.error)}, {"lj", or_null(lj.error)}}}};
 }
 
-void add_md_keys(Json& report, dynamics::Integrator& integrator, const dynamics::Timing& timing) {
-  const dynamics::Summary summary = summarize(integrator);
-  const dynamics::Plan& plan = integrator.plan();
-  report["us_per_step"] = timing.us_per_step();
-  report["ns_per_day"] = timing.ns_per_day(plan.dt);
-  report["samples"] = integrator.samples().size();
+void add_summary_keys(Json& report, const dynamics::Summary& summary) {
   report["temperature"] = summary.temperature.value;
   report["temperature_error"] = or_null(summary.temperature.error);
   report["potential"] = summary.potential.value;
@@ -132,20 +111,48 @@ void add_md_keys(Json& report, dynamics::Integrator& integrator, const dynamics:
   report["energy_drift"] = or_null(summary.energy_drift);
 }
 
-ExitStatus run_md(const MdOptions& options) {
-  const bool is_named = !options.output.empty();
-  const std::string output = is_named ? options.output : default_output;
+void add_replica_keys(Json& report, dynamics::Simulation& simulation, const MdFiles& files,
+                      bool is_perturbed) {
+  report["replicas"] = files.frames().size();
+  for (std::size_t k = 0; k < files.frames().size(); ++k) {
+    const dynamics::Summary summary = summarize(simulation.integrator, k);
+    Json& one = report["by_replica"].emplace_back();
+    add_summary_keys(one, summary);
+    if (is_perturbed)
+      add_free_energy_keys(one, simulation.engine.settings(k).free_energy.lambdas, summary);
+    one["output"] = files.frames()[k];
+    if (!files.tables().empty()) one["dhdl"] = files.tables()[k];
+  }
+}
 
+void print_states(dynamics::Integrator& integrator) {
+  const std::vector<Lambdas>& lambdas = integrator.plan().lambdas;
+  print_row("Replica", "lambda and dV/dlambda of Coulomb; of LJ");
+  for (std::size_t k = 0; k < lambdas.size(); ++k) {
+    const dynamics::Summary summary = summarize(integrator, k);
+    print_row(fmt::format("  {}", k),
+              fmt::format("{:.4f}  {}; {:.4f}  {}", lambdas[k].coulomb,
+                          describe(summary.coulomb_dv_dlambda, "kJ/mol"), lambdas[k].lj,
+                          describe(summary.lj_dv_dlambda, "kJ/mol")));
+  }
+}
+
+void print_files(const char* label, const std::vector<std::string>& paths) {
+  if (paths.empty()) return;
+  print_row(label,
+            printable(paths.size() > 1 ? paths.front() + " to " + paths.back() : paths.front()));
+}
+
+ExitStatus run_md(const MdOptions& options) {
   gromacs::Input input = load_input(options.common);
-  // The default may well be an input, since it is backed up.
-  check_outputs(
-      {{"-o", is_named ? std::optional(output) : std::nullopt, ".gro .g96 .pdb .ent .brk"}},
-      input.files);
-  const dynamics::Plan plan = make_plan(input, dynamics::Motion::md,
-                                        options.steps > 0 ? options.steps : input.dynamics.nsteps);
+  dynamics::Plan plan = make_plan(input, dynamics::Motion::md,
+                                  options.steps > 0 ? options.steps : input.dynamics.nsteps);
+  options.all_lambdas ? plan_every_state(plan, input, options.replicas)
+                      : replicate(plan, input, options.replicas);
   gromacs::enable_sites(input);
   const bool is_perturbed = dynamics::is_perturbed(input.system);
-  OutputFile file(output);
+  const bool has_one_state = is_perturbed && !options.all_lambdas;
+  const MdFiles files(options.output, options.dhdl, input, plan);
   const std::unique_ptr<dynamics::Simulation> simulation = start_simulation(input, plan);
   auto& [engine, integrator] = *simulation;
   const std::vector<std::string> notes = run_notes(input, integrator.plan());
@@ -160,23 +167,26 @@ ExitStatus run_md(const MdOptions& options) {
   }
   const std::string checksum =
       fmt::format("{:016x}", verify::Checksum().add(last.positions).add(last.velocities).value());
-  input.frame.positions = std::move(last.positions);
-  input.frame.velocities = std::move(last.velocities);
-  gromacs::write_coordinates(file.stream(), output, input.frame);
-  file.flush();
-  if (!is_named) back_up(output);
-  file.commit();
+  files.write(input, integrator, last);
 
   if (options.common.json) {
     Json report = report_header(engine, notes);
     add_run_keys(report, engine, integrator, timing);
-    add_md_keys(report, integrator, timing);
-    if (is_perturbed) add_free_energy_keys(report, engine, summarize(integrator));
+    report["us_per_step"] = timing.us_per_step();
+    report["ns_per_day"] = timing.ns_per_day(plan.dt);
+    report["samples"] = integrator.samples().size();
+    const dynamics::Summary summary = summarize(integrator);
+    add_summary_keys(report, summary);
+    if (has_one_state) add_free_energy_keys(report, engine.settings().free_energy.lambdas, summary);
+    if (plan.replicas > 1 || options.all_lambdas)
+      add_replica_keys(report, *simulation, files, is_perturbed);
     report["checksum"] = checksum;
     print_json(report);
   } else {
-    print_report(engine, integrator, timing, is_perturbed);
-    print_row("Final frame", printable(output));
+    print_report(engine, integrator, timing, has_one_state);
+    if (options.all_lambdas) print_states(integrator);
+    print_files("Final frame", files.frames());
+    print_files("dH/dlambda", files.tables());
     print_row("Checksum", checksum);
   }
   return ExitStatus::success;
@@ -192,6 +202,14 @@ Command add_md(CLI::App& app) {
       ->check(CLI::Range(std::int64_t{1}, dynamics::max_steps));
   parser->add_option("-o,--output", options->output,
                      "The final frame: .gro, .pdb or .g96 (default: confout.gro)");
+  add_replica_option(*parser, options->replicas);
+  CLI::Option* all =
+      parser->add_flag("--all-lambdas", options->all_lambdas,
+                       "Run every lambda state in one batch, and write a dhdl file for each");
+  parser
+      ->add_option("--dhdl", options->dhdl,
+                   "Those files' name, which is numbered (default: dhdl.xvg)")
+      ->needs(all);
   return {parser, [options] { return run_md(*options); }};
 }
 

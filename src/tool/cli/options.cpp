@@ -1,5 +1,7 @@
 #include "tool/cli/options.hpp"
 
+#include "plan/validation.hpp"
+
 #include <fmt/format.h>
 #include <fmt/ranges.h>
 
@@ -160,6 +162,13 @@ void add_common_options(CLI::App& parser, CommonOptions& options) {
       ->excludes(true_virial);
   parser.add_flag("--spread-sites", options.spread_sites,
                   "Construct the virtual sites, and move their forces to their atoms");
+}
+
+void add_replica_option(CLI::App& parser, std::size_t& replicas) {
+  parser
+      .add_option("--replicas", replicas,
+                  "Copies of the system to run in one batch, with their own seeds")
+      ->check(CLI::Range(std::int64_t{1}, std::int64_t{max_systems}));
 }
 
 void add_rerun_options(CLI::App& parser, RerunOptions& options) {

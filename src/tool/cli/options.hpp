@@ -46,6 +46,8 @@ struct CommonOptions : BackendOptions {
 
 void add_common_options(CLI::App& parser, CommonOptions& options);
 
+void add_replica_option(CLI::App& parser, std::size_t& replicas);
+
 struct RerunOptions {
   std::optional<std::string> trajectory;
   std::int64_t frames = std::numeric_limits<std::int64_t>::max();

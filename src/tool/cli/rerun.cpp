@@ -149,10 +149,11 @@ ExitStatus rerun_forces(const CommonOptions& common, const RerunOptions& options
     summary.add(frame.time, forces, row);
     if (table && k == 0) write_table_header(table->stream(), format, row);
     if (table) write_table_row(table->stream(), format, frame.time, row);
-    if (dhdl && k == 0) dhdl->write_header(dhdl_file->stream());
-    if (dhdl)
+    if (dhdl && dhdl_file) {
+      if (k == 0) dhdl->write_header(dhdl_file->stream());
       dhdl->write_row(dhdl_file->stream(), frame.time, further.dv_dlambda(),
                       further.other_energies());
+    }
     if (force_file) force_file->add(frame, forces, engine);
     Interruption::check();
   }
@@ -164,9 +165,9 @@ ExitStatus rerun_forces(const CommonOptions& common, const RerunOptions& options
   }
   print_message(engine.info().note);
   if (table) table->flush();
-  if (dhdl) dhdl_file->flush();
+  if (dhdl_file) dhdl_file->flush();
   if (force_file) force_file->commit();
-  if (dhdl) dhdl_file->commit();
+  if (dhdl_file) dhdl_file->commit();
   if (table) table->commit();
   summary.print(engine, input.notes, common.json);
   return ExitStatus::success;

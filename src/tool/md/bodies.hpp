@@ -122,13 +122,20 @@ NBTWIN_TWINNED void count(const Tile& tile, int lane, double limit, Tally& tally
   }
 }
 
+/// A tile holds bodies of one replica only.
+template <class Tile>
+[[nodiscard]] NBTWIN_TWINNED int replica_of(const Tile& tile, int atoms_each) {
+  return tile.atom[0] / atoms_each;
+}
+
 /// The actions on one body besides the step itself.
 struct Rescale {
-  const Rescaling* rescaling;
+  const Ledger* ledgers;
+  int atoms_each;
 
   template <class Tile>
   NBTWIN_TWINNED void operator()(Tile& tile, int lane) const {
-    const Rescaling change = *rescaling;
+    const Rescaling change = ledgers[replica_of(tile, atoms_each)].rescaling;
     for (Column& v : tile.velocity) v.set(lane, change(v[lane]));
   }
 };
@@ -152,6 +159,10 @@ struct Bodies {
   std::vector<WaterTile> waters;
   std::vector<AtomTile> atoms;
   std::vector<TetherTile> tethers;
+  std::size_t replicas = 1;      ///< The atoms of each follow those of the last.
+  std::size_t other_states = 0;  ///< Those whose energies are sampled.
+
+  [[nodiscard]] int atoms_each() const { return static_cast<int>(atom_count / replicas); }
 };
 
 /// The number of lanes in use.

@@ -64,6 +64,7 @@ struct Rescaling {
   NBTWIN_TWINNED Float3 operator()(Float3 v) const { return factor * (v - drift); }
 };
 
+/// Of one replica.
 struct Sample {
   std::int64_t step = 0;
   Energies potential;
@@ -75,12 +76,10 @@ struct Sample {
   [[nodiscard]] double conserved() const { return potential.total() + kinetic - work; }
 };
 
-/// The accounts of a run. They live where the atoms do. Each member function uses up `tally`,
+/// The accounts of one replica. They live where the atoms do. Each member function uses up `tally`,
 /// which must have been summed over the present velocities.
 struct Ledger {
   Tally tally;
-  Energies potential;  ///< The engine writes it in a sampled step.
-  Lambdas dv_dlambda;  ///< The same, for a perturbed system.
   Rescaling rescaling;
   double work = 0;
   double kinetic_before = 0;
@@ -103,7 +102,8 @@ struct Ledger {
 
   NBTWIN_TWINNED void open_sample() { kinetic_before = take_kinetic(); }
 
-  NBTWIN_TWINNED Sample close_sample(std::int64_t step) {
+  NBTWIN_TWINNED Sample close_sample(std::int64_t step, const Energies& potential,
+                                     const Lambdas& dv_dlambda) {
     return {step, potential,     0.5 * (kinetic_before + take_kinetic()),
             work, tally.runaway, dv_dlambda};
   }

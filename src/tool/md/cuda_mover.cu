@@ -1,4 +1,5 @@
 // Moves the bodies on a GPU.
+#include <algorithm>
 #include <utility>
 
 #include "tool/md/cuda_handles.cuh"
@@ -12,7 +13,10 @@ constexpr int tiles_per_block = 2;
 constexpr int block_size = tiles_per_block * lanes;
 /// Graphs hold 1, 2, 4 ... steps, so that any run of steps takes a few launches and no new graph.
 constexpr int graph_count = 6;
-constexpr std::size_t sample_capacity = 1024;
+/// Sampled steps that the device keeps before the host must fetch them.
+std::size_t sample_capacity(const Bodies& bodies) {
+  return std::max<std::size_t>(1024 / bodies.replicas, 16);
+}
 
 /// One warp takes one tile, and one thread one body.
 struct Tiles {
@@ -70,10 +74,14 @@ __device__ void add_over_warp(long long* total, long long value) {
   }
 }
 
-__global__ void md_sum_velocities(Tiles tiles, double limit, Ledger* ledger) {
+__global__ void md_sum_velocities(Tiles tiles, double limit, Ledger* ledgers, int atoms_each) {
   Tally own;
-  tiles.visit_own_body([&](auto& tile, int lane) { count(tile, lane, limit, own); });
-  Tally& total = ledger->tally;
+  int replica = 0;
+  tiles.visit_own_body([&](auto& tile, int lane) {
+    count(tile, lane, limit, own);
+    replica = replica_of(tile, atoms_each);
+  });
+  Tally& total = ledgers[replica].tally;
   add_over_warp(&total.kinetic, own.kinetic);
   add_over_warp(&total.px, own.px);
   add_over_warp(&total.py, own.py);
@@ -81,18 +89,30 @@ __global__ void md_sum_velocities(Tiles tiles, double limit, Ledger* ledger) {
   if (own.runaway != no_atom) atomicMin(&total.runaway, own.runaway);
 }
 
-__global__ void md_couple(Ledger* ledger, Coupling coupling) { ledger->couple(coupling); }
+/// As a kernel's argument, so that no copy need be queued.
+struct SomeCouplings {
+  Coupling of[lanes];
+};
 
-__global__ void md_open_sample(Ledger* ledger) { ledger->open_sample(); }
+__global__ void md_couple(Ledger* ledgers, SomeCouplings couplings) {
+  ledgers[threadIdx.x].couple(couplings.of[threadIdx.x]);
+}
 
-__global__ void md_close_sample(Ledger* ledger, std::int64_t step, Sample* sample) {
-  *sample = ledger->close_sample(step);
+// In these two, each replica has a block of one thread.
+
+__global__ void md_open_sample(Ledger* ledgers) { ledgers[blockIdx.x].open_sample(); }
+
+__global__ void md_close_sample(Ledger* ledgers, std::int64_t step, const Energies* potential,
+                                const Lambdas* dv_dlambda, Sample* samples) {
+  const unsigned k = blockIdx.x;
+  samples[k] = ledgers[k].close_sample(step, potential[k], dv_dlambda[k]);
 }
 
 class CudaMover final : public Mover {
  public:
   explicit CudaMover(const Bodies& bodies)
       : atom_count_(bodies.atom_count),
+        atoms_each_(bodies.atoms_each()),
         dt_(bodies.dt),
         stream_(make_stream()),
         waters_(bodies.waters.size(), stream()),
@@ -100,52 +120,68 @@ class CudaMover final : public Mover {
         tethers_(bodies.tethers.size(), stream()),
         positions_(atom_count_, stream()),
         forces_(atom_count_, stream()),
-        ledger_(1, stream()),
-        pending_(sample_capacity, stream()) {
+        ledgers_(bodies.replicas, stream()),
+        potential_(bodies.replicas, stream()),
+        dv_dlambda_(bodies.replicas, stream()),
+        other_energies_(bodies.replicas * bodies.other_states, stream()),
+        pending_(sample_capacity(bodies) * ledgers_.size(), stream()),
+        pending_others_(sample_capacity(bodies) * other_energies_.size(), stream()) {
     waters_.upload(bodies.waters.data());
     atoms_.upload(bodies.atoms.data());
     tethers_.upload(bodies.tethers.data());
-    const Ledger fresh;
-    ledger_.upload(&fresh);
+    ledgers_.upload(std::vector<Ledger>(bodies.replicas).data());
   }
 
   ~CudaMover() override { cudaStreamSynchronize(stream()); }
 
   Buffers buffers() override {
     const std::size_t bytes = waters_.bytes() + atoms_.bytes() + tethers_.bytes() +
-                              positions_.bytes() + forces_.bytes() + ledger_.bytes() +
-                              pending_.bytes();
+                              positions_.bytes() + forces_.bytes() + ledgers_.bytes() +
+                              pending_.bytes() + pending_others_.bytes();
     return {positions_.data(),
             forces_.data(),
-            &ledger_.data()->potential,
-            &ledger_.data()->dv_dlambda,
+            potential_.data(),
+            dv_dlambda_.data(),
             Memory::device,
             Stream{stream()},
-            bytes};
+            bytes,
+            other_energies_.data()};
   }
 
-  void supply(std::span<const Padded> forces, const Energies& potential) override {
-    check(cudaMemcpyAsync(&ledger_.data()->potential, &potential, sizeof potential,
-                          cudaMemcpyHostToDevice, stream()),
-          "copying energies to the device");
+  void supply(std::span<const Padded> forces, std::span<const Energies> potential) override {
+    potential_.upload(potential.data());
     forces_.upload(forces.data());
   }
 
   void advance() override { on_bodies(md_advance, forces_.data(), positions_.data(), dt_); }
 
   void advance_and_sample(std::int64_t step) override {
-    if (pending_count_ == sample_capacity) collect_samples();
+    if (pending_count_ * ledgers_.size() == pending_.size()) collect_samples();
     sum_velocities();
-    on_ledger(md_open_sample);
+    on_ledgers(md_open_sample);
     advance();
     sum_velocities();
-    on_ledger(md_close_sample, step, pending_.data() + pending_count_++);
+    on_ledgers(md_close_sample, step, potential_.data(), dv_dlambda_.data(),
+               pending_.data() + pending_count_ * ledgers_.size());
+    if (other_energies_.size() > 0) {
+      check(cudaMemcpyAsync(pending_others_.data() + pending_count_ * other_energies_.size(),
+                            other_energies_.data(), other_energies_.bytes(),
+                            cudaMemcpyDeviceToDevice, stream()),
+            "keeping the energies of other states");
+    }
+    ++pending_count_;
   }
 
-  void couple(const Coupling& coupling) override {
+  void couple(std::span<const Coupling> couplings) override {
     sum_velocities();
-    on_ledger(md_couple, coupling);
-    on_bodies(md_apply<Rescale>, Rescale{&ledger_.data()->rescaling});
+    for (std::size_t first = 0; first < couplings.size(); first += lanes) {
+      const auto count =
+          static_cast<unsigned>(std::min<std::size_t>(lanes, couplings.size() - first));
+      SomeCouplings some;
+      std::copy_n(&couplings[first], count, some.of);
+      md_couple<<<1, count, 0, stream()>>>(ledgers_.data() + first, some);
+    }
+    on_bodies(md_apply<Rescale>, Rescale{ledgers_.data(), atoms_each_});
   }
 
   void wrap(const Cell<float>& cell) override {
@@ -168,7 +204,7 @@ class CudaMover final : public Mover {
     }
   }
 
-  std::vector<Sample> take_samples() override {
+  Samples take_samples() override {
     collect_samples();
     return std::exchange(samples_, {});
   }
@@ -201,20 +237,28 @@ class CudaMover final : public Mover {
   }
 
   template <class Kernel, class... Arguments>
-  void on_ledger(Kernel kernel, Arguments... arguments) {
-    kernel<<<1, 1, 0, stream()>>>(ledger_.data(), arguments...);
+  void on_ledgers(Kernel kernel, Arguments... arguments) {
+    kernel<<<static_cast<unsigned>(ledgers_.size()), 1, 0, stream()>>>(ledgers_.data(),
+                                                                       arguments...);
     check(cudaGetLastError(), "launching a kernel of the dynamics");
   }
 
-  void sum_velocities() { on_bodies(md_sum_velocities, Tally::limit(atom_count_), ledger_.data()); }
+  void sum_velocities() {
+    on_bodies(md_sum_velocities, Tally::limit(atoms_each_), ledgers_.data(), atoms_each_);
+  }
 
   void collect_samples() {
-    const std::size_t known = samples_.size();
-    samples_.resize(known + pending_count_);
-    pending_.download(samples_.data() + known, std::exchange(pending_count_, 0));
+    const auto append = [](auto& known, const auto& pending, std::size_t count) {
+      known.resize(known.size() + count);
+      pending.download(known.data() + known.size() - count, count);
+    };
+    append(samples_.totals, pending_, pending_count_ * ledgers_.size());
+    append(samples_.other_energies, pending_others_, pending_count_ * other_energies_.size());
+    pending_count_ = 0;
   }
 
   std::size_t atom_count_;
+  int atoms_each_;
   float dt_;
   Owned<cudaStream_t> stream_;
   DeviceArray<WaterTile> waters_;
@@ -222,10 +266,14 @@ class CudaMover final : public Mover {
   DeviceArray<TetherTile> tethers_;
   DeviceArray<Padded> positions_;
   DeviceArray<Padded> forces_;
-  DeviceArray<Ledger> ledger_;
+  DeviceArray<Ledger> ledgers_;
+  DeviceArray<Energies> potential_;
+  DeviceArray<Lambdas> dv_dlambda_;
+  DeviceArray<double> other_energies_;
   DeviceArray<Sample> pending_;
+  DeviceArray<double> pending_others_;
   std::size_t pending_count_ = 0;
-  std::vector<Sample> samples_;
+  Samples samples_;
   Owned<cudaGraphExec_t> graphs_[graph_count];
   Bodies copy_;
 };

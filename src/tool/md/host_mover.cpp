@@ -54,17 +54,24 @@ class HostMover final : public Mover {
       : bodies_(std::move(bodies)),
         positions_(bodies_.atom_count),
         forces_(bodies_.atom_count),
+        potential_(bodies_.replicas),
+        dv_dlambda_(bodies_.replicas),
+        other_energies_(bodies_.replicas * bodies_.other_states),
         shared_(shared),
         arena_(threads > 0 ? std::min(threads, tbb::info::default_concurrency())
                            : tbb::task_arena::automatic) {}
 
   Buffers buffers() override {
-    return {positions_.data(), forces_.data(), &ledger_.potential, &ledger_.dv_dlambda};
+    return {.positions = positions_.data(),
+            .forces = forces_.data(),
+            .potential = potential_.data(),
+            .dv_dlambda = dv_dlambda_.data(),
+            .other_energies = other_energies_.data()};
   }
 
-  void supply(std::span<const Padded> forces, const Energies& potential) override {
+  void supply(std::span<const Padded> forces, std::span<const Energies> potential) override {
     std::copy(forces.begin(), forces.end(), forces_.begin());
-    ledger_.potential = potential;
+    std::ranges::copy(potential, potential_.begin());
   }
 
   void advance() override {
@@ -74,16 +81,18 @@ class HostMover final : public Mover {
 
   void advance_and_sample(std::int64_t step) override {
     sum_velocities();
-    ledger_.open_sample();
+    for (Ledger& ledger : ledgers_) ledger.open_sample();
     advance();
     sum_velocities();
-    samples_.push_back(ledger_.close_sample(step));
+    for (std::size_t k = 0; k < ledgers_.size(); ++k)
+      samples_.totals.push_back(ledgers_[k].close_sample(step, potential_[k], dv_dlambda_[k]));
+    std::ranges::copy(other_energies_, std::back_inserter(samples_.other_energies));
   }
 
-  void couple(const Coupling& coupling) override {
+  void couple(std::span<const Coupling> couplings) override {
     sum_velocities();
-    ledger_.couple(coupling);
-    apply(Rescale{&ledger_.rescaling});
+    for (std::size_t k = 0; k < ledgers_.size(); ++k) ledgers_[k].couple(couplings[k]);
+    apply(Rescale{ledgers_.data(), std::max(bodies_.atoms_each(), 1)});
   }
 
   void wrap(const Cell<float>& cell) override { apply(Wrap{cell, positions_.data()}); }
@@ -97,7 +106,7 @@ class HostMover final : public Mover {
     });
   }
 
-  std::vector<Sample> take_samples() override { return std::exchange(samples_, {}); }
+  Samples take_samples() override { return std::exchange(samples_, {}); }
   const Bodies& bodies() override { return bodies_; }
 
  private:
@@ -135,26 +144,32 @@ class HostMover final : public Mover {
   }
 
   void sum_velocities() {
-    const double limit = Tally::limit(bodies_.atom_count);
-    tbb::combinable<Tally> parts;
+    const double limit = Tally::limit(bodies_.atoms_each());
+    tbb::combinable<std::vector<Tally>> parts([&] { return std::vector<Tally>(ledgers_.size()); });
     for_each_tile([&](const auto& tile) {
       Tally tally;
       for (int lane = 0, used = occupied(tile); lane < used; ++lane) {
         count(tile, lane, limit, tally);
       }
-      parts.local().add(tally);
+      parts.local()[replica_of(tile, bodies_.atoms_each())].add(tally);
     });
-    parts.combine_each([&](const Tally& part) { ledger_.tally.add(part); });
-    if (shared_ != nullptr) shared_->add_up(ledger_.tally);
+    parts.combine_each([&](const std::vector<Tally>& part) {
+      for (std::size_t k = 0; k < part.size(); ++k) ledgers_[k].tally.add(part[k]);
+    });
+    if (shared_ != nullptr) shared_->add_up(shared_->ledger.tally);
   }
 
   Bodies bodies_;
   std::vector<Padded> positions_;
   std::vector<Padded> forces_;
+  std::vector<Energies> potential_;
+  std::vector<Lambdas> dv_dlambda_;
+  std::vector<double> other_energies_;
   SharedLedger* shared_;
-  Ledger own_ledger_;
-  Ledger& ledger_ = shared_ != nullptr ? shared_->ledger : own_ledger_;
-  std::vector<Sample> samples_;
+  std::vector<Ledger> own_ledgers_{bodies_.replicas};
+  std::span<Ledger> ledgers_ =
+      shared_ != nullptr ? std::span(&shared_->ledger, 1) : std::span(own_ledgers_);
+  Samples samples_;
   std::function<void()> step_;
   tbb::task_arena arena_;
 };

@@ -22,7 +22,7 @@ Cell<float> narrow(const Cell<double>& cell) {
 
 std::unique_ptr<Mover> make_mover(const gromacs::Input& input, const Plan& plan, Memory memory,
                                   int cuda_device) {
-  Bodies bodies = plan.motion == Motion::md ? start_md(input, plan) : start_tethers(input, plan);
+  Bodies bodies = start_bodies(input, plan);
   if (stand_ins.mover) return stand_ins.mover(std::move(bodies));
   if (memory == Memory::device) return make_cuda_mover(bodies, cuda_device);
   return make_host_mover(std::move(bodies), input.settings.threads);
@@ -35,13 +35,16 @@ Integrator::Integrator(const gromacs::Input& input, const Plan& plan, Memory mem
     : plan_(plan),
       box_(input.frame.box),
       cell_(narrow(wrapping_cell(input))),
-      atom_count_(input.masses.size()),
+      atom_count_(plan.replicas * input.masses.size()),
       is_perturbed_(is_perturbed(input.system)),
       freedoms_(degrees_of_freedom(input, plan)),
       total_mass_(std::accumulate(input.masses.begin(), input.masses.end(), 0.0)),
-      random_(plan.thermostat ? plan.thermostat->seed : 0, Random::Use::thermostat),
+      other_states_(plan.lambdas.empty() ? 0 : input.settings.free_energy.other_states.size()),
       mover_(make_mover(input, plan, memory, cuda_device)),
-      buffers_(mover_->buffers()) {
+      buffers_(mover_->buffers()),
+      samples_(plan.replicas) {
+  for (std::size_t k = 0; plan.thermostat && k < plan.replicas; ++k)
+    randoms_.emplace_back(seed_of(k, plan.thermostat->seed), Random::Use::thermostat);
   mover_->wrap(cell_);
   // The positions are then in place for work on any stream.
   samples();
@@ -55,7 +58,8 @@ Outputs Integrator::outputs(bool with_energies) const {
   return {.forces = {reinterpret_cast<float*>(buffers_.forces), atom_count_, buffers_.memory, 4},
           .energies = with_energies ? buffers_.potential : nullptr,
           .totals_memory = buffers_.memory,
-          .dv_dlambda = with_energies && is_perturbed_ ? buffers_.dv_dlambda : nullptr};
+          .dv_dlambda = with_energies && is_perturbed_ ? buffers_.dv_dlambda : nullptr,
+          .other_energies = with_energies && other_states_ > 0 ? buffers_.other_energies : nullptr};
 }
 
 void Integrator::step() {
@@ -67,11 +71,12 @@ void Integrator::step() {
   count_steps(1);
 }
 
-void Integrator::step(const std::vector<Vec3>& forces, const Energies& energies) {
+void Integrator::step(const std::vector<Vec3>& forces, std::vector<Energies> energies) {
   if (forces.size() != atom_count_) throw std::invalid_argument("one force for each atom");
   std::vector<Padded> padded(atom_count_);
   std::transform(forces.begin(), forces.end(), padded.begin(),
                  [](const Vec3& force) { return pad(dynamics::narrow(to_double3(force))); });
+  energies.resize(plan_.replicas);
   mover_->supply(padded, energies);
   step();
 }
@@ -102,15 +107,26 @@ void Integrator::run(Engine& engine, std::int64_t steps) {
   }
 }
 
-const std::vector<Sample>& Integrator::samples() {
-  for (const Sample& sample : mover_->take_samples()) {
+const std::vector<Sample>& Integrator::samples(std::size_t replica) {
+  const Samples taken = mover_->take_samples();
+  const auto atoms_each = static_cast<std::int32_t>(atom_count_ / plan_.replicas);
+  for (std::size_t n = 0; n < taken.totals.size(); ++n) {
+    const Sample& sample = taken.totals[n];
+    const std::size_t k = n % plan_.replicas;
     if (sample.runaway != no_atom) {
-      throw Unstable(
-          fmt::format("atom {} has run away by step {}", sample.runaway + 1, sample.step));
+      throw Unstable(fmt::format("{}atom {} has run away by step {}",
+                                 plan_.replicas > 1 ? fmt::format("system {}: ", k) : "",
+                                 sample.runaway % atoms_each + 1, sample.step));
     }
-    samples_.push_back(sample);
+    samples_[k].push_back(sample);
   }
-  return samples_;
+  std::ranges::copy(taken.other_energies, std::back_inserter(other_energies_));
+  return samples_[replica];
+}
+
+std::span<const double> Integrator::other_energies(std::size_t replica, std::size_t sample) const {
+  return std::span(other_energies_)
+      .subspan((sample * plan_.replicas + replica) * other_states_, other_states_);
 }
 
 Snapshot Integrator::snapshot() {
@@ -147,20 +163,23 @@ void Integrator::count_steps(std::int64_t steps) {
   const bool heats = plan_.thermostat && freedoms_ > 0 && is_due(step_, plan_.thermostat->interval);
   const bool stops_centre = is_due(step_, plan_.com_interval);
   if (heats || stops_centre) {
-    Coupling coupling{.inverse_total_mass = stops_centre ? 1 / total_mass_ : 0};
-    if (heats) draw_thermostat(*plan_.thermostat, coupling);
-    mover_->couple(coupling);
+    std::vector<Coupling> couplings(plan_.replicas,
+                                    {.inverse_total_mass = stops_centre ? 1 / total_mass_ : 0});
+    for (std::size_t k = 0; heats && k < plan_.replicas; ++k)
+      draw_thermostat(*plan_.thermostat, randoms_[k], couplings[k]);
+    mover_->couple(couplings);
   }
   if (is_due(step_, plan_.wrap_interval)) mover_->wrap(cell_);
 }
 
-void Integrator::draw_thermostat(const Thermostat& thermostat, Coupling& coupling) {
+void Integrator::draw_thermostat(const Thermostat& thermostat, Random& random,
+                                 Coupling& coupling) const {
   const double elapsed = static_cast<double>(thermostat.interval) * plan_.dt;
   const double tau = thermostat.time_constant;
   coupling.decay = tau > 0 ? portable_exp(-elapsed / tau) : 0;
   const double share = (1 - coupling.decay) * boltzmann * thermostat.temperature / 2;
-  coupling.kick = std::sqrt(share) * random_.normal();
-  coupling.heat = share * random_.chi_squared(freedoms_ - 1);
+  coupling.kick = std::sqrt(share) * random.normal();
+  coupling.heat = share * random.chi_squared(freedoms_ - 1);
 }
 
 }  // namespace nbtwin::dynamics

@@ -44,17 +44,21 @@ class Integrator {
 
   void step();
   /// `forces` has one element for each atom, and is rounded to float.
-  void step(const std::vector<Vec3>& forces, const Energies& energies = {});
+  void step(const std::vector<Vec3>& forces, std::vector<Energies> energies = {});
   /// On the device this only queues the steps. Every call must pass the same engine.
   void run(Engine& engine, std::int64_t steps);
 
   /// The samples so far. Waits, and throws `Unstable` if an atom has run away.
-  const std::vector<Sample>& samples();
+  const std::vector<Sample>& samples(std::size_t replica = 0);
+  /// Of one of those samples, if the plan has lambdas.
+  [[nodiscard]] std::span<const double> other_energies(std::size_t replica,
+                                                       std::size_t sample) const;
   /// Waits.
   [[nodiscard]] Snapshot snapshot();
 
   [[nodiscard]] const Plan& plan() const { return plan_; }
   [[nodiscard]] std::int64_t steps_done() const { return step_; }
+  /// Of all replicas.
   [[nodiscard]] std::size_t atom_count() const { return atom_count_; }
   [[nodiscard]] std::size_t device_bytes() const { return buffers_.device_bytes; }
   [[nodiscard]] double temperature(const Sample& sample) const;
@@ -64,21 +68,23 @@ class Integrator {
   /// From now until a sample, a coupling or a wrap is due.
   [[nodiscard]] std::int64_t ordinary_steps() const;
   void count_steps(std::int64_t steps);
-  void draw_thermostat(const Thermostat& thermostat, Coupling& coupling);
+  void draw_thermostat(const Thermostat& thermostat, Random& random, Coupling& coupling) const;
 
   Plan plan_;
   Box box_;
   Cell<float> cell_;
   std::size_t atom_count_;
   bool is_perturbed_;
-  std::int64_t freedoms_;
+  std::int64_t freedoms_;  ///< Of one replica, like the mass.
   double total_mass_;
-  Random random_;
+  std::size_t other_states_;
+  std::vector<Random> randoms_;
   std::unique_ptr<Mover> mover_;
   Mover::Buffers buffers_;
   std::int64_t step_ = 0;
   bool recorded_ = false;
-  std::vector<Sample> samples_;
+  std::vector<std::vector<Sample>> samples_;
+  std::vector<double> other_energies_;
 };
 
 }  // namespace nbtwin::dynamics

@@ -12,6 +12,12 @@
 
 namespace nbtwin::dynamics {
 
+/// For one sampled step after another, those of each replica.
+struct Samples {
+  std::vector<Sample> totals;
+  std::vector<double> other_energies;
+};
+
 /// Holds the bodies in host or device memory and acts on them there. On the device, only the
 /// members that say so wait; the rest queue work on `Buffers::stream`.
 class Mover {
@@ -19,11 +25,12 @@ class Mover {
   struct Buffers {
     const Padded* positions = nullptr;
     Padded* forces = nullptr;
-    Energies* potential = nullptr;
+    Energies* potential = nullptr;  ///< Like the other totals, for each replica.
     Lambdas* dv_dlambda = nullptr;
     Memory memory = Memory::host;
     Stream stream;
     std::size_t device_bytes = 0;
+    double* other_energies = nullptr;
   };
 
   Mover() = default;
@@ -33,11 +40,12 @@ class Mover {
 
   [[nodiscard]] virtual Buffers buffers() = 0;
   /// Fills the buffers that the engine would fill. Waits.
-  virtual void supply(std::span<const Padded> forces, const Energies& potential) = 0;
+  virtual void supply(std::span<const Padded> forces, std::span<const Energies> potential) = 0;
 
   virtual void advance() = 0;
   virtual void advance_and_sample(std::int64_t step) = 0;
-  virtual void couple(const Coupling& coupling) = 0;
+  /// With one for each replica.
+  virtual void couple(std::span<const Coupling> couplings) = 0;
   virtual void wrap(const Cell<float>& cell) = 0;
 
   /// Sets what `repeat` does. It must queue the same work on every call, since the device records
@@ -46,7 +54,7 @@ class Mover {
   virtual void repeat(std::int64_t count) = 0;
 
   /// The samples since the last call. Waits.
-  [[nodiscard]] virtual std::vector<Sample> take_samples() = 0;
+  [[nodiscard]] virtual Samples take_samples() = 0;
   /// Waits. The result holds until the next call of any member.
   [[nodiscard]] virtual const Bodies& bodies() = 0;
 };

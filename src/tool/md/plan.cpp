@@ -5,6 +5,10 @@
 #include <algorithm>
 #include <cmath>
 #include <functional>
+#include <numeric>
+
+#include "base/refusal.hpp"
+#include "plan/validation.hpp"
 
 namespace nbtwin::dynamics {
 namespace {
@@ -195,6 +199,34 @@ Plan make_plan(const gromacs::Input& input, Motion motion, std::int64_t steps) {
           fmt::format("nsteps = {}, but a run takes 1 to {} steps; set it with --nsteps", steps,
                       max_steps));
   return plan;
+}
+
+void replicate(Plan& plan, const gromacs::Input& input, std::size_t replicas) {
+  if (replicas > max_systems || replicas * input.masses.size() > max_atoms) {
+    refuse("{} replicas of {} atoms are too many; the limits are {} replicas and {} atoms in all",
+           replicas, input.masses.size(), max_systems, max_atoms);
+  }
+  plan.replicas = replicas;
+  if (replicas > 1 && plan.lambdas.empty() && !plan.start_temperature && !plan.thermostat) {
+    plan.notes.emplace_back(
+        "without gen-vel or a thermostat no seed is used, so the replicas start alike");
+  }
+}
+
+void plan_every_state(Plan& plan, gromacs::Input& input, std::size_t replicas_each) {
+  gromacs::LambdaVectors& vectors = input.lambda_vectors;
+  if (!is_perturbed(input.system) || vectors.nonbonded.empty()) {
+    refuse(
+        "--all-lambdas needs free-energy = yes, atoms or pairs that it perturbs, and a vector of "
+        "states such as fep-lambdas");
+  }
+  input.settings.free_energy.other_states = vectors.nonbonded;
+  vectors.first_other = 0;
+  if (const std::int64_t wanted = input.dynamics.nstdhdl; wanted > 0)
+    plan.sample_interval = std::gcd(plan.sample_interval, wanted);
+  for (const Lambdas& state : vectors.nonbonded)
+    plan.lambdas.insert(plan.lambdas.end(), replicas_each, state);
+  replicate(plan, input, plan.lambdas.size());
 }
 
 }  // namespace nbtwin::dynamics

@@ -45,7 +45,15 @@ struct Plan {
   std::int64_t wrap_interval = 10'000;
   double drift_tolerance = 0;
   std::vector<std::string> notes;  ///< Where the run departs from the .mdp.
+  /// Copies of the system, in one batch. Replica k has the seeds above plus k.
+  std::size_t replicas = 1;
+  /// None, or one for each replica. The energies of the input's other states are then sampled too.
+  std::vector<Lambdas> lambdas{};
 };
+
+[[nodiscard]] inline std::int64_t seed_of(std::size_t replica, std::int64_t first_seed) {
+  return static_cast<std::int64_t>(static_cast<std::uint64_t>(first_seed) + replica);
+}
 
 /// For each particle, whether it is constructed from others, before or after `enable_sites`.
 [[nodiscard]] std::vector<bool> site_flags(const gromacs::Input& input);
@@ -60,5 +68,11 @@ struct Plan {
 /// Throws an input error for whatever the motion cannot do. `Motion::md` then needs the input after
 /// `enable_sites`.
 [[nodiscard]] Plan make_plan(const gromacs::Input& input, Motion motion, std::int64_t steps);
+
+/// Throws an input error if there would be too many atoms.
+void replicate(Plan& plan, const gromacs::Input& input, std::size_t replicas);
+
+/// Gives each of the input's lambda states that many replicas, and makes all its other states.
+void plan_every_state(Plan& plan, gromacs::Input& input, std::size_t replicas_each);
 
 }  // namespace nbtwin::dynamics

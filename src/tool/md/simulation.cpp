@@ -10,7 +10,9 @@ Engine make_engine(const gromacs::Input& input, const Plan& plan, BackendKind ba
   settings.backend = backend;
   settings.list.drift_tolerance = plan.drift_tolerance;
   settings.list.time_step = plan.dt;
-  return engine_for(input, settings);
+  Engine engine = engine_for(input, settings, plan.replicas);
+  for (std::size_t k = 0; k < plan.lambdas.size(); ++k) engine.set_lambdas(k, plan.lambdas[k]);
+  return engine;
 }
 
 Memory memory_of(const Engine& engine) {

@@ -21,8 +21,12 @@ struct StandIns {
 };
 inline StandIns stand_ins;
 
-[[nodiscard]] inline Engine engine_for(const gromacs::Input& input, const Settings& settings) {
-  return gromacs::call_engine([&] {
+[[nodiscard]] inline Engine engine_for(const gromacs::Input& input, const Settings& settings,
+                                       std::size_t replicas = 1) {
+  if (stand_ins.engine && replicas > 1)
+    throw Error(ErrorKind::input, "a batch runs in one process; use nbtwin, not nbtwin-mpi");
+  return gromacs::call_engine([&]() -> Engine {
+    if (replicas > 1) return Batch(input.system, replicas, settings);
     return stand_ins.engine ? stand_ins.engine(input, settings) : Engine(input.system, settings);
   });
 }

@@ -189,4 +189,22 @@ Bodies start_md(const gromacs::Input& input, const Plan& plan) {
   return bodies;
 }
 
+Bodies start_bodies(const gromacs::Input& input, const Plan& plan) {
+  Bodies all{.dt = static_cast<float>(plan.dt), .replicas = plan.replicas};
+  if (!plan.lambdas.empty()) all.other_states = input.settings.free_energy.other_states.size();
+  Plan own = plan;
+  for (std::size_t k = 0; k < plan.replicas; ++k) {
+    own.start_seed = seed_of(k, plan.start_seed);
+    Bodies one = plan.motion == Motion::md ? start_md(input, own) : start_tethers(input, own);
+    for_each_body(one, [&](auto& tile, int lane) {
+      tile.atom[lane] += static_cast<std::int32_t>(all.atom_count);
+    });
+    all.waters.insert(all.waters.end(), one.waters.begin(), one.waters.end());
+    all.atoms.insert(all.atoms.end(), one.atoms.begin(), one.atoms.end());
+    all.tethers.insert(all.tethers.end(), one.tethers.begin(), one.tethers.end());
+    all.atom_count += one.atom_count;
+  }
+  return all;
+}
+
 }  // namespace nbtwin::dynamics

@@ -26,4 +26,7 @@ namespace nbtwin::dynamics {
 /// The same for `Motion::tethers`.
 [[nodiscard]] Bodies start_tethers(const gromacs::Input& input, const Plan& plan);
 
+/// Of all replicas, for the plan's motion.
+[[nodiscard]] Bodies start_bodies(const gromacs::Input& input, const Plan& plan);
+
 }  // namespace nbtwin::dynamics

@@ -83,15 +83,25 @@ Timing run_until_steady(Simulation& simulation) {
   return run_for(1, 8, 10);
 }
 
-Summary summarize(Integrator& integrator) {
-  std::vector<double> times, temperatures, potentials, conserved, coulomb_slopes, lj_slopes;
-  for (const Sample& sample : integrator.samples()) {
-    times.push_back(static_cast<double>(sample.step) * integrator.plan().dt);
-    temperatures.push_back(integrator.temperature(sample));
-    potentials.push_back(sample.potential.total());
-    conserved.push_back(sample.conserved() / static_cast<double>(integrator.atom_count()));
-    coulomb_slopes.push_back(sample.dv_dlambda.coulomb);
-    lj_slopes.push_back(sample.dv_dlambda.lj);
+Summary summarize(Integrator& integrator, std::optional<std::size_t> replica) {
+  const Plan& plan = integrator.plan();
+  const std::size_t count = integrator.samples().size();
+  std::vector<double> times(count), temperatures(count), potentials(count), conserved(count),
+      coulomb_slopes(count), lj_slopes(count);
+  const std::size_t atoms_each = integrator.atom_count() / plan.replicas;
+  const std::size_t chosen = replica ? 1 : plan.replicas;
+  const double share = 1 / static_cast<double>(chosen);
+  for (std::size_t k = 0; k < chosen; ++k) {
+    const std::vector<Sample>& samples = integrator.samples(replica.value_or(k));
+    for (std::size_t n = 0; n < count; ++n) {
+      const Sample& sample = samples[n];
+      times[n] = static_cast<double>(sample.step) * plan.dt;
+      temperatures[n] += share * integrator.temperature(sample);
+      potentials[n] += share * sample.potential.total();
+      conserved[n] += share * sample.conserved() / static_cast<double>(atoms_each);
+      coulomb_slopes[n] += share * sample.dv_dlambda.coulomb;
+      lj_slopes[n] += share * sample.dv_dlambda.lj;
+    }
   }
   return {mean(temperatures), mean(potentials), slope(times, conserved), mean(coulomb_slopes),
           mean(lj_slopes)};

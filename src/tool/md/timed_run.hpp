@@ -41,7 +41,8 @@ struct Summary {
   Mean lj_dv_dlambda;
 };
 
-/// Over all samples of an integrator that has taken a step.
-[[nodiscard]] Summary summarize(Integrator& integrator);
+/// Over all samples of an integrator that has taken a step: those of one replica, or else their
+/// means over the replicas.
+[[nodiscard]] Summary summarize(Integrator& integrator, std::optional<std::size_t> replica = {});
 
 }  // namespace nbtwin::dynamics

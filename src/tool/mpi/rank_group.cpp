@@ -4,7 +4,7 @@
 
 #include <numeric>
 
-#include "plan/validation.hpp"
+#include "distributed/refusals.hpp"
 
 namespace nbtwin::mpi {
 namespace {
@@ -59,12 +59,12 @@ void RankGroup::carry_out(const Order& order) {
       return mover_->advance();
     case Order::Kind::advance_and_sample:
       mover_->advance_and_sample(order.number);
-      for (const dynamics::Sample& sample : mover_->take_samples()) {
+      for (const dynamics::Sample& sample : mover_->take_samples().totals) {
         if (group_.rank() == 0) lead.samples.push_back(sample);
       }
       return;
     case Order::Kind::couple:
-      return mover_->couple(order.coupling);
+      return mover_->couple({&order.coupling, 1});
     case Order::Kind::wrap:
       cell_ = order.cell;
       return mover_->wrap(cell_);
@@ -100,7 +100,7 @@ void RankGroup::open(const Order& order) {
   share_ = {{}, std::exchange(lead.system, {})};
   share_.system.type_count = static_cast<std::int32_t>(order.number);
   share_.system.lj_table = group_.exchange<LjPair>([&](auto& mail) {
-    validate(reduced(box_), plain.coulomb.cutoff);
+    std::ignore = distributed_box(box_, plain.coulomb.cutoff);
     share_.ids.resize(share_.system.charges.size());
     std::iota(share_.ids.begin(), share_.ids.end(), 0);
     std::ranges::fill(mail, share_.system.lj_table);

@@ -74,7 +74,6 @@ class RankGroup {
 
   [[nodiscard]] const Group& group() const { return group_; }
   [[nodiscard]] const Settings& settings() const { return domain_->settings(); }
-  [[nodiscard]] Energies& potential() { return shared_.ledger.potential; }
 
   Lead lead;
 

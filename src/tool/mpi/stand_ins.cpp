@@ -26,7 +26,8 @@ const std::vector<RankReport>& reports() {
 class RankGroupBackend final : public Backend {
  public:
   void compute(const Step& step) override {
-    refuse_undistributed(step.box, step.outputs);
+    refuse_undistributed(step.outputs);
+    std::ignore = distributed_box(step.box, ranks->settings().coulomb.cutoff);
     const bool is_own = step.positions.data == &bodies_everywhere;
     if (!is_own) ranks->lead.step = step;
     ranks->give(
@@ -63,19 +64,17 @@ class RankGroupBackend final : public Backend {
 
 class RankGroupMover final : public dynamics::Mover {
  public:
-  Buffers buffers() override {
-    return {&bodies_everywhere, &bodies_everywhere, &ranks->potential()};
-  }
+  Buffers buffers() override { return {&bodies_everywhere, &bodies_everywhere, &potential_}; }
   void supply(std::span<const dynamics::Padded> /*forces*/,
-              const Energies& /*potential*/) override {
+              std::span<const Energies> /*potential*/) override {
     refuse("bodies on several ranks take their forces from the distributed engine alone");
   }
   void advance() override { ranks->give({Kind::advance}); }
   void advance_and_sample(std::int64_t step) override {
     ranks->give({Kind::advance_and_sample, step});
   }
-  void couple(const dynamics::Coupling& coupling) override {
-    ranks->give({.kind = Kind::couple, .coupling = coupling});
+  void couple(std::span<const dynamics::Coupling> couplings) override {
+    ranks->give({.kind = Kind::couple, .coupling = couplings.front()});
   }
   void wrap(const dynamics::Cell<float>& cell) override {
     ranks->give({.kind = Kind::wrap, .cell = cell});
@@ -84,9 +83,7 @@ class RankGroupMover final : public dynamics::Mover {
   void repeat(std::int64_t count) override {
     for (std::int64_t k = 0; k < count; ++k) step_();
   }
-  std::vector<dynamics::Sample> take_samples() override {
-    return std::exchange(ranks->lead.samples, {});
-  }
+  dynamics::Samples take_samples() override { return {std::exchange(ranks->lead.samples, {}), {}}; }
   const dynamics::Bodies& bodies() override {
     ranks->give({Kind::collect_bodies});
     return ranks->lead.bodies;
@@ -94,6 +91,7 @@ class RankGroupMover final : public dynamics::Mover {
 
  private:
   std::function<void()> step_;
+  Energies potential_;  ///< Only its address is used: it asks the ranks for their totals.
 };
 
 EngineInfo describe(const std::vector<RankReport>& of_rank) {
@@ -127,7 +125,7 @@ nbtwin::Engine make_engine(const gromacs::Input& input, const Settings& given) {
   const bool tunes = std::exchange(settings.tune, false);
   refuse_undistributed(settings);
   refuse_undistributed(input.system);
-  refuse_undistributed(input.frame.box, {});
+  std::ignore = distributed_box(input.frame.box, 0);  // The cut-off may yet be tuned.
   if (tunes) {
     // The tuner measures the error of the whole system, so this rank holds it for a moment.
     nbtwin::Engine single(input.system, given);
