@@ -114,9 +114,12 @@ def main() -> None:
     parser.add_argument("--batches", type=int, nargs="*", default=[256, 1000, 10000])
     args = parser.parse_args()
     torch.manual_seed(1)
-    time_autograd(args)
-    time_small_cells(args)
-    time_one_system(args)
+    for has_threads in True, False:
+        print("As PyTorch runs it" if has_threads else "With backward on the calling thread")
+        with torch.autograd.set_multithreading_enabled(has_threads):
+            time_autograd(args)
+            time_small_cells(args)
+            time_one_system(args)
     time_large_batches(args)
 
 

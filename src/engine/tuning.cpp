@@ -16,9 +16,11 @@ struct Candidate {
   double cost;
 };
 
-/// The first size from `least` on that the FFT is quick at.
-int quick_size(int least) {
-  for (int size = round_up(std::max(least, 6), 2);; size += 2) {
+/// The first size from `least` on that the FFT is quick at. A batch pays for every point of its
+/// small grids, so it takes odd sizes too.
+int quick_size(int least, bool in_batch) {
+  for (int size = std::max(least, 6);; ++size) {
+    if (size % 2 != 0 && (size > 32 || !in_batch)) continue;
     int rest = size;
     for (const int prime : {2, 3, 5, 7}) {
       while (rest % prime == 0) rest /= prime;
@@ -28,7 +30,9 @@ int quick_size(int least) {
 }
 
 /// From coarse to fine, each with about the same spacing along all three vectors.
-std::vector<std::array<int, 3>> grids_for(const Box& box, double cutoff, const Settings& settings) {
+std::vector<std::array<int, 3>> grids_for(const Trial& trial, double cutoff,
+                                          const Settings& settings) {
+  const Box box = trial.box();
   std::vector<std::array<int, 3>> grids;
   double spacing = 0.3 * cutoff;
   for (int step = 0; step < 80; ++step, spacing *= 0.975) {
@@ -37,7 +41,7 @@ std::vector<std::array<int, 3>> grids_for(const Box& box, double cutoff, const S
       const auto [x, y, z] = box.vectors[axis];
       const double points = std::ceil(std::sqrt(x * x + y * y + z * z) / spacing);
       if (points > (settings.exact ? max_fft_size : max_grid_edge)) return grids;
-      grid[axis] = quick_size(static_cast<int>(points));
+      grid[axis] = quick_size(static_cast<int>(points), trial.share < 1);
     }
     if (1LL * grid[0] * grid[1] * grid[2] > max_grid_points) break;
     if (grids.empty() || grid != grids.back()) grids.push_back(grid);
@@ -183,7 +187,7 @@ class Tuner {
     for (const double stretch : {1.0, 1.1, 1.2, 1.4}) {
       c.cutoff = std::max(settings_.lj.cutoff, 0.7 * settings_.coulomb.cutoff) * stretch;
       if (stretch > 1 && !has_room_for(trial_.box(), c.cutoff)) break;
-      const auto grids = grids_for(trial_.box(), c.cutoff, settings_);
+      const auto grids = grids_for(trial_, c.cutoff, settings_);
       for (const double tolerance : {1e-3, 5e-4, 3e-4, 2e-4, 1.4e-4, 1e-4, 7e-5, 5e-5, 3e-5, 2e-5,
                                      1e-5, 3e-6, 1e-6, 3e-7, 1e-7, 1e-8}) {
         c.pme.tolerance = tolerance;
