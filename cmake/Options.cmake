@@ -8,6 +8,7 @@ option(NBTWIN_BENCHMARKS "Build the stage benchmarks" OFF)
 option(NBTWIN_PYTHON "Build the Python package" OFF)
 option(NBTWIN_WERROR "Make compiler warnings errors" OFF)
 option(NBTWIN_SANITIZE "Build the host code with AddressSanitizer and UndefinedBehaviorSanitizer" OFF)
+set(NBTWIN_SANITIZE_EXCEPT "" CACHE STRING "Targets that NBTWIN_SANITIZE leaves as they are")
 
 # -O3 takes far longer over the SIMD templates, whose hot loops are unrolled in the source.
 if(PROJECT_IS_TOP_LEVEL AND CMAKE_CXX_COMPILER_ID STREQUAL "GNU")
@@ -102,8 +103,9 @@ if(NBTWIN_SANITIZE)
     -fno-sanitize=pointer-overflow -fno-sanitize=object-size -fno-sanitize=vptr)
   set(hot nbtwin_sse2 nbtwin_avx2 nbtwin_avx512 nbtwin_neon nbtwin_reference)
   list(APPEND sanitize "$<$<IN_LIST:$<TARGET_PROPERTY:NAME>,${hot}>:${lighter}>")
+  set(excepted "$<IN_LIST:$<TARGET_PROPERTY:NAME>,${NBTWIN_SANITIZE_EXCEPT}>")
   target_compile_options(nbtwin_flags INTERFACE
-    "$<$<AND:${instrumented},$<COMPILE_LANGUAGE:CXX>>:${sanitize}>")
+    "$<$<AND:${instrumented},$<NOT:${excepted}>,$<COMPILE_LANGUAGE:CXX>>:${sanitize}>")
   add_link_options(-fsanitize=address -fsanitize=undefined)
 endif()
 if(NBTWIN_WERROR)
