@@ -95,7 +95,7 @@ void run(benchmark::State& state, BackendKind backend, int side, const Feature& 
             results.outputs(pipeline.plan(), feature.wanted)};
   if (!feature.with_atom_virials) step.outputs.atom_virials = {};
   Charges charges = input.system.charges;
-  Staging staging(Memory::device, device, {2, 20});
+  Staging staging(Memory::device, device, totals_shape(*pipeline.plan().topology));
   if (device) {
     step = staging.fetch(step);
     charges = staging.fetch(charges, {});

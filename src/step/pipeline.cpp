@@ -27,12 +27,8 @@ Pipeline::Pipeline(Processor& processor, std::shared_ptr<const Plan> plan,
       device_(processor.description()),
       constants_(step_constants(*plan_)),
       state_{.lambdas = plan_->settings.free_energy.lambdas} {
-  const Topology& t = *plan_->topology;
-  if (processor.is_device()) {
-    const auto groups = static_cast<std::size_t>(t.group_count);
-    staging_.emplace(Memory::device, processor.device_memory(),
-                     TotalsShape{1, groups * groups, t.other_states.size()});
-  }
+  if (processor.is_device())
+    staging_.emplace(Memory::device, processor.device_memory(), totals_shape(*plan_->topology));
   under_way_ = &operations_for({});
 }
 

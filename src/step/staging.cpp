@@ -64,6 +64,11 @@ std::shared_ptr<void> bring_to_host(View& view, DeviceMemory* device, Stream str
 
 }  // namespace
 
+TotalsShape totals_shape(const Topology& topology) {
+  const auto groups = static_cast<std::size_t>(topology.group_count);
+  return {.group_pairs = groups * groups, .other_states = topology.other_states.size()};
+}
+
 void* Staging::stand_in_for(const Buffer& buffer, const void* data, Stream stream) {
   Copy& copy = copies_.at(buffer.index);
   if (buffer.memory == home_) {

@@ -16,6 +16,9 @@ struct TotalsShape {
   std::size_t other_states = 0;  ///< Of each.
 };
 
+/// That of a single system.
+[[nodiscard]] TotalsShape totals_shape(const Topology& topology);
+
 class Staging {
  public:
   /// `home` is where the computing is done.
