@@ -61,7 +61,7 @@ elseif(NBTWIN_CUDA)
 endif()
 if(NBTWIN_WITH_CUDA)
   if(NOT DEFINED CMAKE_CUDA_ARCHITECTURES AND NOT DEFINED ENV{CUDAARCHS})
-    set(CMAKE_CUDA_ARCHITECTURES "75;90" CACHE STRING "Compute capabilities to build for")
+    set(CMAKE_CUDA_ARCHITECTURES "75;80;90" CACHE STRING "Compute capabilities to build for")
   endif()
   enable_language(CUDA)
   if(NOT CMAKE_CUDA20_STANDARD_COMPILE_OPTION)  # CMake learnt the flag in 3.25.2

@@ -109,6 +109,7 @@ class CpuProcessor final : public Processor {
     return std::string(name(simd_)) + ", " + std::to_string(threads) +
            (threads == 1 ? " thread" : " threads");
   }
+  [[nodiscard]] Rates rates() const override { return rates_of_core(simd_); }
 
   [[nodiscard]] std::unique_ptr<Executor> load(std::shared_ptr<const Plan> plan) override {
     return std::make_unique<CpuExecutor>(std::move(plan), kernels_for(simd_), threads_);

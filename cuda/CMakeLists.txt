@@ -1,7 +1,7 @@
 # A module with the CUDA runtime inside, so that nothing else needs a driver or a CUDA library.
 add_library(nbtwin_cuda MODULE
   pair/forces.cu pair/totals.cu pair/exact.cu pair/analysis.cu pair/batch.cu pair/launch.cu
-  pair/reduce.cu search/search.cu pme/spread.cu pme/fft.cu pme/solve.cu pme/gather.cu
+  pair/reduce.cu search/search.cu pme/spread.cu pme/fft.cu pme/band.cu pme/solve.cu pme/gather.cu
   pme/library_fft.cpp runtime/tasks.cu runtime/prepare.cu runtime/batch.cpp runtime/executor.cpp
   runtime/memory.cpp runtime/program.cpp runtime/schedule.cpp runtime/step_run.cpp ewald.cu
   processor.cpp)

@@ -68,9 +68,15 @@ class CudaProcessor final : public Processor {
     if (!card_.cooperative_launch || !card_.mapped_memory || resident_search_blocks() == 0) {
       check(cudaErrorNotSupported, "to offer cooperative launches and mapped host memory");
     }
+    adds_vectors_ = has_sm_90_code();
   }
 
   [[nodiscard]] std::string description() const override { return card_.name; }
+  [[nodiscard]] Rates rates() const override {
+    const int lanes = card_.capability <= 80 ? 64 : 128;
+    return rates_of_card(lanes * card_.multiprocessors, greater(card_.megahertz, 500),
+                         adds_vectors_);
+  }
   [[nodiscard]] std::unique_ptr<Executor> load(std::shared_ptr<const Plan> plan) override {
     return std::move(load_all({&plan, 1}).front());
   }
@@ -89,6 +95,7 @@ class CudaProcessor final : public Processor {
  private:
   doctor::Card card_;
   CardContext context_{};
+  bool adds_vectors_ = false;
   std::shared_ptr<DeviceMemory> memory_;
 };
 

@@ -14,6 +14,14 @@ CoulombSettings pme(double tolerance, int order, std::array<int, 3> grid) {
           .pme = {.tolerance = tolerance, .order = order, .grid = grid}};
 }
 
+/// As the tuner chooses it.
+CoulombSettings prolate(double own_cutoff, int order, std::array<int, 3> grid) {
+  return {
+      .method = CoulombMethod::pme,
+      .cutoff = own_cutoff,
+      .pme = {.tolerance = 2e-4, .order = order, .grid = grid, .splitting = Splitting::prolate}};
+}
+
 CoulombSettings reaction_field(double epsilon_rf) {
   return {.method = CoulombMethod::reaction_field, .cutoff = cutoff, .epsilon_rf = epsilon_rf};
 }
@@ -195,6 +203,30 @@ const std::vector<Case>& all_cases() {
        "LJ, Buckingham and tables together",
        {.seed = 28, .changing_charges = true, .vdw = Vdw::all_three},
        with(pme(1e-5, 4, {22, 20, 21}), charmm_switched)},
+      {"prolate",
+       "The prolate splitting, with a Coulomb cut-off below LJ's",
+       {.net_charge = 1, .seed = 1},
+       with(prolate(0.75, 5, {16, 14, 15}), corrected),
+       {},
+       in_batch},
+      {"prolate-switch",
+       "The same with a force switch, in a triclinic box",
+       {.sites = {7, 7, 7}, .triclinic = true, .seed = 10},
+       with(prolate(0.7, 6, {16, 18, 20}), force_switched)},
+      {"prolate-lj-pme",
+       "The prolate splitting with LJ-PME and a soft core",
+       {.seed = 21, .perturbed = true},
+       softened(with(prolate(0.75, 5, {22, 20, 21}), on_grid), 1, true)},
+      {"prolate-tables",
+       "The prolate splitting with tables",
+       {.seed = 1, .vdw = Vdw::tables},
+       with(prolate(0.75, 4, {20, 18, 18}), shifted)},
+      {"fast-atom",
+       "An atom that escapes from strict lists",
+       {.sites = {8, 7, 7}, .seed = 2, .fast_atom = true},
+       with(prolate(0.8, 5, {16, 14, 14}), potential_switched),
+       {},
+       in_batch},
       {"built-sites",
        "Virtual sites of every kind, constructed and spread",
        {.sites = {7, 7, 7},

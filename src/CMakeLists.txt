@@ -1,10 +1,11 @@
 # The layers between the processors and the public API; docs/architecture.md has their order.
 add_library(nbtwin_engine OBJECT
-  base/output_file.cpp physics/fitting.cpp physics/potentials/mesh_dispersion.cpp
-  physics/potentials/potential.cpp physics/potentials/table_spline.cpp
-  physics/potentials/tabulated.cpp plan/box.cpp plan/combination.cpp plan/feature_validation.cpp
+  base/output_file.cpp physics/fitting.cpp physics/prolate.cpp
+  physics/potentials/mesh_dispersion.cpp physics/potentials/potential.cpp
+  physics/potentials/table_spline.cpp physics/potentials/tabulated.cpp
+  plan/box.cpp plan/combination.cpp plan/feature_validation.cpp
   plan/list_plan.cpp plan/mesh_plan.cpp plan/open_space.cpp plan/pair_plan.cpp plan/plan.cpp
-  plan/pme_error.cpp plan/pme_grid.cpp plan/site_table.cpp plan/step_cost.cpp 
+  plan/pme_candidates.cpp plan/pme_error.cpp plan/pme_grid.cpp plan/site_table.cpp plan/step_cost.cpp
   plan/tail.cpp plan/topology.cpp plan/validation.cpp plan/vdw_table.cpp step/batch_pipeline.cpp
   step/faults.cpp step/operation_list.cpp
   step/pipeline.cpp step/stage_audit.cpp step/staging.cpp diagnosis/card_faults.cpp

@@ -13,6 +13,7 @@ static_assert(NBTWIN_CHARMM_SWITCH + 1 == choice_names<LjModifier>.size());
 static_assert(NBTWIN_CORRECT_ALL_ENERGY_AND_PRESSURE + 1 ==
               choice_names<DispersionCorrection>.size());
 static_assert(NBTWIN_LJ_PME + 1 == choice_names<LjMethod>.size());
+static_assert(NBTWIN_PROLATE + 1 == choice_names<Splitting>.size());
 static_assert(NBTWIN_GAPSYS + 1 == choice_names<SoftCore>.size());
 static_assert(NBTWIN_MESH_TERMS + 1 == choice_names<Terms>.size());
 static_assert(NBTWIN_SITE_N + 1 == choice_names<SiteKind>.size());

@@ -20,6 +20,7 @@ module nbtwin
     NBTWIN_GEOMETRIC_SIGMA = 3
   integer(c_int), parameter :: NBTWIN_LJ_CUTOFF = 0, NBTWIN_LJ_PME = 1
   integer(c_int), parameter :: NBTWIN_BEUTLER = 0, NBTWIN_GAPSYS = 1
+  integer(c_int), parameter :: NBTWIN_GAUSSIAN = 0, NBTWIN_PROLATE = 1
   integer(c_int), parameter :: NBTWIN_ALL_TERMS = 0, NBTWIN_SHORT_RANGE_TERMS = 1, NBTWIN_MESH_TERMS = 2
   integer(c_int), parameter :: NBTWIN_SITE_1 = 0, NBTWIN_SITE_2 = 1, NBTWIN_SITE_2FD = 2, &
     NBTWIN_SITE_3 = 3, NBTWIN_SITE_3FD = 4, NBTWIN_SITE_3FAD = 5, NBTWIN_SITE_3OUT = 6, &
@@ -88,6 +89,7 @@ module nbtwin
     type(c_ptr) :: other_states
     integer(c_int64_t) :: soft_core
     real(c_double) :: gapsys_lj_scale, gapsys_coulomb_scale
+    integer(c_int64_t) :: pme_splitting
   end type
 
   type, bind(c) :: nbtwin_step

@@ -69,11 +69,11 @@ class PairRecord {
 /// charges at random. `scale` is their mean square, times the root of their density.
 void choose_pme(CoulombSettings& coulomb, double error, double scale) {
   const double allowed = error / std::sqrt(2.0) / scale;
-  // Kolafa and Perram (1992).
-  const double beta_rc = std::clamp(
-      std::sqrt(std::max(std::log(2 / (allowed * std::sqrt(coulomb.cutoff))), 0.0)), 2.0, 5.0);
-  const double beta = beta_rc / coulomb.cutoff;
-  coulomb.pme.tolerance = std::erfc(beta_rc);
+  const double tolerance = std::clamp(allowed * std::sqrt(coulomb.cutoff) / 2, 1e-11, 0.02);
+  coulomb.pme.tolerance = tolerance;
+  coulomb.pme.splitting = Splitting::prolate;
+  // The prolate function's waves fall at least as fast as those of a Gaussian with this beta.
+  const double beta = std::sqrt(std::log(12 / tolerance) / 2) / coulomb.cutoff;
   // The aliasing error of order 5 is sqrt(beta) times about this, for beta h up to 0.5.
   const auto aliasing = [](double beta_h) {
     return std::pow(beta_h, 4) * (0.0155 + 0.075 * beta_h * beta_h);

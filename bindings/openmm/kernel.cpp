@@ -63,8 +63,15 @@ void Kernel::start_engine(const System& system) {
   engine_ = std::make_unique<Engine>(system, settings);
 }
 
+/// The terms that OpenMM's result has beside the Ewald sum go by the force's own alpha.
+Method Kernel::given_method() const {
+  Method given = method_;
+  if (tuned_) given.settings.coulomb = tuned_->given;
+  return given;
+}
+
 void Kernel::take_terms() {
-  const ExceptionRules<double> rules = exception_rules(method_);
+  const ExceptionRules<double> rules = exception_rules(given_method());
   self_energy_ = self_energy(system_, rules);
   set_exceptions(rules, exception_pairs(model_, globals_, system_));
 }
@@ -119,10 +126,10 @@ void Kernel::change_system(System system, Stream stream) {
 }
 
 /// The mesh is judged on the charges alone, since LJ between overlapping atoms, as before a
-/// minimisation, would drown its error.
+/// minimisation, would drown its error. A trace of LJ stays, so that the tuner counts its cost.
 void Kernel::tune(Positions positions, Stream stream) {
   System charges = system_;
-  std::ranges::fill(charges.lj_table, LjPair{});
+  for (LjPair& lj : charges.lj_table) lj = {1e-20 * lj.c6, 1e-20 * lj.c12};
   Settings settings = method_.settings;
   settings.list = {};
   Engine probe(charges, settings);
@@ -150,7 +157,7 @@ Box Kernel::box() const {
   });
   // OpenMM's forces are defined by nearest images, and its own platforms stop here too.
   for (std::size_t axis = 0; axis < 3; ++axis) {
-    if (box.vectors[axis][axis] < 1.999999 * method_.settings.coulomb.cutoff)
+    if (box.vectors[axis][axis] < 1.999999 * longest_cutoff(method_.settings))
       refuse("the box has shrunk, and the cut-off is more than half of the box");
   }
   return box;
@@ -244,9 +251,10 @@ void Kernel::update_table() {
 }
 
 void Kernel::getPMEParameters(double& alpha, int& nx, int& ny, int& nz) const {
-  alpha = exception_rules(method_).alpha;
+  const Method given = given_method();
+  alpha = exception_rules(given).alpha;
   if (alpha == 0) refuse("this Context does not use PME");
-  std::tie(nx, ny, nz) = std::tuple_cat(method_.settings.coulomb.pme.grid);
+  std::tie(nx, ny, nz) = std::tuple_cat(given.settings.coulomb.pme.grid);
 }
 
 void Kernel::getLJPMEParameters(double& alpha, int& nx, int& ny, int& nz) const {

@@ -70,6 +70,7 @@ class Kernel : public OpenMM::CalcNonbondedForceKernel {
     double squared_charge;
   };
 
+  [[nodiscard]] Method given_method() const;
   [[nodiscard]] double time_step() const;
   void follow_time_step();
   void follow_globals(Stream stream);

@@ -1,6 +1,8 @@
 // The pair loop. A cluster's list is gathered into lanes, met by the i-atoms, and its sums
 // scattered, in loops of their own: each is then short enough for the processor to overlap its
 // rounds.
+#include <tuple>
+
 #include "cpu/pair/neighbour_prefetch.hpp"
 #include "cpu/pair/sweep.hpp"
 #include "cpu/simd/level.hpp"
@@ -27,11 +29,13 @@ class ClusterKernel {
     constexpr BuiltFor for_forces = Exact ? BuiltFor::common_uses : BuiltFor::speed;
     constexpr BuiltFor for_more =
         has_forces<Accumulator> && !Exact ? BuiltFor::common_uses : BuiltFor::everything;
-    with_vdw_ = pick_pair_variant < forces_alone
-                    ? for_forces
-                    : for_more > (c.plan->pairs.pair.vdw, 0, []<class Variant>() -> Sweep {
-                        return &sweep<typename Variant::VdwPart, Accumulator, Exact>;
-                      });
+    constexpr BuiltFor use = forces_alone ? for_forces : for_more;
+    std::tie(with_vdw_, far_) =
+        pick_pair_variant<use>(c.plan->pairs.pair.vdw, 0, []<class Variant>() {
+          using VdwPart = typename Variant::VdwPart;
+          return std::pair<Sweep, Sweep>(&sweep<VdwPart, Accumulator, Exact>, &sweep < VdwPart,
+                                         Accumulator, Exact, !forces_alone || Exact >);
+        });
   }
 
   /// Meanwhile it fetches the list of a `later` cluster into the cache.
@@ -76,16 +80,22 @@ class ClusterKernel {
                                      tiles_,
                                      masks + lesser(done, list.masked_end),
                                      tiles_to(list.masked_end),
-                                     other_groups};
+                                     other_groups,
+                                     c_.plan->pairs.pair.coulomb_cutoff2};
       const int tiles = tiles_to(list.end);
       const int vdw_tiles = has_forces<Accumulator> ? tiles_to(list.lj_end) : tiles;
       gather(c_, entries + done, coming, tiles, slots_, tiles_);
       gather_types(visit.masked_tiles, (list.lj_end - done) / width, vdw_tiles);
-      meet(visit, vdw_tiles, tiles);
-      if constexpr (Accumulator::has_totals) {
-        for (int k = 0; k < tiles; ++k)
-          add_virial(tiles_[k].xq.xyz(), tiles_[k].sums, sums_[k % batches]);
-      }
+      meet(with_vdw_, visit, vdw_tiles, tiles);
+      scatter(tiles);
+    }
+    for (int done = list.far_begin(); done < list.far_end(); done += stretch_entries) {
+      const int count = lesser(list.far_end() - done, stretch_entries);
+      const int tiles = divide_up(count, width);
+      gather(c_, entries + done, coming + done, tiles, slots_, tiles_);
+      gather_types(0, count / width, tiles);
+      meet(far_, {c_.w.xq + first_slot, c_.w.type + first_slot, tiles_, masks, 0, other_groups, 0},
+           tiles, tiles);
       scatter(tiles);
     }
     if constexpr (!is_for_groups<Accumulator>) finish(first_slot);
@@ -132,13 +142,14 @@ class ClusterKernel {
     }
   }
 
-  void meet(const Visit<Accumulator>& visit, int vdw_tiles, int tiles) {
+  void meet(Sweep with_vdw, const Visit<Accumulator>& visit, int vdw_tiles, int tiles) {
     const auto take = [&](int first, int from, int end, int batch) {
       // A cluster's atoms with a van der Waals part come first.
       const int plain = lesser(
           !has_forces<Accumulator> || visit.type[first] != 0 ? vdw_tiles : visit.masked_tiles, end);
-      with_vdw_(c_, visit, first, from, plain, sums_[batch]);
+      with_vdw(c_, visit, first, from, plain, sums_[batch]);
       if constexpr (has_forces<Accumulator>) {
+        if (visit.coulomb_cutoff2 == 0) return;
         sweep<NoVdw, Accumulator, Exact>(c_, visit, first,
                                          from + round_up(greater(plain - from, 0), batches), end,
                                          sums_[batch]);
@@ -150,10 +161,14 @@ class ClusterKernel {
         for (int first = 0; first < cluster_size; first += bundle)
           take(first, tile, tile + 1, tile % batches);
       }
-      return;
+    } else {
+      for (int first = 0; first < cluster_size; first += bundle) {
+        for (int batch = 0; batch < batches; ++batch) take(first, batch, tiles, batch);
+      }
     }
-    for (int first = 0; first < cluster_size; first += bundle) {
-      for (int batch = 0; batch < batches; ++batch) take(first, batch, tiles, batch);
+    if constexpr (Accumulator::has_totals) {
+      for (int k = 0; k < tiles; ++k)
+        add_virial(tiles_[k].xq.xyz(), tiles_[k].sums, sums_[k % batches]);
     }
   }
 
@@ -216,7 +231,7 @@ class ClusterKernel {
   const Context& c_;
   Part& part_;
   ThreadSums totals_;
-  Sweep with_vdw_;
+  Sweep with_vdw_, far_;
   Tile* tiles_;
   int group_ = 0;
   Float3 pivot_{};
@@ -229,7 +244,7 @@ void run_clusters(const Context& c, Part& part, const Request& request) {
   ClusterKernel<Accumulator, Exact> kernel(c, part, request);
   NeighbourPrefetch neighbours(c);
   for (int cluster = part.first_cluster; cluster < part.end_cluster; ++cluster) {
-    if (c.w.inner[cluster].end == 0) continue;
+    if (c.w.inner[cluster].far_end() == 0) continue;
     neighbours.advance(cluster, PartPlane<Exact>(c, part, force_plane).sums);
     kernel.run(cluster, lesser(cluster + 2, part.end_cluster - 1));
   }

@@ -7,7 +7,7 @@
 namespace nbtwin::cpu {
 
 ScreeningTable::ScreeningTable(const PairParameters& given)
-    : pair(given), to_piece((pieces - 1) / given.cutoff2) {
+    : pair(given), to_piece((pieces - 1) / given.coulomb_cutoff2) {
   for (int piece = 0; piece < pieces; ++piece) {
     const auto nodes = cubic_nodes(std::max(piece - 0.5, 0.0) / to_piece,
                                    std::min(piece + 0.5, pieces - 1.0) / to_piece);

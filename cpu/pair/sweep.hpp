@@ -37,6 +37,7 @@ struct Visit {
   const Entry* masks;
   int masked_tiles;
   unsigned other_groups;  ///< The places that this pass of a `GroupAccumulator` skips.
+  float coulomb_cutoff2;  ///< 0 in the far run.
 };
 
 /// The coefficients of a bundle's types with a tile's.
@@ -63,11 +64,14 @@ struct BundleLookup {
 template <bool Exact, class Bundle>
 struct Screening {
   const ScreeningTable& table;
+  float cutoff2;
 
   template <class Math>
   [[nodiscard]] NBTWIN_INLINE Bundle screening_force(const ScreeningFit& fit,
                                                      const Bundle& r2) const {
     if (fit.degree == 0) return ScreenedCoulomb<0>::screening_force<Math>(fit, r2);
+    if (fit.degree == most_plain_degree && (has_fma || !Exact))
+      return ScreenedCoulomb<most_plain_degree>::screening_force<Math>(fit, r2);
     if constexpr (!Exact && width == widest_batch) {
       return from_table<Math>(r2);
     } else {
@@ -80,6 +84,8 @@ struct Screening {
   template <class Math>
   [[nodiscard]] NBTWIN_INLINE static Bundle screening_potential(const ScreeningFit& fit,
                                                                 const Bundle& r2) {
+    if (fit.degree == most_plain_degree && (has_fma || !Exact))
+      return ScreenedCoulomb<most_plain_degree>::screening_potential<Math>(fit, r2);
     return by_degree(fit, [&](auto known) NBTWIN_LAMBDA {
       return known.template screening_potential<Math>(fit, r2);
     });
@@ -88,8 +94,8 @@ struct Screening {
   template <class Evaluate>
   NBTWIN_INLINE static Bundle by_degree(const ScreeningFit& fit, const Evaluate& evaluate) {
     if constexpr (has_fma || !Exact) {
-      constexpr int low = screening_degrees[1];
-      constexpr int usual = screening_degrees[2];
+      constexpr int low = screening_degrees[2];
+      constexpr int usual = screening_degrees[3];
       if (fit.degree == low) return evaluate(ScreenedCoulomb<low>{});
       if (fit.degree == usual) return evaluate(ScreenedCoulomb<usual>{});
     }
@@ -122,7 +128,7 @@ NBTWIN_INLINE void copy_lanes(const Lanes (&from)[Count], Lanes (&to)[Count]) {
 
 /// Takes the bundle of i-atoms that starts at place `first` past the tiles from `from` to `end`
 /// that belong to one batch of the warp. Only with a van der Waals part does it heed masks.
-template <class VdwPart, class Accumulator, bool Exact>
+template <class VdwPart, class Accumulator, bool Exact, bool WithCoulomb = true>
 void sweep(const Context& __restrict c, const Visit<Accumulator>& visit, int first, int from,
            int end, LaneSums<Accumulator>& sums) {
   if (from >= end) return;
@@ -131,7 +137,14 @@ void sweep(const Context& __restrict c, const Visit<Accumulator>& visit, int fir
   constexpr int bundle = bundle_size<Accumulator>;
   constexpr bool with_vdw = VdwPart::set != 0;
   using Bundle = Pack<bundle>;
-  const Screening<Exact, Bundle> screening{c.screening};
+  const float coulomb_cutoff2 = visit.coulomb_cutoff2;
+  const auto screening = [&] {
+    if constexpr (WithCoulomb) {
+      return Screening<Exact, Bundle>{c.screening, coulomb_cutoff2};
+    } else {
+      return NoCoulomb{};
+    }
+  }();
   const PairParameters& p = c.screening.pair;
   const Float4* own = visit.xq + first;
   const Vector3<Bundle> i{Bundle::of([&](int k) NBTWIN_LAMBDA { return Batch(own[k].x); }),
@@ -162,8 +175,11 @@ void sweep(const Context& __restrict c, const Visit<Accumulator>& visit, int fir
         BundleLookup<Bundle>{c.coefficients, row_start, j.type, c.w.topology.type_count,
                              c.w.topology.pieces});
 
-    PackMask<bundle> counts = r2 < Bundle(p.cutoff2);
-    if (is_for_groups<Accumulator> || (with_vdw && tile < masked_tiles)) {
+    const bool has_masks =
+        is_for_groups<Accumulator> || (with_vdw && WithCoulomb && tile < masked_tiles);
+    if (with_vdw && !has_masks) return term;
+    PackMask<bundle> counts = r2 < Bundle(with_vdw ? p.cutoff2 : coulomb_cutoff2);
+    if (has_masks) {
       Ints mask(0);
       if (tile < masked_tiles) mask = load_entries(visit.masks + std::ptrdiff_t{tile} * width);
       if constexpr (is_for_groups<Accumulator>)

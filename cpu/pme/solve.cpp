@@ -39,8 +39,9 @@ NBTWIN_INLINE Lanes flushed(const Lanes& values) {
   for (int x = 0; x < mesh.size.x; ++x, influence += width) {
     const Vector3<Lanes> numbers{Lanes(static_cast<float>(wave_number(x, mesh.size.x))),
                                  lanes(number_y), lanes(number_z)};
-    const Wave<Lanes> waves = wave<PackMath<true>>(
-        parameters, numbers, Lanes(mesh.deconvolution[0][x]) * lanes(undo_y) * lanes(undo_z));
+    const Wave<Lanes> waves =
+        wave<PackMath<true>>(parameters, mesh.prolate, numbers,
+                             Lanes(mesh.deconvolution[0][x]) * lanes(undo_y) * lanes(undo_z));
     flushed(wave_factor(parameters, waves)).part[0].store_aligned(influence);
     if (!totals) continue;
     const Lanes amplitude2 = norm2(line[position != nullptr ? position[x] : x]);

@@ -41,6 +41,7 @@ Context::Context(std::shared_ptr<const Plan> given, int threads)
   for (Part& part : parts) {
     part.touched_blocks.resize(slots / block_slots + 1);
     part.search.partners.resize(slots / cluster_size);
+    for (auto& escaped : part.escaped) escaped.reserve(w.most_escaped);
     // Twice an even share, so that a later search seldom has to ask for more.
     const auto reserve = [&](auto& values, std::size_t all) {
       values.reserve(std::min(all, 2 * all / parts.size()) + widest_batch);

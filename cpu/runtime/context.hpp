@@ -77,6 +77,7 @@ struct alignas(64) Part {
 
   std::array<double, tally_count> tally{};
   Motion motion{};
+  std::array<std::vector<std::int32_t>, 2> escaped;  ///< By `EscapeRule::Verdict`.
   std::int32_t bad_position = nobody;
   Faults faults;
 

@@ -50,6 +50,8 @@ class Lister {
     return header;
   }
 
+  int past_coulomb = 0;  ///< The entries of the last list that are there for LJ alone.
+
  private:
   /// The first slots of the clusters in the neighbourhood whose pairs this cluster lists.
   int find_owned(int cluster) {
@@ -136,11 +138,12 @@ class Lister {
     const ClusterContents* const contents = c_.contents.data();
     const std::uint8_t* const partners = s_.partners.data();
     const Float4* const xq = w_.xq;
-    const Reach reach(xq + std::ptrdiff_t{cluster} * cluster_size, geometry_.outer_radius);
+    const Reach reach(w_, cluster, geometry_.outer_radius, geometry_.shortfall);
 
     int masked_count = 0;
     int lj_count = 0;
     int charge_count = 0;
+    int far_count = 0;
     for (int k = 0; k < slots; k += width) {
       // A batch is two clusters, one, or half of one.
       const Entry* from = found + k / cluster_size;
@@ -159,7 +162,9 @@ class Lister {
                         everywhere(entry(width > cluster_size ? cluster_size : 0))) +
           (places << static_cast<int>(images_.bits()));
 
-      unsigned chosen = reach(positions_of(entries, xq, c_.shifts)) & lanes_below(slots - k) &
+      const Within within = reach(positions_of(entries, xq, c_.shifts));
+      const unsigned lj = bits([&](unsigned n) { return contents[n].lj; });
+      unsigned chosen = (within.of_charge | (within.of_vdw & lj)) & lanes_below(slots - k) &
                         bits([&](unsigned n) { return contents[n].atoms; });
       for (unsigned doubtful = chosen & bits([&](unsigned n) { return partners[n]; });
            doubtful != 0; doubtful &= doubtful - 1) {
@@ -170,24 +175,25 @@ class Lister {
         masked_count += mask != 0 && mask != full_mask ? 1 : 0;
         chosen &= ~((mask != 0 ? 1U : 0U) << lane);
       }
-      const unsigned lj = bits([&](unsigned n) { return contents[n].lj; });
+      far_count += std::popcount(chosen & ~within.of_charge);
       store_chosen(with_lj + lj_count, entries, chosen & lj);
       store_chosen(without + charge_count, entries, chosen & ~lj);
       lj_count += std::popcount(chosen & lj);
       charge_count += std::popcount(chosen & ~lj);
     }
+    past_coulomb = far_count;
     return {0, masked_count, masked_count + lj_count, masked_count + lj_count + charge_count};
   }
 
   void store(const ListHeader& header) {
-    Entry* start = room_in(s_.finished, header.entries_at() + round_up(header.end, chunk_size));
+    Entry* start = room_in(s_.finished, header.entries_at() + header.room(geometry_));
     Entry* entries = start + header.entries_at();
     std::fill(std::copy_n(s_.masks.begin(), header.masked_end, start + header.masks_at()), entries,
               0);
     Entry* next = std::copy_n(s_.runs[masked_run].begin(), header.masked_end, entries);
     next = std::copy_n(s_.runs[lj_run].begin(), header.lj_end - header.masked_end, next);
     next = std::copy_n(s_.runs[charge_run].begin(), header.end - header.lj_end, next);
-    std::fill(next, entries + round_up(header.end, chunk_size), w_.padding_entry(images_));
+    std::fill(next, entries + header.room(geometry_), w_.padding_entry(images_));
   }
 
   const Context& c_;
@@ -215,9 +221,10 @@ void list(Context& c, const Geometry& geometry) {
       std::uint64_t weighted = 0;
       for (int k = 0; k < count; ++k) {
         headers[k] = lister.run(first + k, chunks);
-        chunks += headers[k].chunks();
+        chunks += headers[k].chunks(geometry);
         const std::uint32_t* weights = w.weight + std::ptrdiff_t{first + k} * cluster_size;
-        weighted += std::reduce(weights, weights + cluster_size, std::uint64_t{0}) * headers[k].end;
+        weighted += std::reduce(weights, weights + cluster_size, std::uint64_t{0}) *
+                    (headers[k].end - lister.past_coulomb);
       }
       weighted_entries.fetch_add(weighted, std::memory_order_relaxed);
       const std::uint64_t start = used.fetch_add(chunks, std::memory_order_relaxed);

@@ -50,7 +50,7 @@ void fetch_positions(const Positions& positions, const Anchor* anchors, int coun
 }
 
 void load_block(const Context& c, const Geometry& geometry, const ShiftedPositions& positions,
-                int first, int count, Part& part) {
+                const EscapeRule& rule, int first, int count, Part& part) {
   const Anchor* anchors = c.w.anchor + first;
   const Float4* prune_anchors = c.w.prune_anchor + first;
   Float4* xq = c.w.xq + first;
@@ -96,11 +96,25 @@ void load_block(const Context& c, const Geometry& geometry, const ShiftedPositio
     }
 
     const Columns pruned = load_columns([&](int lane) { return &prune_anchors[k + lane].x; });
-    since_search.add(k, where(filled, norm2(x - home).part[0]), inverse_cutoff2);
     const auto from = [&](const Vector3<Lanes>& s) NBTWIN_LAMBDA {
       return where(filled, norm2(x - lattice.box.apply(s)).part[0]);
     };
-    since_prune.add(k, from(pruned.xyz()), inverse_cutoff2);
+    const Batch from_home = where(filled, norm2(x - home).part[0]);
+    const Batch from_prune = from(pruned.xyz());
+    since_search.add(k, from_home, inverse_cutoff2);
+    since_prune.add(k, from_prune, inverse_cutoff2);
+    const auto past = [](const Batch& moved2, float room)
+                          NBTWIN_LAMBDA { return lane_bits(Batch(room * room) < 4.0F * moved2); };
+    const unsigned from_outer = past(from_home, rule.outer_room);
+    const auto note = [&](unsigned lanes, Movement& all,
+                          std::vector<std::int32_t>& slots) NBTWIN_LAMBDA {
+      all.escaped += std::popcount(lanes);
+      for (; lanes != 0 && std::ssize(slots) < c.w.most_escaped; lanes &= lanes - 1)
+        slots.push_back(first + k + std::countr_zero(lanes));
+    };
+    note(from_outer, part.motion.since_search, part.escaped[EscapeRule::from_outer]);
+    note(past(from_prune, rule.inner_room) & ~from_outer, part.motion.since_prune,
+         part.escaped[EscapeRule::from_inner]);
     const Columns last = load_columns([&](int lane) { return &xq[k + lane].x; });
     const Batch step2 = from(last_inverse_box.apply(last.xyz()));
     jumped |= lane_bits(Batch(jump_per_cutoff2) < step2 * inverse_cutoff2);
@@ -119,12 +133,17 @@ void load_block(const Context& c, const Geometry& geometry, const ShiftedPositio
 void load(Context& c, const Geometry& geometry, const Positions& given) {
   const int slots = c.slot_count();
   const ShiftedPositions positions = shifted(given, *c.w.state, geometry);
+  const int most = c.w.most_escaped;
+  const EscapeRule rule = escape_rule(*c.w.state, geometry, most);
+  for (Part& part : c.parts) {
+    for (auto& escaped : part.escaped) escaped.clear();
+  }
   c.team.split(divide_up(slots, block_slots), [&](int share, int first, int end) {
     Part& part = c.parts[share];
     part.motion = {};
     part.bad_position = nobody;
     for (int slot = first * block_slots; slot < end * block_slots; slot += block_slots) {
-      load_block(c, geometry, positions, slot, lesser(slots - slot, block_slots), part);
+      load_block(c, geometry, positions, rule, slot, lesser(slots - slot, block_slots), part);
     }
   });
 
@@ -133,11 +152,21 @@ void load(Context& c, const Geometry& geometry, const Positions& given) {
     state.motion.merge(part.motion);
     state.bad_position = lesser(state.bad_position, part.bad_position);
   }
+  for (const int list : {EscapeRule::from_outer, EscapeRule::from_inner}) {
+    int count = 0;
+    for (const Part& part : c.parts) {
+      for (const std::int32_t slot : part.escaped[list]) {
+        if (count < most) c.w.escaped[list * most + count++] = slot;
+      }
+    }
+  }
   state.bad_position = lesser(state.bad_position, standing_flaw(c.w, geometry));
   const ListPolicy& policy = c.plan->list_policy;
   state.step_is_void = state.bad_position != nobody ? 1 : 0;
-  state.renewal = renewal_for(state.step_is_void != 0, list_is_good(state, policy, geometry, true),
-                              list_is_good(state, policy, geometry, false));
+  const auto is_good = [&](bool outer) {
+    return list_is_good(state, list_limits(state, policy, geometry, outer), geometry, outer);
+  };
+  state.renewal = renewal_for(state.step_is_void != 0, is_good(true), is_good(false));
   for (int image = 0; image < image_count; ++image) {
     const Float3 shift = image_shift(geometry.lattice.box, image);
     c.w.shifts[image] = {shift.x, shift.y, shift.z, 0};

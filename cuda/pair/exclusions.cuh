@@ -29,6 +29,7 @@ __device__ __forceinline__ void special_pairs(const auto& a, bool scaled, int wa
   for (int k = 0; k < special_pairs_per_lane; ++k) {
     const int index = first + k * warp_size;
     PairSums<float> sums{};
+    Float3 force{0, 0, 0};
     if (index < count) {
       const Float3 d = nearest_image(a.lattice, i[k].xyz() - j[k].xyz());
       const float r2 = separation2<Math>(d);
@@ -39,11 +40,17 @@ __device__ __forceinline__ void special_pairs(const auto& a, bool scaled, int wa
       } else {
         term = exclusion<Math>(a.exclusion, r2, i[k].w * j[k].w);
       }
-      add_force<Exact>(w, slots[k].i, term.force * d);
-      add_force<Exact>(w, slots[k].j, -(term.force * d));
+      force = term.force * d;
       add_to_sums<Math>(term, d, sums);
     }
-    if constexpr (Totals) for_each_tally(sums, scaled, TallyAdder{w.tally, a.tally_rounding});
+    if constexpr (!Exact) {
+      add_forces_of_warp<pair_threads>(w.sums, slots[k].i, force, index < count, slots[k].i);
+      add_forces_of_warp<pair_threads>(w.sums, slots[k].j, -force, index < count, slots[k].j);
+    } else if (index < count) {
+      add_force<true>(w, slots[k].i, force);
+      add_force<true>(w, slots[k].j, -force);
+    }
+    if constexpr (Totals) add_tallies(sums, scaled, w.tally, a.tally_rounding);
   }
 }
 

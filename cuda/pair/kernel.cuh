@@ -32,18 +32,20 @@ __global__ __launch_bounds__(pair_threads, pair_blocks<Accumulator>) void pair_k
     const bool second_half = warp >= clusters;
     const int cluster = second_half ? warp - split : warp;
     if (second_half) list = a.w.inner[cluster];
-    const int middle = divide_up(list.end, +chunk_size) / 2 * chunk_size;
+    const int end = list.far_count > 0 ? list.far_end() : list.end;
+    const int middle = end / (2 * chunk_size) * chunk_size;
     const int first = second_half ? middle : 0;
-    if (!second_half && cluster >= clusters - split) list.end = middle;
+    const int stop = !second_half && cluster >= clusters - split ? middle : end;
     using Loop = ClusterKernel<Variant, Accumulator, Exact, decltype(a)>;
     if constexpr (is_for_groups<Accumulator>) {
       for (unsigned left = full_mask; left != 0;) {
         int group = 0;
         const unsigned same = next_group(a.w, cluster, left, group);
-        if (same != 0) Loop(a, cluster, list, first).run(list, first, full_mask & ~same, group);
+        if (same != 0)
+          Loop(a, cluster, list, first, stop).run(list, first, stop, full_mask & ~same, group);
       }
     } else {
-      Loop(a, cluster, list, first).run(list, first);
+      Loop(a, cluster, list, first, stop).run(list, first, stop);
     }
   } else if constexpr (Accumulator::width == 3) {
     if (special >= a.excluded_warps + a.scaled_warps) return;

@@ -2,6 +2,8 @@
 // one j-atom of the list at a time past all eight, and adds that atom's sums with one atomic.
 #pragma once
 
+#include <utility>
+
 #include "cuda/pair/arguments.cuh"
 #include "cuda/runtime/sums.cuh"
 #include "cuda/search/reach.cuh"
@@ -50,9 +52,9 @@ struct GlobalLookup {
 template <class Variant, class Accumulator, bool Exact, class Arguments>
 class ClusterKernel {
  public:
-  /// It starts at the list's entry `first`.
+  /// It takes the list's entries from `first` to `stop`.
   __device__ __forceinline__ ClusterKernel(Arguments a, int cluster, const ListHeader& list,
-                                           int first)
+                                           int first, int stop)
       : a_(a),
         first_slot_(cluster * cluster_size),
         own_(a.w, first_slot_),
@@ -60,43 +62,53 @@ class ClusterKernel {
         padding_(a.w.padding_entry(a.images())),
         sums_(a.w.sums),
         stream_(a.w, a.images(), a.lattice.box,
-                in_global(in_global(a.w.storage)->inner) + list.entries_at() + first,
-                list.end - first, true) {}
+                in_global(in_global(a.w.storage)->inner) + list.entries_at() + first, stop - first,
+                true) {}
 
-  /// From entry `done`, the one that it was made with, to the list's end. A `GroupAccumulator`
-  /// skips the places in `other_groups`.
-  __device__ __forceinline__ void run(const ListHeader& list, int done,
+  /// With the numbers that it was made with. A `GroupAccumulator` skips the places in
+  /// `other_groups`.
+  __device__ __forceinline__ void run(const ListHeader& list, int done, int stop,
                                       std::uint32_t other_groups = 0, int group = 0) {
     group_ = group;
     const Entry* masks = a_.w.storage->outer + list.masks_at();
-    const int vdw_end = has_forces<Accumulator> ? min(list.lj_end, list.end) : list.end;
+    const int near_end = min(list.end, stop);
+    const int vdw_end = has_forces<Accumulator> ? min(list.lj_end, stop) : near_end;
     const bool staged = can_stage && a_.stages_coefficients;
-    // The loop that takes masks, and looks the coefficients up in global memory, can do any entry.
-    const int general_end = staged ? min(list.masked_end, list.end) : vdw_end;
-    if (staged && done < vdw_end) {
+    if (staged) {
       stage_coefficients();
-      if (done >= general_end) await_copies();  // Or else the stream does.
+      if (done >= list.masked_end) await_copies();  // Or else the stream does.
     }
+    // The loop that takes masks, and looks the coefficients up in global memory, can do any entry.
+    // A far run that has no loop of its own comes back to it.
+    int general_end = staged ? min(list.masked_end, stop) : vdw_end;
+    Coulomb coulomb{a_.pair.coulomb_cutoff2};
+    for (;;) {
 #pragma unroll 1
-    for (; done < general_end; done += chunk_size) {
-      const std::uint32_t mask =
-          done + lane() < list.masked_end ? __ldcg(masks + done + lane()) : 0;
-      meet<VdwPart, cluster_size, false>(mask | other_groups);
-    }
-    if constexpr (can_stage) {
-      constexpr int half = cluster_size / 2;
-      __syncwarp();
-      // The atoms with a van der Waals part come first in a cluster; in water they are seldom more
-      // than half.
-      if (Accumulator::has_totals || __any_sync(all_lanes, lane() == half && own_.row != 0)) {
-        meet_staged<cluster_size>(done, vdw_end);
-      } else {
-        meet_staged<Accumulator::has_totals ? cluster_size : half>(done, vdw_end);
+      for (; done < general_end; done += chunk_size) {
+        const std::uint32_t mask =
+            done + lane() < list.masked_end ? __ldcg(masks + done + lane()) : 0;
+        meet<VdwPart, cluster_size, false>(coulomb, mask | other_groups);
       }
-    }
-    if constexpr (has_forces<Accumulator>) {
+      if constexpr (can_stage) {
+        __syncwarp();
+        meet_staged(Coulomb{a_.pair.coulomb_cutoff2}, done, vdw_end);
+      }
+      if constexpr (has_forces<Accumulator>) {
 #pragma unroll 1
-      for (; done < list.end; done += chunk_size) meet<NoVdw, 0, true>(0);
+        for (; done < near_end; done += chunk_size) {
+          meet<NoVdw, 0, true>(Coulomb{a_.pair.coulomb_cutoff2}, 0,
+                               done + 2 * chunk_size >= near_end);
+        }
+      }
+      if (done >= stop) break;
+      if constexpr (has_far_loop) {
+        if (staged) {
+          meet_staged(NoCoulomb{}, done, stop);
+          break;
+        }
+      }
+      general_end = stop;
+      coulomb.cutoff2 = 0;
     }
     if constexpr (is_for_groups<Accumulator>) {
       groups_.finish();
@@ -109,6 +121,10 @@ class ClusterKernel {
   using Math = ScalarMath<Exact>;
   using VdwPart = typename Variant::VdwPart;
   static constexpr bool can_stage = VdwPart::set != any_set;
+  using Coulomb = ScreenedCoulomb<Variant::degree>;
+  /// The tuner's choices have far runs, and this degree.
+  static constexpr bool has_far_loop =
+      Variant::degree == most_plain_degree && Accumulator::width == 3 && !Exact;
   static constexpr int planes = planes_of(VdwPart::set);
   static constexpr int width = Accumulator::width;
 
@@ -129,9 +145,22 @@ class ClusterKernel {
     }
   }
 
+  /// The atoms with a van der Waals part come first in a cluster; in water they are seldom more
+  /// than half.
+  __device__ __forceinline__ void meet_staged(const auto& coulomb, int& done, int end) {
+    constexpr int half = cluster_size / 2;
+    constexpr bool has_short_loop =
+        Accumulator::width == 3 && (!Accumulator::has_totals || has_far_loop);
+    if (!has_short_loop || __any_sync(all_lanes, lane() == half && own_.row != 0)) {
+      meet_staged<cluster_size>(coulomb, done, end);
+    } else {
+      meet_staged<has_short_loop ? half : cluster_size>(coulomb, done, end);
+    }
+  }
+
   /// Beside other potentials, tables cost only the chunks in which some pair of types may have one.
   template <int VdwAtoms>
-  __device__ __forceinline__ void meet_staged(int& done, int end) {
+  __device__ __forceinline__ void meet_staged(const auto& coulomb, int& done, int end) {
     constexpr bool has_optional_tables =
         (VdwPart::set & set_of<Tabulated>) != 0 && planes > Tabulated::planes;
     std::uint32_t partners = 0;
@@ -145,11 +174,11 @@ class ClusterKernel {
     for (; done < end; done += chunk_size) {
       if constexpr (has_optional_tables) {
         if (!__any_sync(all_lanes, (partners >> stream_.type % 32 & 1U) != 0)) {
-          meet<typename VdwPart::template Without<Tabulated>, VdwAtoms, true>(0);
+          meet<typename VdwPart::template Without<Tabulated>, VdwAtoms, true>(coulomb, 0);
           continue;
         }
       }
-      meet<VdwPart, VdwAtoms, true>(0);
+      meet<VdwPart, VdwAtoms, true>(coulomb, 0);
     }
   }
 
@@ -164,42 +193,56 @@ class ClusterKernel {
   }
 
   /// One chunk of the list. Only the cluster's first `VdwAtoms` have a van der Waals part.
-  template <class Part, int VdwAtoms, bool Staged>
-  __device__ __forceinline__ void meet(std::uint32_t mask) {
+  template <class Part, int VdwAtoms, bool Staged, class CoulombPart>
+  __device__ __forceinline__ void meet(const CoulombPart& coulomb, std::uint32_t mask,
+                                       bool types_follow = true) {
     constexpr bool with_energy = Accumulator::needs_energy;
-    const ScreenedCoulomb<Variant::degree> coulomb;
+    constexpr bool with_coulomb = !std::is_same_v<CoulombPart, NoCoulomb>;
     const Float4 j = stream_.xq;
     float on_j[width]{};
 #pragma unroll
-    for (int place = 0; place < cluster_size; ++place) {
+    for (int place = 0; place < (with_coulomb ? cluster_size : VdwAtoms); ++place) {
       const Float4 i = own_.xq[place];
       const Float3 d = i.xyz() - j.xyz();
       const float r2 = separation2<Math>(d);
       PairTerm<float> term;
+      bool counts = (mask >> place & 1U) == 0;
       if (place < VdwAtoms) {
         term = evaluate_pair<Math, Part, with_energy>(a_.pair, coulomb, r2, i.w * j.w,
                                                       lookup<Staged>(place));
-      } else {
+      } else if constexpr (with_coulomb) {
         term = evaluate_pair<Math, NoVdw, with_energy>(a_.pair, coulomb, r2, i.w * j.w, nullptr);
+        counts = r2 < coulomb.cutoff2;
       }
       // Or the compiler moves the whole pair behind a branch, and no two pairs overlap.
       if constexpr (!is_for_groups<Accumulator>) asm volatile("" : "+f"(term.force));
-      const bool counts = r2 < a_.pair.cutoff2 && (mask >> place & 1U) == 0;
-      if constexpr (with_energy) {
-        if (!counts) term = {};
+      if constexpr (with_energy && width == 3) {
+        if (with_coulomb) asm volatile("" : "+f"(term.coulomb));
+        if (place < VdwAtoms) asm volatile("" : "+f"(term.vdw));
+      } else if constexpr (with_energy) {
+        if (!std::exchange(counts, true)) term = {};
       }
+      if (!counts) continue;
       if constexpr (Accumulator::has_totals) {
-        totals_.coulomb += term.coulomb;
+        if (with_coulomb) totals_.coulomb += term.coulomb;
         if (place < VdwAtoms) totals_.vdw += term.vdw;
       }
-      if (with_energy || counts) {
-        Accumulator::template add<Math, (VdwAtoms > 0)>(Contact<float>{term, d, i.w, j.w},
-                                                        on_i_[place], on_j);
-      }
+      Accumulator::template add<Math, (VdwAtoms > 0)>(Contact<float>{term, d, i.w, j.w},
+                                                      on_i_[place], on_j);
     }
     add_virial(j, on_j);
-    if (stream_.entry != padding_) add_to_slot(a_.images().slot_of(stream_.entry), on_j);
-    stream_.advance(VdwAtoms > 0);
+    const std::uint32_t slot = a_.images().slot_of(stream_.entry);
+    if constexpr (width == 3 && !Exact) {
+      // The padding gets no force, and nor does an atom that is only in the buffer.
+      add_forces_of_warp<pair_threads>(
+          sums_, slot, {on_j[0], on_j[1], on_j[2]},
+          (__float_as_uint(on_j[0]) | __float_as_uint(on_j[1]) | __float_as_uint(on_j[2])) << 1 !=
+              0,
+          first_slot_ + lane() % cluster_size);
+    } else if (stream_.entry != padding_) {
+      add_to_slot(slot, on_j);
+    }
+    stream_.advance(types_follow);
   }
 
   __device__ __forceinline__ void add_virial(const Float4& at, const float (&sums)[width]) {
@@ -224,33 +267,29 @@ class ClusterKernel {
     }
   }
 
-  /// A butterfly in which each lane also gives away half of its atoms, until it has one left.
   __device__ __forceinline__ void finish() {
 #pragma unroll
     for (int place = 0; place < cluster_size; ++place) add_virial(own_.xq[place], on_i_[place]);
     if constexpr (Accumulator::has_totals)
-      for_each_tally(totals_, false, TallyAdder{a_.w.tally, a_.tally_rounding});
+      add_tallies(totals_, false, a_.w.tally, a_.tally_rounding);
     float total[width];
 #pragma unroll
     for (int which = 0; which < width; ++which) {
       float sum[cluster_size];
 #pragma unroll
       for (int place = 0; place < cluster_size; ++place) sum[place] = on_i_[place][which];
-#pragma unroll
-      for (int left = cluster_size / 2; left > 0; left /= 2) {
-        const int distance = left * (warp_size / cluster_size);
-        const bool upper = (lane() & distance) != 0;
-#pragma unroll
-        for (int k = 0; k < left; ++k) {
-          const float kept = upper ? sum[k + left] : sum[k];
-          const float given = upper ? sum[k] : sum[k + left];
-          sum[k] = kept + __shfl_xor_sync(all_lanes, given, distance);
-        }
-      }
-      sum[0] += __shfl_xor_sync(all_lanes, sum[0], 2);
-      total[which] = sum[0] + __shfl_xor_sync(all_lanes, sum[0], 1);
+      total[which] = warp_sums(sum);
     }
-    if (lane() % 4 == 0) add_to_slot(first_slot_ + lane() / 4, total);
+    const int slot = first_slot_ + lane() / 4;
+    if constexpr (width == 3 && !Exact) {
+      // Four lanes have the same sums, and the last of them none to add.
+      const int axis = lane() % 4;
+      if (axis < 3)
+        atomicAdd(&in_global(sums_.fast[force_plane])[slot].x + axis,
+                  axis == 0 ? total[0] : (axis == 1 ? total[1] : total[2]));
+    } else if (lane() % 4 == 0) {
+      add_to_slot(slot, total);
+    }
   }
 
   Arguments a_;  ///< A reference.

@@ -45,12 +45,13 @@ struct GatherArguments : GatherWork {
 using GatherKernel = Kernel<GatherArguments>;
 
 /// `potential(a, b, c)` is the value at one of the atom's points.
-template <int Order, class Potential>
+template <int Order, bool Fused = false, class Potential>
 __device__ __forceinline__ GridSample<float> sample_at(const Float3& rest,
                                                        const Potential& potential) {
   return interpolate<Order>(
-      spline<Order>(rest.x), spline<Order>(rest.y), spline<Order>(rest.z),
-      [&](int a, int b) { return GridRow<Order>::of([&](int c) { return potential(a, b, c); }); });
+      spline<Order>(rest.x), spline<Order>(rest.y), spline<Order>(rest.z), [&](int a, int b) {
+        return GridRow<Order, Fused>::of([&](int c) { return potential(a, b, c); });
+      });
 }
 
 /// For a patch whose atoms are too few for a tile, or too far apart.
@@ -62,18 +63,29 @@ __device__ __noinline__ GridSample<float> sample_grid(const float* grid, Int3 si
   });
 }
 
+/// Until then, a kernel reads only what the search has written.
+__device__ __forceinline__ void await_sums(const auto& g, int slot) {
+  await_previous_kernel();
+  const SlotSums& sums = g.reduce.w.sums;
+  // A copy that nothing reads brings the slot's sum into the cache. A prefetch does not get that
+  // far.
+  __shared__ float unread[patch_size];
+  if (!sums.is_exact()) copy_to_shared(unread + threadIdx.x, &sums.fast[force_plane][slot].x);
+}
+
 /// The whole block calls it.
-template <int Order>
+template <int Order, bool Fused>
 __device__ __forceinline__ GridSample<float> sample_tile(const auto& g, const float* grid,
-                                                         const PatchAtom& atom) {
+                                                         const PatchAtom& atom, int slot) {
   extern __shared__ float values[];
   const GridTile tile(g.size, Order, atom.first_point, atom.place.point);
+  await_sums(g, slot);
   if (tile.points > g.tile_points) return sample_grid<Order>(grid, g.size, atom.place);
   tile.for_each_point(
       [&](int index, const auto& in_grid) { copy_to_shared(values + index, grid + in_grid()); });
   await_copies();
   __syncthreads();
-  return sample_at<Order>(atom.place.rest, [&](int a, int b, int c) {
+  return sample_at<Order, Fused>(atom.place.rest, [&](int a, int b, int c) {
     return values[tile.corner + a * tile.plane + b * tile.row + c];
   });
 }
@@ -85,23 +97,25 @@ __device__ __forceinline__ void hand_over(const auto& g, int slot, std::int32_t 
   w.sums.is_exact() ? add_force<true>(w, slot, force) : add_force<false>(w, slot, force);
 }
 
-template <int Order, bool ChargesAlone, bool WithValues, class Given>
-__global__ __launch_bounds__(patch_size, 6) void gather_kernel(NBTWIN_ARGUMENTS Given given) {
+template <int Order, bool ChargesAlone, bool WithValues, class Given, bool Fused = false>
+__global__ __launch_bounds__(patch_size,
+                             Fused ? 8 : 6) void gather_kernel(NBTWIN_ARGUMENTS Given given) {
   const auto& g = arguments_of(given);
   const Workspace& w = g.reduce.w;
   const Triangular<float>& inverse = g.reduce.geometry.lattice.inverse;
   const int blocks = g.reduce.blocks() - 1;
   if (g.reduce.block() == blocks) {
+    await_previous_kernel();
     if (g.with_reduce) close_step(g.reduce);
     return;
   }
-  const bool is_void = w.state->step_is_void != 0;
   ThreadSums sums(w, g.reduce.tally_rounding);
   for_each_patch(g.scratch, g.reduce.block(), blocks, [&](const Patch& patch) {
     const bool present = static_cast<int>(threadIdx.x) < patch.slots;
     const int slot = patch.first_slot + threadIdx.x;
     const std::int32_t owner = present ? w.anchor[slot].atom : no_atom;
     const bool wants_values = WithValues && owner != no_atom;
+    const bool is_void = w.state->step_is_void != 0;
     Float3 force{0, 0, 0};
 #pragma unroll 1
     for (int index = 0; index < (ChargesAlone ? 1 : g.channels.count); ++index) {
@@ -112,7 +126,7 @@ __global__ __launch_bounds__(patch_size, 6) void gather_kernel(NBTWIN_ARGUMENTS 
       GridSample<float> sample{};
       // Counting also keeps this tile from overwriting the last.
       if (index == 0 || __syncthreads_count(samples) > most_lone_sources) {
-        sample = sample_tile<Order>(g, grid, atom);
+        sample = sample_tile<Order, Fused>(g, grid, atom, present ? slot : 0);
       } else if (samples) {
         sample = sample_grid<Order>(grid, g.size, atom.place);
       }
@@ -135,8 +149,8 @@ struct RowInLanes {
   __device__ __forceinline__ float operator[](int c) const {
     return __shfl_sync(all_lanes, own, c, Lanes);
   }
-  __device__ __forceinline__ RowInLanes operator+(const RowInLanes& other) const {
-    return {own + other.own};
+  __device__ __forceinline__ RowInLanes plus(float scale, const RowInLanes& other) const {
+    return {fmaf(scale, other.own, own)};
   }
   __device__ __forceinline__ friend RowInLanes operator*(float scale, const RowInLanes& row) {
     return {scale * row.own};
@@ -150,6 +164,7 @@ __global__ __launch_bounds__(direct_threads) void direct_gather_kernel(
   const Workspace& w = g.reduce.w;
   const Triangular<float>& inverse = g.reduce.geometry.lattice.inverse;
   if (blockIdx.x == 0) {
+    await_previous_kernel();
     if (g.with_reduce) close_step(g.reduce);
     return;
   }
@@ -159,6 +174,7 @@ __global__ __launch_bounds__(direct_threads) void direct_gather_kernel(
   const std::int32_t owner = w.anchor[slot].atom;
   const bool is_void = w.state->step_is_void != 0;
   if (slot >= w.state->cluster_count * cluster_size) return;  // Whole warps.
+  await_sums(g, slot);
 
   Float3 force{0, 0, 0};
 #pragma unroll 1
@@ -178,7 +194,7 @@ __global__ __launch_bounds__(direct_threads) void direct_gather_kernel(
 }
 
 struct PickKernel {
-  bool direct, with_values, charges_alone;
+  bool direct, with_values, charges_alone, fast;
 
   template <int Order>
   GatherKernel operator()() const {
@@ -187,8 +203,10 @@ struct PickKernel {
           charges_alone ? direct_gather_kernel<Order, true> : direct_gather_kernel<Order, false>,
           nullptr};
     if (with_values) return {gather_kernel<Order, false, true>, gather_kernel<Order, false, true>};
-    if (charges_alone)
-      return {gather_kernel<Order, true, false>, gather_kernel<Order, true, false>};
+    if (charges_alone && fast) {
+      return {gather_kernel<Order, true, false, GatherKernel::Alone, true>,
+              gather_kernel<Order, true, false, GatherKernel::Together, true>};
+    }
     return {gather_kernel<Order, false, false>, gather_kernel<Order, false, false>};
   }
 };
@@ -200,12 +218,13 @@ void launch_gather(const Launch& l, const Gather& gather, bool with_reduce) {
   const bool direct = l.has_direct_mesh() && !gather.with_values;
   const Shape tiled{c.schedule.patch_blocks + 1, patch_size,
                     c.schedule.tile_points * static_cast<int>(sizeof(float))};
-  const Shape shape = direct ? Shape{direct_blocks(c) + 1, direct_threads} : tiled;
-  launch(l,
-         pick_spline_order(c.mesh.order,
-                           PickKernel{direct, gather.with_values, l.has_charges_alone()}),
-         "to launch the gather kernel", shape,
-         {c.schedule.tile_points, with_reduce, gather.stress});
+  Shape shape = direct ? Shape{direct_blocks(c) + 1, direct_threads} : tiled;
+  shape.overlapped = l.record == nullptr && c.schedule.overlap_rest;
+  launch(
+      l,
+      pick_spline_order(c.mesh.order, PickKernel{direct, gather.with_values, l.has_charges_alone(),
+                                                 !c.plan->settings.exact}),
+      "to launch the gather kernel", shape, {c.schedule.tile_points, with_reduce, gather.stress});
 }
 
 }  // namespace nbtwin::cuda

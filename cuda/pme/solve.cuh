@@ -51,20 +51,29 @@ class Solver {
         influence_(a.channels.at[ChargesAlone ? 0 : blockIdx.y].influence),
         mesh_(a.mesh) {
     influence_.stress = a.stress;
-    // The last four parameters are then their defaults, and the compiler drops the other cases.
-    if constexpr (ChargesAlone)
-      influence_ = {influence_.inverse, influence_.decay, influence_.prefactor};
+    // The last three parameters are then their defaults, and the compiler drops the other cases.
+    if constexpr (ChargesAlone) {
+      influence_ = {
+          influence_.inverse, influence_.decay, influence_.prefactor,
+          influence_.kernel == MeshKernel::prolate ? MeshKernel::prolate : MeshKernel::gaussian};
+    }
   }
 
   __device__ __forceinline__ void solve(const Int3& k, Complex<float>& amplitude) {
-    const Int3 numbers{wave_number(k.x, mesh_.size.x), wave_number(k.y, mesh_.size.y), k.z};
+    solve(k, {wave_number(k.x, mesh_.size.x), wave_number(k.y, mesh_.size.y), k.z},
+          wave_copies(k.z, mesh_.size.z), amplitude);
+  }
+
+  /// `k` is the place of the signed `numbers`, or of their mirror image.
+  __device__ __forceinline__ void solve(const Int3& k, const Int3& numbers, float copies,
+                                        Complex<float>& amplitude) {
     const float deconvolution = __ldg(mesh_.deconvolution[0] + k.x) *
                                 __ldg(mesh_.deconvolution[1] + k.y) *
                                 __ldg(mesh_.deconvolution[2] + k.z);
-    const Wave<float> w = wave<ScalarMath<true>>(influence_, numbers.as<float>(), deconvolution);
+    const Wave<float> w =
+        wave<ScalarMath<true>>(influence_, mesh_.prolate, numbers.as<float>(), deconvolution);
     if constexpr (Totals) {
-      const WaveSums<float> own =
-          wave_sums(influence_, w, norm2(amplitude), wave_copies(k.z, mesh_.size.z));
+      const WaveSums<float> own = wave_sums(influence_, w, norm2(amplitude), copies);
       const auto add = [&](double sum, float term) { return sum + adder_.round(term); };
       const auto at = [&](int element) {
         return add(sums_.r_times_f[element], own.r_times_f[element]);
@@ -78,10 +87,8 @@ class Solver {
 
   /// The whole warp calls it.
   __device__ __forceinline__ void finish() const {
-    if constexpr (Totals) {
-      for_each_tally(sums_, influence_,
-                     [&](Tally which, double sum) { adder_.add_rounded(which, sum); });
-    }
+    if constexpr (Totals)
+      adder_.add_eight_rounded([&](const auto& add) { for_each_tally(sums_, influence_, add); });
   }
 
  private:

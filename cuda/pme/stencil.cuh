@@ -39,7 +39,7 @@ class GridTile {
       from_first[axis] = offset;
       const int below = warp_max(-offset);
       const int above = warp_max(offset);
-      if (lane() == 0) {
+      if (lane() == 0 && threadIdx.y == 0) {
         extremes[warp_in_block()][axis] = below;
         extremes[warp_in_block()][3 + axis] = above;
       }

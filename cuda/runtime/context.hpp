@@ -74,6 +74,9 @@ void launch_pairs(const Launch& l, Accumulation accumulation);
 void launch_spread(const Launch& l, bool early);
 /// Those of `fft`, `solve` and `ifft` that are among the stages, with the shared FFT.
 void launch_convolution(const Launch& l, int stress);
+/// Whether the next function can take the place of that one.
+[[nodiscard]] bool has_narrow_band(const Launch& l);
+void launch_band_convolution(const Launch& l, int stress);
 void launch_solve(const Launch& l, int stress);
 /// The charge grid as floats in `mesh.potential`, for a library's FFT.
 void launch_charges_to_float(const Launch& l);
@@ -85,10 +88,12 @@ void launch_patches(const Context& c, cudaStream_t stream);
 
 /// Blocks of the search kernel that one multiprocessor holds. Throws if the device cannot run it.
 [[nodiscard]] int resident_search_blocks(bool for_batch = false);
-inline constexpr int search_threads = 512;
+/// With two blocks, that leaves a thread the 80 registers that hold a cluster.
+inline constexpr int search_threads = 384;
 
-/// Whether the kernels that this device runs were built to wait for each other's end themselves.
-[[nodiscard]] bool kernels_can_overlap();
+/// Whether the kernels that this device runs were built for sm_90 or later. They then wait for each
+/// other's end themselves, and add a force with one atomic.
+[[nodiscard]] bool has_sm_90_code();
 
 /// Lists get more storage before they need it, since the host hears of it only some steps later.
 NBTWIN_INLINE bool storage_runs_short(std::uint64_t chunks, std::uint64_t capacity) {

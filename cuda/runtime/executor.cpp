@@ -22,6 +22,7 @@ Scratch make_scratch(const Workspace& w, Arena& arena, std::int32_t* attention) 
           arena.template zeros<std::int32_t>(limits.columns + 1),
           arena.template zeros<unsigned long long>(1),
           arena.template zeros<Coarseness>(1),
+          arena.template zeros<ListLimits>(2),
           arena.template zeros<Patch>(limits.slots / cluster_size),
           arena.template zeros<std::int32_t>(1),
           attention};

@@ -52,10 +52,10 @@ void launch(const Launch& l, const Kernel<Arguments, Common>& kernel, const char
 }
 
 /// Waits until the kernel before this one has ended, and lets the one after it get ready.
-__device__ __forceinline__ void await_previous_kernel() {
+__device__ __forceinline__ void await_previous_kernel(bool next_may_start = true) {
 #if defined(__CUDA_ARCH__) && __CUDA_ARCH__ >= 900
   cudaGridDependencySynchronize();
-  cudaTriggerProgrammaticLaunchCompletion();
+  if (next_may_start) cudaTriggerProgrammaticLaunchCompletion();
 #endif
 }
 

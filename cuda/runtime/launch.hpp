@@ -16,26 +16,29 @@ struct Shape {
   /// The kernel calls `await_previous_kernel` before it touches anything that changes.
   bool overlapped = false;
   int channels = 1;  ///< Of the mesh. Each has all the blocks, with its number as `blockIdx.y`.
+  int teams = 1;     ///< In a block. Each has all the threads, with its number as `threadIdx.y`.
 };
 
 /// The kernel's arguments are one struct.
 inline void launch(const void* kernel, const char* doing, const Shape& shape, cudaStream_t stream,
                    const void* arguments) {
   if (shape.blocks == 0) return;
-  cudaLaunchAttribute attribute{};
+  cudaLaunchAttribute attributes[2]{};
+  unsigned count = 0;
   if (shape.cooperative) {
-    attribute.id = cudaLaunchAttributeCooperative;
-    attribute.val.cooperative = 1;
-  } else if (shape.overlapped) {
-    attribute.id = cudaLaunchAttributeProgrammaticStreamSerialization;
-    attribute.val.programmaticStreamSerializationAllowed = 1;
+    attributes[count].id = cudaLaunchAttributeCooperative;
+    attributes[count++].val.cooperative = 1;
+  }
+  if (shape.overlapped) {
+    attributes[count].id = cudaLaunchAttributeProgrammaticStreamSerialization;
+    attributes[count++].val.programmaticStreamSerializationAllowed = 1;
   }
   const cudaLaunchConfig_t config{dim3(shape.blocks, shape.channels),
-                                  dim3(shape.threads),
+                                  dim3(shape.threads, shape.teams),
                                   static_cast<std::size_t>(shape.shared_bytes),
                                   stream,
-                                  &attribute,
-                                  shape.cooperative || shape.overlapped ? 1U : 0U};
+                                  attributes,
+                                  count};
   void* list[]{const_cast<void*>(arguments)};
   check(cudaLaunchKernelExC(&config, kernel, list), doing);
 }

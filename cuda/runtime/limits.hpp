@@ -1,9 +1,10 @@
 #pragma once
 
+#include "layout/mesh.hpp"
+
 // Where the kernels change their way of working. The regression cases must lie on both sides.
 namespace nbtwin::cuda {
 
-inline constexpr int most_direct_atoms = 8192;
 inline constexpr int most_staged_types = 32;
 inline constexpr int most_tile_points = 12'000;
 inline constexpr int most_plane_bytes = 100 * 1024;

@@ -28,11 +28,12 @@ class Meshes {
     const MeshView& wanted = plan.mesh.view;
     auto found = std::ranges::find_if(meshes_, [&](const Mesh& mesh) {
       return mesh.view.size == wanted.size && mesh.view.order == wanted.order &&
-             mesh.view.channels == wanted.channels;
+             mesh.view.channels == wanted.channels && mesh.view.kernel == wanted.kernel;
     });
     if (found != meshes_.end()) {
       found->view.to_grid_charge = wanted.to_grid_charge;
       found->view.from_grid_charge = wanted.from_grid_charge;
+      found->view.prolate = wanted.prolate;
       return meshes_.splice(meshes_.begin(), meshes_, found);
     }
     std::list<Mesh> fresh;

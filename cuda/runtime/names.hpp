@@ -26,6 +26,7 @@ class Range {
 
 /// The kernels of a stage that runs alone.
 inline std::string_view kernel_names(const Context& c, Stage stage) {
+  if (stage == Stage::load) return "load_kernel";
   if (stage <= Stage::prune) return "search_kernel";
   switch (stage) {
     case Stage::pairs:

@@ -13,8 +13,10 @@ struct Schedule {
   bool direct_mesh;
   /// A kernel may start before the one that it follows has ended.
   bool overlap_mesh, overlap_pairs;
+  bool overlap_rest;  ///< `load`, the search and `gather`.
   /// The last clusters, which get two warps each so that the pair kernel has no long tail.
   int split_clusters;
+  int spread_slices;  ///< The threads that share an atom.
   int patch_blocks;
   int tile_points;  ///< Room for a patch's piece of grid in shared memory.
   int fft_points_per_thread;

@@ -49,8 +49,13 @@ std::size_t launch_operation(Launch l, const LibraryFft* library_fft, const Oper
     launch_spread(l, early);
   } else if (const auto* convolve = op.as<Convolve>()) {
     l.stages = op.mesh_stages();
-    library_fft != nullptr ? library_fft->launch_convolution(l, convolve->stress)
-                           : launch_convolution(l, convolve->stress);
+    if (has_narrow_band(l)) {
+      launch_band_convolution(l, convolve->stress);
+    } else if (library_fft != nullptr) {
+      library_fft->launch_convolution(l, convolve->stress);
+    } else {
+      launch_convolution(l, convolve->stress);
+    }
   } else if (const auto* gather = op.as<Gather>()) {
     // The values are sums over all blocks, so the step cannot close in the same kernel.
     const bool with_reduce =

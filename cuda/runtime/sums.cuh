@@ -40,6 +40,34 @@ __device__ __forceinline__ void add_force(const Workspace& w, std::uint32_t slot
   add_to_plane<Exact, 3>(w.sums, force_plane, slot, {f.x, f.y, f.z, 0});
 }
 
+/// Adds a force for each lane that `has_one`, in fast mode. The whole warp calls it. The others
+/// have a force of 0, which may go to the `spare` slot.
+///
+/// Before sm_90 an atomic takes one float, and three by the same lane are three transactions. So
+/// the lanes swap their numbers in shared memory, until neighbours hold the x, y and z of one atom.
+template <int Threads>
+__device__ __forceinline__ void add_forces_of_warp(const SlotSums& sums, std::uint32_t slot,
+                                                   const Float3& f, bool has_one,
+                                                   [[maybe_unused]] std::uint32_t spare) {
+#if defined(__CUDA_ARCH__) && __CUDA_ARCH__ >= 900
+  if (has_one) add_to_plane<false, 3>(sums, force_plane, slot, {f.x, f.y, f.z, 0});
+#else
+  __shared__ float2 of_warp[Threads / warp_size][3 * warp_size];
+  float2* const items = of_warp[warp_in_block()];
+  __syncwarp();
+#pragma unroll
+  for (int axis = 0; axis < 3; ++axis)
+    items[3 * lane() + axis] =
+        make_float2(f[axis], __uint_as_float(4 * (has_one ? slot : spare) + axis));
+  __syncwarp();
+#pragma unroll
+  for (int round = 0; round < 3; ++round) {
+    const float2 item = items[round * warp_size + lane()];
+    atomicAdd(&in_global(sums.fast[force_plane])->x + __float_as_uint(item.y), item.x);
+  }
+#endif
+}
+
 /// Adds each lane's term to a tally. The whole warp calls it.
 struct TallyAdder {
   double* tally;
@@ -50,10 +78,32 @@ struct TallyAdder {
   }
   __device__ __forceinline__ void add_rounded(int which, double term) const {
     const double sum = warp_sum(term);
-    if (lane() == 0)
-      atomicAdd(in_global(tally) + warp_in_grid() % tally_copies * tally_pitch + which, sum);
+    if (lane() == 0) add_of_warp(which, sum);
+  }
+  /// `for_each` calls its argument with eight tallies and their rounded terms.
+  __device__ __forceinline__ void add_eight_rounded(const auto& for_each) const {
+    double terms[8];
+    int count = 0;
+    int own = 0;
+    for_each([&](Tally which, double term) {
+      if (count == lane() / 4) own = which;
+      terms[count++] = term;
+    });
+    const double sum = warp_sums(terms);
+    if (lane() % 4 == 0 && sum != 0) add_of_warp(own, sum);
+  }
+  __device__ __forceinline__ void add_of_warp(int which, double sum) const {
+    atomicAdd(in_global(tally) + warp_in_grid() % tally_copies * tally_pitch + which, sum);
   }
 };
+
+/// The tallies of some pairs. The whole warp calls it.
+__device__ __forceinline__ void add_tallies(const PairSums<float>& sums, bool scaled_pairs,
+                                            double* tally, TallyRounding round) {
+  TallyAdder{tally, round}.add_eight_rounded([&](const auto& add) {
+    for_each_tally(sums, scaled_pairs, [&](Tally which, float term) { add(which, round(term)); });
+  });
+}
 
 /// One thread's run of terms for the same pair of groups, which it adds to the tallies as one.
 class GroupRun {

@@ -33,6 +33,7 @@ struct Scratch {
   std::int32_t* group_start;
   unsigned long long* cell_mates;
   Coarseness* coarseness;
+  ListLimits* limits;  ///< Of the outer and the inner list, from `load`.
   Patch* patches;
   std::int32_t* patch_count;
   /// In host memory. Set when there is a fault, or list storage runs short.

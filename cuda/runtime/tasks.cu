@@ -7,6 +7,11 @@ namespace {
 
 constexpr int task_threads = 128;
 
+/// That task runs at every strict step and seldom evaluates a pair, so it leaves the registers to
+/// the pair kernel.
+template <class SomeTask>
+constexpr int task_blocks = std::is_same_v<SomeTask, EscapedAtoms> ? 8 : 1;
+
 struct TaskWork {
   alignas(8) std::byte task[32];
   int items;
@@ -26,7 +31,8 @@ struct TaskArguments : Grid {
 };
 
 template <class SomeTask, class Given>
-__global__ __launch_bounds__(task_threads) void task_kernel(NBTWIN_ARGUMENTS Given given) {
+__global__ __launch_bounds__(task_threads,
+                             task_blocks<SomeTask>) void task_kernel(NBTWIN_ARGUMENTS Given given) {
   const auto& a = arguments_of(given);
   const auto& task = *reinterpret_cast<const SomeTask*>(a.work.task);
   ThreadSums sums(a.context.w, a.context.tally_rounding);

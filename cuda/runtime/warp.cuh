@@ -36,6 +36,25 @@ __device__ __forceinline__ T warp_sum(T value) {
   return value;
 }
 
+/// Eight sums over the lanes, of which each four lanes get one. It is a butterfly in which a lane
+/// also gives away half of its terms, until it has one left.
+template <class T>
+__device__ __forceinline__ T warp_sums(T (&terms)[8]) {
+#pragma unroll
+  for (int left = 4; left > 0; left /= 2) {
+    const int distance = 4 * left;
+    const bool upper = (lane() & distance) != 0;
+#pragma unroll
+    for (int k = 0; k < left; ++k) {
+      const T kept = upper ? terms[k + left] : terms[k];
+      const T given = upper ? terms[k] : terms[k + left];
+      terms[k] = kept + __shfl_xor_sync(all_lanes, given, distance);
+    }
+  }
+  terms[0] += __shfl_xor_sync(all_lanes, terms[0], 2);
+  return terms[0] + __shfl_xor_sync(all_lanes, terms[0], 1);
+}
+
 __device__ __forceinline__ int warp_max(int value) {
 #if defined(__CUDA_ARCH__) && __CUDA_ARCH__ >= 800
   return __reduce_max_sync(all_lanes, value);

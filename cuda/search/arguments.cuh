@@ -30,4 +30,13 @@ struct SearchArguments : Grid {
   }
 };
 
+/// A warp takes this one and then every `a.warps()`-th. Warps take turns over the blocks, so that a
+/// small system, or a last round that is not full, uses every multiprocessor.
+__device__ __forceinline__ int first_cluster(const auto& a) {
+  constexpr int together = 4;  // Neighbouring clusters share most of their j-atoms.
+  // The shuffle shows the compiler that the warp stays together.
+  const int warp = __shfl_sync(all_lanes, warp_in_block(), 0);
+  return (warp / together * a.blocks() + a.block()) * together + warp % together;
+}
+
 }  // namespace nbtwin::cuda

@@ -6,72 +6,105 @@
 
 namespace nbtwin::cuda {
 
-/// Where the next entry of each run goes; from zeros, it counts the runs.
-struct RunCursors {
+/// Where a warp keeps a cluster's entries until it knows how many there are: those with LJ or a
+/// mask from the front, and the others from the back.
+struct Stash {
+  Entry* words;
+  int size;
+  int front = 0, back = 0;
+
+  __device__ __forceinline__ void keep(const Neighbour& n) {
+    const int in_front = claim_place(n.run < charge_run, front);
+    const int in_back = size - 1 - claim_place(n.run == charge_run, back);
+    if (n.run != run_count && holds_all())
+      words[n.run == charge_run ? in_back : in_front] = n.entry;
+  }
+  __device__ __forceinline__ bool holds_all() const { return front + back <= size; }
+
+  /// The whole warp calls `use(entry, run)`, where the run does not yet count the mask.
+  template <class Use>
+  __device__ __forceinline__ void for_each(const Use& use) const {
+    const auto at = [&](int k) {
+      return k < front + back ? __ldcg(words + (k < front ? k : size - 1 - (k - front))) : 0;
+    };
+    Entry coming[]{at(lane()), at(lane() + warp_size), at(lane() + 2 * warp_size)};
+#pragma unroll 1
+    for (int k = lane(); k - lane() < front + back; k += warp_size) {
+      const Entry entry = coming[0];
+      coming[0] = coming[1];
+      coming[1] = coming[2];
+      coming[2] = at(k + 3 * warp_size);
+      use(entry, k < front ? lj_run : (k < front + back ? charge_run : run_count));
+    }
+  }
+};
+
+/// Puts the entries that come in list order into their runs.
+struct ListWriter {
+  Entry* entries;
+  Entry* masks;
   int next[run_count];
 
-  /// The whole warp calls it. Returns the place of a listed neighbour.
-  __device__ __forceinline__ int advance(const auto& a, const Neighbour& n) {
-    const Run run = n.listed ? run_of(n.mask, a.w.type[a.images().slot_of(n.entry)]) : run_count;
+  /// The whole warp calls it.
+  __device__ __forceinline__ void write(Entry entry, Run run, std::uint32_t mask) {
     int place = 0;
 #pragma unroll
     for (int k = 0; k < run_count; ++k) {
       const int claimed = claim_place(run == k, next[k]);
       if (run == k) place = claimed;
     }
-    return place;
+    if (run != run_count) entries[place] = entry;
+    if (run == masked_run) masks[place] = mask;
   }
 };
 
-/// A warp walks the neighbourhood to count the runs, claims storage, and fills it. On the way it
-/// keeps the entries in its `stash`, so that it walks again only if they did not fit there.
-__device__ __forceinline__ void list_cluster(const auto& a, int cluster, Entry* stash,
-                                             int stash_size) {
+__device__ __noinline__ void write_by_walking(const auto& a, int cluster, MaskTable masks,
+                                              ListWriter writer) {
+  walk_neighbours(a, cluster, masks,
+                  [&](const Neighbour& n) { writer.write(n.entry, n.run, n.mask); });
+}
+
+/// A warp walks the neighbourhood to count the runs, claims storage, and fills it from its stash.
+/// It walks again only if the entries did not fit there. Returns how many are there for more than
+/// LJ.
+__device__ __forceinline__ int list_cluster(const auto& a, int cluster, Stash stash) {
   const Workspace& w = a.w;
-  const PartnerFilter filter(w, cluster);
-  RunCursors cursors{};
-  ListHeader header{};
-  Entry* const outer = w.storage->outer;
-  const auto store = [&](const Neighbour& n, int place) {
-    if (n.listed) outer[header.entries_at() + place] = n.entry;
-    if (n.listed && n.mask != 0) outer[header.masks_at() + place] = n.mask;
-  };
-
-#pragma unroll 1
-  for (int pass = 0; pass < 2; ++pass) {
-    int stashed = 0;
-    walk_neighbours(a, cluster, filter, [&](const Neighbour& n) {
-      const int place = cursors.advance(a, n);
-      if (pass == 1) return store(n, place);
-      const int at = claim_place(n.listed, stashed);
-      if (n.listed && at < stash_size) stash[at] = n.entry;
-    });
-    if (pass == 1) break;
-
-    const int lj_end = cursors.next[masked_run] + cursors.next[lj_run];
-    header = {0, cursors.next[masked_run], lj_end, stashed};
-    unsigned long long start = 0;
-    if (lane() == 0) {
-      start =
-          atomicAdd(reinterpret_cast<unsigned long long*>(&w.state->list_chunks), header.chunks());
-    }
-    start = __shfl_sync(all_lanes, start, 0);
-    if (start + header.chunks() > w.storage->capacity) {
-      header = {ListHeader::unlisted, 0, 0, 0};
-      break;
-    }
-    header.first_chunk = static_cast<std::uint32_t>(start + header.mask_chunks());
-    cursors = {{0, header.masked_end, header.lj_end}};
-    if (stashed > stash_size) continue;
-    for (int k = lane(); k - lane() < stashed; k += warp_size) {
-      const Entry entry = k < stashed ? stash[k] : w.padding_entry(a.images());
-      const Neighbour n{k < stashed, entry, k < stashed ? filter.mask(a, cluster, entry) : 0};
-      store(n, cursors.advance(a, n));
-    }
-    break;
+  const MaskTable masks(w, cluster);
+  // A lane's own counts.
+  int masked = 0;
+  int far = 0;
+  walk_neighbours(a, cluster, masks, [&](const Neighbour& n) {
+    stash.keep(n);
+    masked += n.run == masked_run ? 1 : 0;
+    far += n.run == lj_run && n.is_past_coulomb ? 1 : 0;
+  });
+  ListHeader header{0, warp_sum(masked), stash.front, stash.front + stash.back, 0};
+  unsigned long long start = 0;
+  const int chunks = header.chunks(a.geometry);
+  if (lane() == 0)
+    start = atomicAdd(reinterpret_cast<unsigned long long*>(&w.state->list_chunks), chunks);
+  start = __shfl_sync(all_lanes, start, 0);
+  if (start + chunks > w.storage->capacity) {
+    if (lane() == 0) w.outer[cluster] = {ListHeader::unlisted, 0, 0, 0, 0};
+    return 0;
   }
+  header.first_chunk = static_cast<std::uint32_t>(start + header.mask_chunks());
   if (lane() == 0) w.outer[cluster] = header;
+  Entry* const outer = in_global(w.storage->outer);
+  ListWriter writer{outer + header.entries_at(),
+                    outer + header.masks_at(),
+                    {0, header.masked_end, header.lj_end}};
   __syncwarp();
+  if (stash.holds_all()) {
+    stash.for_each([&](Entry entry, Run run) {
+      const std::uint32_t mask = run == lj_run ? masks.mask(a, cluster, entry) : 0;
+      writer.write(entry, mask != 0 ? masked_run : run, mask);
+    });
+  } else {
+    write_by_walking(a, cluster, masks, writer);
+  }
+  __syncwarp();
+  return header.end - warp_sum(far);
 }
 
 /// The last warps go first, as they have the fewest clusters.
@@ -103,20 +136,16 @@ __device__ __forceinline__ void list(const auto& a) {
   const int clusters = w.state->cluster_count;
   const std::uint64_t share = w.storage->capacity / max(min(a.warps(), clusters), 1);
   const int stash_size = static_cast<int>(lesser<std::uint64_t>(share, 1 << 20)) * chunk_size;
-  Entry* stash = w.storage->inner + static_cast<std::size_t>(a.warp()) * stash_size;
-  for (int cluster = a.warp(); cluster < clusters; cluster += a.warps()) {
-    list_cluster(a, cluster, stash, stash_size);
-  }
-
-  if (w.topology.perturbed_count > 0) list_perturbed(a);
-
-  // Each lane reads a header that lane 0 of its own warp wrote.
+  const int first = first_cluster(a);
+  const Stash stash{in_global(w.storage->inner) + static_cast<std::size_t>(first) * stash_size,
+                    stash_size};
   std::uint64_t weighted = 0;
-  for (int cluster = a.warp() + lane() / cluster_size * a.warps(); cluster < clusters;
-       cluster += warp_size / cluster_size * a.warps()) {
-    weighted += std::uint64_t{w.weight[cluster * cluster_size + lane() % cluster_size]} *
-                w.outer[cluster].end;
+  for (int cluster = first; cluster < clusters; cluster += a.warps()) {
+    const int entries = list_cluster(a, cluster, stash);
+    if (lane() < cluster_size)
+      weighted += std::uint64_t{w.weight[cluster * cluster_size + lane()]} * entries;
   }
+  if (w.topology.perturbed_count > 0) list_perturbed(a);
   weighted = warp_sum(weighted);
   if (lane() == 0 && weighted != 0) atomic_add(&w.state->weighted_entries, weighted);
 }

@@ -48,29 +48,43 @@ __device__ __forceinline__ void publish(const Workspace& w, const Motion& motion
   atomicMax(&total.largest2, merged.largest2);
 }
 
-/// All blocks must then wait for each other.
-__device__ __forceinline__ void load(const auto& a) {
+/// A warp's work beside the slots, once for each system.
+__device__ __forceinline__ void prepare_step(const auto& a) {
   const Workspace& w = a.w;
-  if (a.block() == 0 && warp_in_block() == search_warps - 1 && lane() < image_count) {
+  if (lane() < 2)
+    a.scratch.limits[lane()] = list_limits(*w.state, a.policy, a.geometry, lane() == 0);
+  if (lane() < image_count) {
     const Float3 shift = image_shift(a.geometry.lattice.box, lane());
     w.shifts[lane()] = {shift.x, shift.y, shift.z, 0};
   }
-  if (a.block() == a.blocks() - 1 && threadIdx.x == search_threads - 1) {
-    if (const std::int32_t atom = standing_flaw(w, a.geometry); atom != nobody)
-      atomicMin(&w.state->bad_position, atom);
-  }
+  if (lane() != 0) return;
+  if (const std::int32_t atom = standing_flaw(w, a.geometry); atom != nobody)
+    atomicMin(&w.state->bad_position, atom);
+}
+
+/// The first so many `blocks` call it.
+__device__ __forceinline__ void load(const auto& a, int blocks) {
+  const Workspace& w = a.w;
+  // Read now, and used once the slot's own reads are under way.
+  const ListRecord lists = *w.state;
   Motion motion{};
   const ShiftedPositions positions = shifted(a.positions, *w.state, a.geometry);
   const Triangular<float> last_inverse_box = w.state->last_inverse_box;
   const int slots = w.state->cluster_count * cluster_size;
-  // Whole warps take turns over the blocks, so that a small system uses every multiprocessor.
-  // A second call of `warp_in_block` would be merged with the first into a line table row of
-  // line 0, after which compute-sanitizer shows no source lines.
-  const int first =
-      (static_cast<int>(threadIdx.x / warp_size) * a.blocks() + a.block()) * warp_size + lane();
-  for (int slot = first; slot < w.slot_capacity; slot += a.threads()) {
+  for (int slot = a.thread(); slot < w.slot_capacity; slot += blocks * search_threads) {
+    const auto note = [&](float since_search2, float since_prune2) {
+      if (w.most_escaped == 0) return;
+      const EscapeRule::Verdict verdict =
+          escape_rule(lists, a.geometry, w.most_escaped)(since_search2, since_prune2);
+      if (verdict == EscapeRule::stayed) return;
+      Motion& all = in_global(w.state)->motion;
+      // Two calls, since the compiler joins a warp's additions only to one address.
+      const int place = verdict == EscapeRule::from_outer ? atomicAdd(&all.since_search.escaped, 1)
+                                                          : atomicAdd(&all.since_prune.escaped, 1);
+      if (place < w.most_escaped) w.escaped[verdict * w.most_escaped + place] = slot;
+    };
     if (!load_slot(w, a.geometry, positions, last_inverse_box, a.policy.inverse_cutoff2, slot,
-                   slots, motion)) {
+                   slots, motion, note)) {
       atomicMin(&w.state->bad_position, w.anchor[slot].atom);
     }
   }

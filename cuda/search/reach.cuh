@@ -2,33 +2,34 @@
 #pragma once
 
 #include "cuda/runtime/warp.cuh"
+#include "layout/reach.hpp"
 
 namespace nbtwin::cuda {
 
-/// A cluster's positions, in registers.
+/// See `Excess`.
+struct Within {
+  bool of_charge, of_vdw;
+};
+
+/// A cluster's atoms, in registers.
 class Reach {
  public:
-  __device__ __forceinline__ Reach(const Workspace& w, int cluster, float radius)
-      : radius2_(radius * radius) {
-#pragma unroll
-    for (int place = 0; place < cluster_size; ++place) {
-      const Float4 xq = w.xq[cluster * cluster_size + place];
-      x_[place] = xq.xyz();
-    }
-  }
+  __device__ __forceinline__ Reach(const Workspace& w, int cluster, float radius, float shortfall)
+      : reach_(in_global(w.xq) + cluster * cluster_size, in_global(w.type) + cluster * cluster_size,
+               radius, shortfall) {}
 
-  /// Whether `j` is within the radius of some atom of the cluster.
-  __device__ __forceinline__ bool covers(const Float3& j) const {
-    float nearest2 = norm2(x_[0] - j);
-#pragma unroll
-    for (int place = 1; place < cluster_size; ++place)
-      nearest2 = fminf(nearest2, norm2(x_[place] - j));
-    return nearest2 < radius2_;
+  /// The whole warp calls it.
+  __device__ __forceinline__ Within operator()(const Float3& j) const {
+    Excess<float> excess = reach_.quickly<ScalarMath<true>>(j);
+    const bool is_sure =
+        fabsf(excess.of_charge) > reach_.doubt && fabsf(excess.of_vdw) > reach_.doubt;
+    if (__builtin_expect(!__all_sync(all_lanes, is_sure), 0))
+      excess = reach_.exactly<ScalarMath<true>>(j);
+    return {excess.of_charge < 0, excess.of_vdw < 0};
   }
 
  private:
-  Float3 x_[cluster_size];
-  float radius2_;
+  ClusterReach reach_;
 };
 
 /// The shifts of the neighbouring boxes, one in each lane. A shuffle reads only the low bits of its
@@ -123,7 +124,7 @@ class EntryStream {
   }
   __device__ __forceinline__ ~EntryStream() { await_copies(); }
 
-  /// Once it is called without types, they stay stale.
+  /// The type is right if this call and the last asked for it.
   __device__ __forceinline__ void advance(bool with_types) {
     await_copies();
     entry = upcoming_;

@@ -1,6 +1,6 @@
-// The search kernel: `load`, and then `sort`, `list` and `prune` as far as the motion asks for
-// them. It is one cooperative kernel, so that the device itself decides what a step must renew. On
-// most steps it ends after `load`.
+// The load kernel, and the search kernel: `sort`, `list` and `prune` as far as the motion asks for
+// them. The second is one cooperative kernel, so that the device itself decides what a step must
+// renew. On most steps it ends at once.
 #include "cuda/runtime/launch.cuh"
 #include "cuda/search/list.cuh"
 #include "cuda/search/load.cuh"
@@ -25,8 +25,8 @@ struct Verdict {
 
 /// The whole warp calls it, and a lane judges each case.
 __device__ __forceinline__ Verdict judge_lists(const auto& a) {
-  return {__ballot_sync(all_lanes, list_is_good(*a.w.state, a.policy, a.geometry, lane() % 2 == 0,
-                                                lane() < 2 ? 1 : 4))};
+  return {__ballot_sync(all_lanes, list_is_good(*a.w.state, a.scratch.limits[lane() % 2],
+                                                a.geometry, lane() % 2 == 0, lane() < 2 ? 1 : 4))};
 }
 
 /// Every block works the decision out for itself, from the same sums.
@@ -66,13 +66,19 @@ __device__ __forceinline__ void renew(const auto& a, Renewal renewal) {
 using SearchKernel = Kernel<SearchArguments, SearchCommon>;
 static_assert(sizeof(SearchKernel::Together) == sizeof(SearchJobs));
 
+/// The last block takes no slots.
+__global__ __launch_bounds__(search_threads,
+                             3) void load_kernel(NBTWIN_ARGUMENTS SearchKernel::Alone a) {
+  await_previous_kernel();
+  if (a.block() < a.blocks() - 1) return load(a, a.blocks() - 1);
+  if (threadIdx.x < warp_size) prepare_step(a);
+}
+
 __global__ __launch_bounds__(search_threads,
                              2) void search_kernel(NBTWIN_ARGUMENTS SearchKernel::Alone a) {
-  if (a.stages.has(Stage::load)) {
-    load(a);
-    a.sync();
-  }
-  renew(a, a.stages.has(Stage::load) ? decide(a) : a.w.state->renewal);
+  await_previous_kernel(false);
+  const Renewal renewal = a.stages.has(Stage::load) ? decide(a) : a.w.state->renewal;
+  renew(a, renewal);
 }
 
 /// What the search keeps in a job. The first job's also serves the whole batch.
@@ -104,7 +110,9 @@ __global__ __launch_bounds__(search_threads, 2) void batch_search_kernel(
     const unsigned turn = __ldcg(&all.turn);
     for_each_job([&](Job& job) {
       const auto a = arguments_of(given, {job, assigned.block});
-      load(a);
+      if (a.block() == a.blocks() - 1 && threadIdx.x / warp_size == search_warps - 1)
+        prepare_step(a);
+      load(a, a.blocks());
       if (!a.arrives_last() || warp_in_block() != 0) return;
       State& state = *a.w.state;
       const bool is_void = state.bad_position != nobody;
@@ -159,7 +167,7 @@ int resident_search_blocks(bool for_batch) {
   return for_batch ? resident_blocks(batch_search_kernel) : resident_blocks(search_kernel);
 }
 
-bool kernels_can_overlap() {
+bool has_sm_90_code() {
   cudaFuncAttributes built{};
   check(cudaFuncGetAttributes(&built, search_kernel), "to load the kernels");
   return built.ptxVersion >= 90;
@@ -170,9 +178,20 @@ void launch_search(const Launch& l) {
   const int blocks = l.record != nullptr
                          ? divide_up(c.w.slot_capacity / cluster_size, +search_warps)
                          : c.schedule.search_blocks;
+  if (l.record == nullptr && l.stages.has(Stage::load)) {
+    launch(l, SearchKernel{load_kernel, nullptr}, "to launch the load kernel",
+           {.blocks = 1 + lesser(divide_up(c.w.slot_capacity, +search_threads),
+                                 12 * c.schedule.multiprocessors),
+            .threads = search_threads,
+            .overlapped = c.schedule.overlap_rest},
+           {}, SearchCommon{l.stages, 0});
+  }
   launch(l, SearchKernel{search_kernel, batch_search_kernel}, "to launch the search kernel",
-         {.blocks = blocks, .threads = search_threads, .cooperative = true}, {},
-         SearchCommon{l.record != nullptr ? Stages{} : l.stages, 0});
+         {.blocks = blocks,
+          .threads = search_threads,
+          .cooperative = true,
+          .overlapped = l.record == nullptr && c.schedule.overlap_rest},
+         {}, SearchCommon{l.record != nullptr ? Stages{} : l.stages, 0});
 }
 
 void launch_patches(const Context& c, cudaStream_t stream) {

@@ -2,6 +2,8 @@
 // clusters of each group of 64.
 #pragma once
 
+#include <climits>
+
 #include "cuda/search/occupancy.cuh"
 
 namespace nbtwin::cuda {
@@ -112,22 +114,45 @@ __device__ __forceinline__ void order_columns(const auto& a, const CellGrid& gri
   a.sync();
 }
 
+__device__ __forceinline__ Float4 from_lane(const Float4& v, int other) {
+  return {__shfl_sync(all_lanes, v.x, other), __shfl_sync(all_lanes, v.y, other),
+          __shfl_sync(all_lanes, v.z, other), 0};
+}
+
+__device__ __forceinline__ Bounds joined(const Bounds& a, const Bounds& b) {
+  return {
+      {lesser(a.low.x, b.low.x), lesser(a.low.y, b.low.y), lesser(a.low.z, b.low.z), 0},
+      {greater(a.high.x, b.high.x), greater(a.high.y, b.high.y), greater(a.high.z, b.high.z), 0}};
+}
+
 /// A warp makes clusters of `count` atoms, two to a lane.
 __device__ __forceinline__ void arrange_group(const auto& a, int first_slot, int count) {
   __shared__ Float3 positions[search_warps][group_size];
-  __shared__ std::int32_t all_keys[search_warps][group_size];
+  __shared__ int4 all_keys[search_warps][group_size / 4];
   Float3* x = positions[warp_in_block()];
-  std::int32_t* keys = all_keys[warp_in_block()];
-  const auto bounds_of = [&](int first, int run) {
-    Bounds bounds = empty_bounds();
-#pragma unroll 4
-    for (int k = first; k < min(first + run, count); ++k) include(bounds, x[k]);
-    return bounds;
+  std::int32_t* keys = &all_keys[warp_in_block()]->x;
+  keys[lane()] = keys[lane() + warp_size] = INT_MAX;  // Places without an atom keep this.
+
+  // Each lane gets the bounds of the runs that the places `lane` and `lane + 32` are in.
+  Bounds of_run[2];
+  const auto find_bounds = [&](int run) {
+#pragma unroll
+    for (int k = 0; k < 2; ++k) {
+      of_run[k] = empty_bounds();
+      if (lane() + k * warp_size < count) include(of_run[k], x[lane() + k * warp_size]);
+    }
+    if (run == group_size) of_run[0] = of_run[1] = joined(of_run[0], of_run[1]);
+#pragma unroll 1
+    for (int distance = min(run, warp_size) / 2; distance > 0; distance /= 2) {
+#pragma unroll
+      for (Bounds& b : of_run)
+        b = joined(b, {from_lane(b.low, lane() ^ distance), from_lane(b.high, lane() ^ distance)});
+    }
   };
 
   struct Member {
     Wrapped at;
-    std::int32_t atom, place, key;
+    std::int32_t atom, place, type;
   } members[2];
   const auto each_member = [&](const auto& work) {
 #pragma unroll
@@ -141,27 +166,36 @@ __device__ __forceinline__ void arrange_group(const auto& a, int first_slot, int
     const int place = lane() + k * warp_size;
     members[k] = {{}, place < count ? a.scratch.order[first_slot + place] : no_atom, place, 0};
   }
-  each_member([&](Member& m) { m.at = in_box(a, m.atom); });
+  each_member([&](Member& m) {
+    m.at = in_box(a, m.atom);
+    m.type = a.w.topology.type[m.atom];
+  });
 
 #pragma unroll 1
   for (int run = group_size; run >= cluster_size; run /= 2) {
     each_member([&](Member& m) { x[m.place] = m.at.x; });
+    find_bounds(run);
+    // The lanes make the keys of the places, whichever members are there.
+#pragma unroll
+    for (int k = 0; k < 2; ++k) {
+      const int place = lane() + k * warp_size;
+      const int axis = longest_axis(of_run[k]);
+      if (place < count && run > cluster_size)
+        keys[place] = split_key(x[place][axis] - of_run[k].low.xyz()[axis], place % run);
+    }
+    __syncwarp();
     each_member([&](Member& m) {
-      const int first = m.place & -run;
-      if (run == cluster_size) {
-        m.key = lj_first_key(a.w.topology.type[m.atom], m.place - first);
-      } else {
-        const Bounds bounds = bounds_of(first, run);
-        const int axis = longest_axis(bounds);
-        m.key = split_key(m.at.x[axis] - bounds.low.xyz()[axis], m.place - first);
-      }
-      keys[m.place] = m.key;
+      if (run == cluster_size) keys[m.place] = lj_first_key(m.type, m.place % run);
     });
     each_member([&](Member& m) {
-      const int first = m.place & -run;
-      m.place = first;
-#pragma unroll 4
-      for (int k = first; k < min(first + run, count); ++k) m.place += keys[k] < m.key ? 1 : 0;
+      const int key = keys[m.place];
+      const int4* others = all_keys[warp_in_block()] + (m.place & -run) / 4;
+      m.place &= -run;
+#pragma unroll 2
+      for (int k = 0; k < run / 4; ++k) {
+        const int4 four = others[k];
+        m.place += (four.x < key) + (four.y < key) + (four.z < key) + (four.w < key);
+      }
     });
   }
 
@@ -170,8 +204,11 @@ __device__ __forceinline__ void arrange_group(const auto& a, int first_slot, int
     if (m.place < round_up(count, +cluster_size))
       fill_slot(a.w, first_slot + m.place, m.atom, m.at);
   }
-  if (lane() * cluster_size < count) {
-    a.w.bounds[first_slot / cluster_size + lane()] = bounds_of(lane() * cluster_size, cluster_size);
+#pragma unroll
+  for (int k = 0; k < 2; ++k) {
+    const int place = lane() + k * warp_size;
+    if (place % cluster_size == 0 && place < count)
+      a.w.bounds[(first_slot + place) / cluster_size] = of_run[k];
   }
   __syncwarp();
 }

@@ -12,10 +12,10 @@ __device__ __noinline__ void evaluate_unlisted(const auto& a, int cluster) {
   using Math = TaskMath;
   const Workspace& w = a.w;
   ThreadSums sums(w, a.tally_rounding);
-  walk_neighbours(a, cluster, PartnerFilter(w, cluster), [&](const Neighbour& n) {
+  walk_neighbours(a, cluster, MaskTable(w, cluster), [&](const Neighbour& n) {
     const auto j = static_cast<int>(a.images().slot_of(n.entry));
 #pragma unroll 1
-    for (int place = 0; n.listed && place < cluster_size; ++place) {
+    for (int place = 0; n.run != run_count && place < cluster_size; ++place) {
       const int i = cluster * cluster_size + place;
       const Float3 d = w.xq[i].xyz() - n.xq.xyz();
       const float r2 = separation2<Math>(d);

@@ -22,6 +22,7 @@
   SETTING(coulomb.pme.gromacs_background_virial, gromacs_background_virial) \
   SETTING(coulomb.pme.slab, pme_slab)                                       \
   SETTING(coulomb.pme.epsilon_surface, epsilon_surface)                     \
+  SETTING(coulomb.pme.splitting, pme_splitting)                             \
   SETTING(lj.cutoff, lj_cutoff)                                             \
   SETTING(lj.modifier, lj_modifier)                                         \
   SETTING(lj.switch_from, lj_switch_from)                                   \
@@ -77,6 +78,9 @@ inline constexpr auto choice_names<Simd> = std::to_array<std::string_view>({"aut
 template <>
 inline constexpr auto choice_names<CoulombMethod> =
     std::to_array<std::string_view>({"cutoff", "reaction_field", "pme"});
+template <>
+inline constexpr auto choice_names<Splitting> = std::to_array<std::string_view>({"gaussian",
+                                                                                 "prolate"});
 template <>
 inline constexpr auto choice_names<LjMethod> = std::to_array<std::string_view>({"cutoff", "pme"});
 template <>

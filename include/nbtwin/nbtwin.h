@@ -43,6 +43,7 @@ enum {
 enum { NBTWIN_GEOMETRIC_C6_C12 = 1, NBTWIN_LORENTZ_BERTHELOT = 2, NBTWIN_GEOMETRIC_SIGMA = 3 };
 enum { NBTWIN_LJ_CUTOFF, NBTWIN_LJ_PME };
 enum { NBTWIN_BEUTLER, NBTWIN_GAPSYS };
+enum { NBTWIN_GAUSSIAN, NBTWIN_PROLATE };
 enum { NBTWIN_ALL_TERMS, NBTWIN_SHORT_RANGE_TERMS, NBTWIN_MESH_TERMS };
 enum {
   NBTWIN_SITE_1,
@@ -153,6 +154,7 @@ typedef struct nbtwin_settings {
   const double* other_states; /* The Coulomb and the LJ lambda of each. */
   int64_t soft_core;
   double gapsys_lj_scale, gapsys_coulomb_scale;
+  int64_t pme_splitting;
 } nbtwin_settings;
 
 /* One step. With zeros, the arrays are doubles in host memory, three to an atom. */

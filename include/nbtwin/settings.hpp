@@ -40,9 +40,15 @@ enum class DispersionCorrection {
 inline constexpr int max_grid_edge = 16'384;
 inline constexpr long long max_grid_points = 1LL << 30;
 
+/// How 1/r is split between the pairs and the mesh: by Ewald's Gaussian, or by a prolate spheroidal
+/// function, which needs about a quarter of the grid points for the same accuracy.
+enum class Splitting { gaussian, prolate };
+
 struct PmeSettings {
-  double tolerance = 1e-5;  ///< erfc(beta * cutoff), which sets the splitting parameter beta.
-  int order = 4;            ///< Of the B-splines: 4, 5 or 6.
+  /// For the Gaussian, erfc(beta * cutoff), which sets the splitting parameter beta. For the
+  /// prolate function, its height at the cut-off; 2.5e-4 is as accurate as a Gaussian at 5e-5.
+  double tolerance = 1e-5;
+  int order = 4;  ///< Of the B-splines: 4, 5 or 6.
   /// Points along a, b and c. A 0 is chosen from `spacing`, and again when the box has changed by
   /// more than 7%.
   std::array<int, 3> grid{};
@@ -56,6 +62,7 @@ struct PmeSettings {
   /// These two act on the dipole of the positions as they are given, which must not be wrapped.
   bool slab = false;           ///< The correction for a slab in the xy plane.
   double epsilon_surface = 0;  ///< Of the medium around the infinite lattice; 0 means infinity.
+  Splitting splitting = Splitting::gaussian;
   bool operator==(const PmeSettings&) const = default;
 };
 
@@ -70,7 +77,7 @@ struct CoulombSettings {
 };
 
 struct LjSettings {
-  double cutoff = 1.0;  ///< At most the Coulomb cut-off.
+  double cutoff = 1.0;
   LjModifier modifier = LjModifier::potential_shift;
   double switch_from = 0;  ///< Where a switch begins; 0 without one.
   DispersionCorrection dispersion_correction = DispersionCorrection::none;
@@ -143,8 +150,9 @@ struct Settings {
   Simd simd = Simd::automatic;  ///< On the CPU; `automatic` takes the widest that it has.
   /// The same bits from CUDA and the CPU, at any thread count and SIMD level, on every run.
   bool exact = false;
-  /// Trade the Coulomb cut-off, the splitting, the order and the grid for speed. The engine chooses
-  /// at the first step, and again when the box, the charges or the forces outgrow the choice.
+  /// Trade the Coulomb cut-off, the splitting, the order and the grid for speed. The cut-off may
+  /// end up below LJ's, and the splitting is mostly the prolate one. The engine chooses at the
+  /// first step, and again when the box, the charges or the forces outgrow the choice.
   bool tune = false;
   /// With `tune`: the RMS force error to keep within, over the RMS force. With 0 it is the error of
   /// the given settings.
@@ -156,5 +164,11 @@ struct Settings {
   FreeEnergySettings free_energy;
   bool operator==(const Settings&) const = default;
 };
+
+/// The longer of the two cut-offs.
+[[nodiscard]] inline double longest_cutoff(const Settings& settings) {
+  return settings.lj.cutoff > settings.coulomb.cutoff ? settings.lj.cutoff
+                                                      : settings.coulomb.cutoff;
+}
 
 }  // namespace nbtwin

@@ -11,6 +11,7 @@
 #include "backend/backend.hpp"
 #include "backend/operations.hpp"
 #include "plan/plan.hpp"
+#include "plan/step_cost.hpp"
 
 namespace nbtwin {
 
@@ -133,6 +134,8 @@ class Processor {
   virtual ~Processor() = default;
 
   [[nodiscard]] virtual std::string description() const = 0;
+  /// For the tuner.
+  [[nodiscard]] virtual Rates rates() const = 0;
   [[nodiscard]] virtual std::unique_ptr<Executor> load(std::shared_ptr<const Plan> plan) = 0;
   /// For the systems of a batch, whose executors share what they can.
   [[nodiscard]] virtual std::vector<std::unique_ptr<Executor>> load_all(

@@ -125,6 +125,8 @@ Workspace make_workspace(const Plan& plan, int copies, Arena& arena, Arena& topo
   w.bounds = arena.template zeros<Bounds>(clusters);
   w.outer = arena.template zeros<ListHeader>(clusters);
   w.inner = arena.template zeros<ListHeader>(clusters);
+  w.most_escaped = plan.list_policy.most_escaped;
+  w.escaped = arena.template zeros<std::int32_t>(2 * w.most_escaped + 1);
   w.storage = arena.template zeros<ListStorage>(1);
   w.tally = arena.template zeros<double>(tally_copies * tally_pitch);
   w.wide = {nullptr, wide_other_states + static_cast<int>(t.other_states.size()), copies};

@@ -5,6 +5,7 @@
 #include <variant>
 #include <vector>
 
+#include "backend/tasks/escape_tasks.hpp"
 #include "backend/tasks/input_tasks.hpp"
 #include "backend/tasks/moment_tasks.hpp"
 #include "backend/tasks/output_tasks.hpp"
@@ -36,8 +37,8 @@ struct Reduce {};
 using AnyTask =
     std::variant<SetCharges, CloseCharges, MeasureExtent, CheckExtent, CopyPositions,
                  ConstructSites, SpreadSites, PerturbedPairs, ExcludedPairs, ScaledPairs,
-                 OtherImages, SelfTerms, SumMoments, TakeMoments, MomentEnergies, MomentsAtAtoms,
-                 DeliverAtoms, DeliverStates, DeliverGroups>;
+                 OtherImages, EscapedAtoms, SelfTerms, SumMoments, TakeMoments, MomentEnergies,
+                 MomentsAtAtoms, DeliverAtoms, DeliverStates, DeliverGroups>;
 struct RunTask {
   AnyTask task;
   int items;

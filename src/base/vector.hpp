@@ -18,10 +18,13 @@
 
 #if defined(__CUDA_ARCH__)
 #define NBTWIN_UNROLL _Pragma("unroll")
+#define NBTWIN_KEEP_LOOP _Pragma("unroll 1")
 #elif defined(__CUDACC__)
 #define NBTWIN_UNROLL
+#define NBTWIN_KEEP_LOOP
 #else
 #define NBTWIN_UNROLL _Pragma("GCC unroll 32")
+#define NBTWIN_KEEP_LOOP
 #endif
 
 // Small vectors and matrices. Like the formulas in physics/ and layout/, they compile for the

@@ -129,7 +129,7 @@ bool Domain::run(const Step& step, bool renews) {
 Step Domain::accept(Step step) {
   if (!owned_) refuse("the engine has no atoms; call set_atoms first");
   refuse_undistributed(step.outputs);
-  step.box = distributed_box(step.box, settings_.coulomb.cutoff);
+  step.box = distributed_box(step.box, longest_cutoff(settings_));
   // Places are 32-bit fractions of the box.
   constexpr double longest_vector = 4000;
   if (const double length = std::ranges::max(lengths_of(step.box)); length > longest_vector) {

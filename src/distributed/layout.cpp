@@ -14,7 +14,7 @@ constexpr double most_strain = 0.02;
 /// list on any rank. A drift tolerance lets single atoms go further than half of the buffer.
 Surroundings surround(Processor& processor, const Plan& plan, const Box& box) {
   const Geometry geometry = make_geometry(plan, box);
-  const double cutoff = plan.settings.coulomb.cutoff;
+  const double cutoff = longest_cutoff(plan.settings);
   const double buffer = std::max(plan.settings.list.outer_buffer, 2.0 * geometry.rounding);
   const double roam =
       std::max(buffer / 2, plan.settings.list.drift_tolerance > 0 ? 0.4 * cutoff : 0);

@@ -18,8 +18,8 @@ bool is_watched(const Settings& settings) {
 
 /// A cube with the density of a liquid, and room for the cut-off.
 UprightBox plain_cube(std::size_t atoms, const Settings& settings) {
-  const double edge =
-      std::max(std::cbrt(static_cast<double>(atoms) / liquid_density), 3 * settings.coulomb.cutoff);
+  const double edge = std::max(std::cbrt(static_cast<double>(atoms) / liquid_density),
+                               3 * longest_cutoff(settings));
   return {.box = {edge, 0, edge, 0, 0, edge}};
 }
 
@@ -123,8 +123,7 @@ void Member::prepare(const Step& whole, double share, bool is_recorded) {
   std::function<Trial()> trial;
   if (planner_.tunes() && !is_recorded) {
     trial = [this, &whole, share] {
-      return Trial{*selection_->processor, selection_->info.backend == BackendKind::cuda,
-                   present_topology(), own_step(whole), share};
+      return Trial{*selection_->processor, present_topology(), own_step(whole), share};
     };
   }
   const Box box = upright_.open == 0 || needs_grid(settings) ? box_of(fitted_) : Box{};

@@ -4,64 +4,34 @@
 #include <cmath>
 
 #include "physics/spline.hpp"
-#include "plan/step_cost.hpp"
+#include "plan/pme_candidates.hpp"
 #include "step/pipeline.hpp"
 
 namespace nbtwin {
 namespace {
 
-struct Candidate {
-  CoulombSettings coulomb;
-  PmeError error;  ///< As the model has it.
-  double cost;
+struct Evaluation {
+  std::vector<Float3> forces;
+  double energy = 0;
+  double virial = 0;  ///< Its trace, which gives the pressure.
 };
 
-/// The first size from `least` on that the FFT is quick at. A batch pays for every point of its
-/// small grids, so it takes odd sizes too.
-int quick_size(int least, bool in_batch) {
-  for (int size = std::max(least, 6);; ++size) {
-    if (size % 2 != 0 && (size > 32 || !in_batch)) continue;
-    int rest = size;
-    for (const int prime : {2, 3, 5, 7}) {
-      while (rest % prime == 0) rest /= prime;
-    }
-    if (rest == 1) return size;
-  }
-}
-
-/// From coarse to fine, each with about the same spacing along all three vectors.
-std::vector<std::array<int, 3>> grids_for(const Trial& trial, double cutoff,
-                                          const Settings& settings) {
-  const Box box = trial.box();
-  std::vector<std::array<int, 3>> grids;
-  double spacing = 0.3 * cutoff;
-  for (int step = 0; step < 80; ++step, spacing *= 0.975) {
-    std::array<int, 3> grid{};
-    for (std::size_t axis = 0; axis < 3; ++axis) {
-      const auto [x, y, z] = box.vectors[axis];
-      const double points = std::ceil(std::sqrt(x * x + y * y + z * z) / spacing);
-      if (points > (settings.exact ? max_fft_size : max_grid_edge)) return grids;
-      grid[axis] = quick_size(static_cast<int>(points), trial.share < 1);
-    }
-    if (1LL * grid[0] * grid[1] * grid[2] > max_grid_points) break;
-    if (grids.empty() || grid != grids.back()) grids.push_back(grid);
-  }
-  return grids;
-}
-
-std::vector<Float3> forces_with(const Trial& trial, Settings settings,
-                                const CoulombSettings& coulomb) {
+Evaluation evaluate(const Trial& trial, Settings settings, const CoulombSettings& coulomb) {
   settings.coulomb = coulomb;
   settings.list = {.inner_buffer = 1e-3, .outer_buffer = 1e-3};
   const Step& step = trial.step;
-  std::vector<Float3> result(trial.topology->atom_count());
+  std::vector<Float3> forces(trial.topology->atom_count());
+  Energies energies;
+  Virial virial{};
   Pipeline(trial.processor, make_plan(trial.topology, settings, trial.box()))
       .compute({step.positions,
                 step.box,
-                {Forces(&result.front().x, result.size())},
+                {.forces = Forces(&forces.front().x, forces.size()),
+                 .energies = &energies,
+                 .virial = &virial},
                 step.stream,
                 step.upright});
-  return result;
+  return {std::move(forces), energies.total(), virial[0][0] + virial[1][1] + virial[2][2]};
 }
 
 /// Averages over the atoms that are in no clash. The few that are would set the RMS force, and
@@ -97,128 +67,37 @@ class OrdinaryAtoms {
   std::vector<bool> is_ordinary_;
 };
 
-/// Errors and forces are squared here, and in units of the `typical_force`.
-class Tuner {
+/// The error model, corrected by what has been measured. The corrections depend on the system's
+/// structure near the cut-off, so each holds only for cut-offs near its own.
+class Calibration {
  public:
-  Tuner(const Trial& trial, const Settings& settings)
-      : trial_(trial),
-        // Exact mode must make the same choice on both backends.
-        on_gpu_(trial.on_gpu || settings.exact),
-        settings_(settings),
-        typical_(typical_force(*trial.topology, settings.free_energy.lambdas.coulomb)),
-        model_(trial.topology->atom_count(), trial.box()),
-        given_forces_(forces_with(trial, settings, settings.coulomb)),
-        atoms_(given_forces_) {
-    list_candidates();
+  double real_factor = 1;
+
+  /// `excess` is by how many times the energy or the pressure was off by too much.
+  void note(const Candidate& c, double error, double excess) {
+    notes_.push_back({c.coulomb, factor(error - real_factor * c.error.real, c.error.mesh), excess});
   }
 
-  std::optional<Tuning> choose() {
-    const Candidate given = rate(settings_.coulomb, CoulombScreening(settings_.coulomb).beta());
-    const bool has_target = settings_.force_error > 0;
-    const double force2 =
-        typical_ > 0 ? atoms_.mean_square(given_forces_) / (typical_ * typical_) : 1;
-    // Forces above the typical one may relax at any step, so they earn no larger error. The rest
-    // of the target is for the yardstick's error.
-    const double target = 0.9 * settings_.force_error;
-    const double capped = std::max(target, finest_error);
-    double limit = has_target ? std::min(target * target * force2, capped * capped)
-                              : given.error.real + given.error.mesh;
-    const Tuning untuned{settings_.coulomb, share_in_molecules, std::sqrt(force2)};
-    const std::optional<Tuning> failure = has_target ? std::nullopt : std::optional(untuned);
-
-    if (typical_ == 0 || limit < rounding_error * rounding_error * force2) {
-      // The charges are too weak for their error to show beside LJ's rounding.
-      if (!has_target || target < rounding_error) return failure;
-      const Candidate* modelled =
-          cheapest([&](const Candidate& c) { return c.error.real + c.error.mesh < limit; });
-      if (modelled == nullptr) return failure;
-      return Tuning{modelled->coulomb, share_in_molecules, std::sqrt(force2)};
+  /// Where nothing was measured, it hopes for the best that was, so that such settings get a try.
+  [[nodiscard]] PmeError factors(double cutoff, int order) const {
+    double least = INFINITY;
+    const Note* nearest = nullptr;
+    for (const Note& note : notes_) {
+      least = std::min(least, note.mesh_factor);
+      if (note.coulomb.pme.order == order && note.distance(cutoff) < 0.06 &&
+          (nearest == nullptr || note.distance(cutoff) <= nearest->distance(cutoff)))
+        nearest = &note;
     }
+    return {real_factor, nearest != nullptr ? nearest->mesh_factor : least};
+  }
 
-    // The yardstick's error is to be under a tenth of the limit.
-    const Candidate* yardstick = cheapest([&](const Candidate& c) {
-      return c.error.real + c.error.mesh < limit / (has_target ? 100 : 400);
+  /// The errors of the totals come from past the cut-off, and so go as the tolerance.
+  [[nodiscard]] bool may_keep_totals(double cutoff, double tolerance) const {
+    return std::ranges::none_of(notes_, [&](const Note& note) {
+      if (note.excess <= 1) return false;
+      const double expected = note.excess * tolerance / note.coulomb.pme.tolerance;
+      return expected > 1 + 50 * note.distance(cutoff);
     });
-    if (yardstick == nullptr) return failure;
-    converged_ = forces_with(trial_, settings_, yardstick->coulomb);
-    const double given_error = error_of(given_forces_);
-    if (!has_target) limit = given_error;
-    calibrate_real_part(*yardstick, limit);
-    mesh_factor_.fill(factor(given_error - real_factor_ * given.error.real, given.error.mesh));
-
-    std::optional<Tuning> best;
-    double least_cost = INFINITY;
-    const auto consider = [&](const Candidate& c, double error) {
-      mesh_factor_[c.coulomb.pme.order] = factor(error - real_factor_ * c.error.real, c.error.mesh);
-      if (error > limit) return;
-      const double share = error / predicted(c);
-      best = {c.coulomb,
-              {share * real_factor_, share * mesh_factor_[c.coulomb.pme.order]},
-              std::sqrt(force2)};
-      least_cost = c.cost;
-    };
-    consider(given, given_error);
-    for (int attempt = 0; attempt < 8; ++attempt) {
-      const Candidate* next = cheapest([&](const Candidate& c) {
-        return c.cost < 0.995 * least_cost && predicted(c) < 0.98 * limit;
-      });
-      if (next == nullptr) break;
-      consider(*next, error_of(forces_with(trial_, settings_, next->coulomb)));
-    }
-    return best;
-  }
-
- private:
-  /// Of two evaluations of the same forces in single precision.
-  static constexpr double rounding_error = 2e-6;
-  /// What any system reaches, over the typical force.
-  static constexpr double finest_error = 2e-5;
-
-  [[nodiscard]] Candidate rate(const CoulombSettings& coulomb, double beta) const {
-    const int atoms = trial_.topology->atom_count();
-    return {
-        coulomb,
-        {model_.real(beta, coulomb.cutoff), model_.mesh(beta, coulomb.pme.order, coulomb.pme.grid)},
-        step_cost(coulomb, atoms, atoms / trial_.box().volume(), on_gpu_, trial_.share)};
-  }
-
-  void list_candidates() {
-    CoulombSettings c = settings_.coulomb;
-    for (const double stretch : {1.0, 1.1, 1.2, 1.4}) {
-      c.cutoff = std::max(settings_.lj.cutoff, 0.7 * settings_.coulomb.cutoff) * stretch;
-      if (stretch > 1 && !has_room_for(trial_.box(), c.cutoff)) break;
-      const auto grids = grids_for(trial_, c.cutoff, settings_);
-      for (const double tolerance : {1e-3, 5e-4, 3e-4, 2e-4, 1.4e-4, 1e-4, 7e-5, 5e-5, 3e-5, 2e-5,
-                                     1e-5, 3e-6, 1e-6, 3e-7, 1e-7, 1e-8}) {
-        c.pme.tolerance = tolerance;
-        const double beta = CoulombScreening(c).beta();
-        for (c.pme.order = min_spline_order; c.pme.order <= max_spline_order; ++c.pme.order) {
-          for (const std::array<int, 3>& grid : grids) {
-            c.pme.grid = grid;
-            candidates_.push_back(rate(c, beta));
-          }
-        }
-      }
-    }
-    std::ranges::stable_sort(candidates_, {}, &Candidate::cost);
-  }
-
-  template <class Accept>
-  const Candidate* cheapest(const Accept& accept) const {
-    const auto found = std::ranges::find_if(candidates_, accept);
-    return found == candidates_.end() ? nullptr : &*found;
-  }
-
-  /// On the yardstick's fine mesh, with a cut-off whose error is near the limit.
-  void calibrate_real_part(const Candidate& yardstick, double limit) {
-    const Candidate* probe = cheapest([&](const Candidate& c) {
-      return c.coulomb.pme.grid == yardstick.coulomb.pme.grid &&
-             c.coulomb.pme.order == max_spline_order && c.error.real < limit &&
-             c.error.real > limit / 20 && c.error.mesh < c.error.real / 10;
-    });
-    if (probe == nullptr) return;
-    real_factor_ =
-        factor(error_of(forces_with(trial_, settings_, probe->coulomb)), probe->error.real);
   }
 
   /// A perfect lattice has almost no error until its atoms move, so the model is not overruled
@@ -227,25 +106,152 @@ class Tuner {
     return std::max(measured / modelled, 0.02);
   }
 
-  [[nodiscard]] double predicted(const Candidate& c) const {
-    return real_factor_ * c.error.real + mesh_factor_[c.coulomb.pme.order] * c.error.mesh;
+ private:
+  struct Note {
+    CoulombSettings coulomb;
+    double mesh_factor, excess;
+
+    [[nodiscard]] double distance(double cutoff) const {
+      return std::abs(cutoff / coulomb.cutoff - 1);
+    }
+  };
+  std::vector<Note> notes_;
+};
+
+/// Errors and forces are squared here, and in units of the `typical_force`.
+class Tuner {
+ public:
+  Tuner(const Trial& trial, const Settings& settings)
+      : trial_(trial),
+        settings_(settings),
+        typical_(typical_force(*trial.topology, settings.free_energy.lambdas.coulomb)),
+        candidates_(settings.exact ? exact_mode_rates() : trial.processor.rates(), *trial.topology,
+                    settings_, trial.box(), trial.share),
+        given_(evaluate(trial, settings, settings.coulomb)),
+        atoms_(given_.forces) {}
+
+  std::optional<Tuning> choose() {
+    const Candidate given = candidates_.rate(settings_.coulomb);
+    const bool has_target = settings_.force_error > 0;
+    force2_ = typical_ > 0 ? atoms_.mean_square(given_.forces) / (typical_ * typical_) : 1;
+    // Forces above the typical one may relax at any step, so they earn no larger error. The rest
+    // of the target is for the yardstick's error.
+    const double target = 0.9 * settings_.force_error;
+    const double capped = std::max(target, finest_error);
+    limit_ = has_target ? std::min(target * target * force2_, capped * capped)
+                        : given.error.real + given.error.mesh;
+    const Tuning untuned{settings_.coulomb, share_in_molecules, std::sqrt(force2_)};
+    const std::optional<Tuning> failure = has_target ? std::nullopt : std::optional(untuned);
+
+    if (typical_ == 0 || limit_ < rounding_error * rounding_error * force2_) {
+      // The charges are too weak for their error to show beside LJ's rounding.
+      if (!has_target || target < rounding_error) return failure;
+      const std::optional<Candidate> modelled = cheapest_within(limit_);
+      if (!modelled) return failure;
+      return Tuning{modelled->coulomb, share_in_molecules, std::sqrt(force2_)};
+    }
+
+    // The yardstick's error is to be under a tenth of the limit, and less in its totals.
+    const std::optional<Candidate> yardstick =
+        cheapest_within(limit_ / (has_target ? 100 : 400), 0.1);
+    if (!yardstick) return failure;
+    converged_ = evaluate(trial_, settings_, yardstick->coulomb);
+    if (!has_target) limit_ = error_of(given_);
+    limit_totals(has_target);
+    calibrate_real_part(*yardstick);
+
+    consider(given, given_);
+    double aim = 0.98 * limit_;
+    for (int attempt = 0; attempt < most_attempts; ++attempt) {
+      // Where the totals keep failing, only a smaller error of every kind will do.
+      if (!best_ && attempt >= most_attempts / 2) aim /= 2;
+      const std::optional<Candidate> next = candidates_.cheapest(
+          [&](const PmeError& error, const CoulombSettings& c) {
+            return predicted(error, c) < aim &&
+                   calibration_.real_factor * error.real < most_real_share * aim &&
+                   calibration_.may_keep_totals(c.cutoff, c.pme.tolerance);
+          },
+          0.995 * least_cost_);
+      if (!next) break;
+      consider(*next, evaluate(trial_, settings_, next->coulomb));
+    }
+    return best_.value_or(Tuning{yardstick->coulomb, share_in_molecules, std::sqrt(force2_)});
   }
 
-  [[nodiscard]] double error_of(const std::vector<Float3>& forces) const {
-    return atoms_.mean_square(forces, &converged_) / (typical_ * typical_);
+ private:
+  /// Of two evaluations of the same forces in single precision.
+  static constexpr double rounding_error = 2e-6;
+  /// What any system reaches, over the typical force.
+  static constexpr double finest_error = 2e-5;
+  /// The error past the cut-off is noise in the pressure, of which one step says little.
+  static constexpr double most_real_share = 0.12;
+  static constexpr int most_attempts = 20;
+
+  /// With at most this share of the error past the cut-off, as far as the tolerances go.
+  [[nodiscard]] std::optional<Candidate> cheapest_within(double limit,
+                                                         double real_share = 1) const {
+    return candidates_.cheapest([&](const PmeError& e, const CoulombSettings& c) {
+      return e.real + e.mesh < limit && (e.real < real_share * limit || c.pme.tolerance <= 1e-7);
+    });
+  }
+
+  /// The energy and the pressure may be off by as much as with the given settings. Those may be
+  /// right by luck, so the limit is at least what Ewald's usual settings miss in water at this
+  /// force error.
+  void limit_totals(bool has_target) {
+    const double atoms = trial_.topology->atom_count();
+    const double force_error = std::sqrt(limit_) * typical_;
+    const auto limit = [&](double Evaluation::*total, double bias, double noise) {
+      const double rounding =
+          1e-6 * std::abs(converged_.*total) + 2e-7 * atoms * typical_ * liquid_distance;
+      return std::max(force_error * (bias * atoms + noise * std::sqrt(atoms)) + rounding,
+                      has_target ? 0 : std::abs(given_.*total - converged_.*total));
+    };
+    energy_limit_ = limit(&Evaluation::energy, 2e-4, 0.012);
+    virial_limit_ = limit(&Evaluation::virial, 1.2e-3, 0.07);
+  }
+
+  /// On the yardstick's fine mesh, with a tolerance whose error is near the limit.
+  void calibrate_real_part(const Candidate& yardstick) {
+    CoulombSettings probe = yardstick.coulomb;
+    probe.pme.tolerance =
+        std::min(probe.pme.tolerance * std::sqrt(limit_ / yardstick.error.real), 0.01);
+    calibration_.real_factor = Calibration::factor(error_of(evaluate(trial_, settings_, probe)),
+                                                   candidates_.rate(probe).error.real);
+  }
+
+  void consider(const Candidate& c, const Evaluation& found) {
+    const double error = error_of(found);
+    const double excess = std::max(std::abs(found.energy - converged_.energy) / energy_limit_,
+                                   std::abs(found.virial - converged_.virial) / virial_limit_);
+    calibration_.note(c, error, c.coulomb.pme.splitting == Splitting::prolate ? excess : 0);
+    if (error > limit_ || excess > 1) return;
+    const PmeError factors = calibration_.factors(c.coulomb.cutoff, c.coulomb.pme.order);
+    const double share = error / predicted(c.error, c.coulomb);
+    best_ = {c.coulomb, {share * factors.real, share * factors.mesh}, std::sqrt(force2_)};
+    least_cost_ = c.cost;
+  }
+
+  [[nodiscard]] double predicted(const PmeError& modelled, const CoulombSettings& c) const {
+    const PmeError factors = calibration_.factors(c.cutoff, c.pme.order);
+    return factors.real * modelled.real + factors.mesh * modelled.mesh;
+  }
+
+  [[nodiscard]] double error_of(const Evaluation& found) const {
+    return atoms_.mean_square(found.forces, &converged_.forces) / (typical_ * typical_);
   }
 
   const Trial& trial_;
-  bool on_gpu_;
   Settings settings_;
   double typical_;
-  PmeErrorModel model_;
-  std::vector<Float3> given_forces_;
+  PmeCandidates candidates_;
+  Evaluation given_, converged_;
   OrdinaryAtoms atoms_;
-  std::vector<Candidate> candidates_;
-  std::vector<Float3> converged_;
-  double real_factor_ = 1;
-  std::array<double, max_spline_order + 1> mesh_factor_{};
+  double force2_ = 1;
+  double limit_ = 0, energy_limit_ = 0, virial_limit_ = 0;
+  Calibration calibration_;
+  std::optional<Tuning> best_;
+  double least_cost_ = INFINITY;
 };
 
 }  // namespace
@@ -262,7 +268,7 @@ std::optional<Tuning> tune_pme(const Trial& trial, const Settings& settings) {
 double measure_relative_force(const Trial& trial, const Settings& settings) {
   const double typical = typical_force(*trial.topology, settings.free_energy.lambdas.coulomb);
   if (typical == 0) return 1;
-  const std::vector<Float3> forces = forces_with(trial, settings, settings.coulomb);
+  const std::vector<Float3> forces = evaluate(trial, settings, settings.coulomb).forces;
   return std::sqrt(OrdinaryAtoms(forces).mean_square(forces)) / typical;
 }
 

@@ -12,7 +12,6 @@ namespace nbtwin {
 /// One step's positions, on which PME settings can be tried out.
 struct Trial {
   Processor& processor;
-  bool on_gpu;
   std::shared_ptr<const Topology> topology;  ///< With the present charges.
   Step step;                                 ///< With its upright box.
   double share = 1;                          ///< Of a batch's atoms.
@@ -32,7 +31,7 @@ struct Tuning {
 
 /// The fastest PME settings whose force error, measured against a far more accurate sum, is within
 /// `settings.force_error` or else that of `settings` themselves. There may be none within the
-/// first.
+/// first. The errors of the energy and the pressure are held too.
 [[nodiscard]] std::optional<Tuning> tune_pme(const Trial& trial, const Settings& settings);
 
 /// `Tuning::relative_force`, from one evaluation with these settings.

@@ -41,7 +41,7 @@ void choose_images(Input& input) {
 
 /// grompp refuses such a box, so it may be a slip.
 void note_small_cell(Input& input) {
-  const double cutoff = input.settings.coulomb.cutoff;
+  const double cutoff = longest_cutoff(input.settings);
   const auto is_short = [&](const Vec3& v) {
     return v != Vec3{} && std::hypot(v[0], v[1], v[2]) < 2 * cutoff;
   };

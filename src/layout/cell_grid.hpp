@@ -135,16 +135,16 @@ struct ClusterRange {
   int first, end, image;
 };
 
-/// The ranges of clusters that may hold atoms within the outer radius of one cluster.
+/// The ranges of clusters that may hold atoms within a radius of one cluster.
 class Neighbourhood {
  public:
   /// `around` bounds the cluster's anchors, `from_corner`. The grid's columns start at
   /// `first_column`.
   NBTWIN_INLINE Neighbourhood(const CellGrid& grid, int first_column, const Geometry& geometry,
                               const Images& images, const SliceTable& slice_start,
-                              const Bounds& around)
+                              const Bounds& around, float radius)
       : grid_(grid), images_(images), first_column_(first_column) {
-    const Float3 reach = (geometry.outer_radius + geometry.rounding) * geometry.inverse_width;
+    const Float3 reach = (radius + geometry.rounding) * geometry.inverse_width;
     Float3 low = around.low.xyz() - reach;
     Float3 high = around.high.xyz() + reach;
     if (grid.is_squeezed) {

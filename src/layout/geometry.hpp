@@ -25,8 +25,11 @@ struct Geometry {
   Lattice lattice;
   Triangular<double> box, inverse;
   Float3 inverse_width;  ///< 1 / the distance between opposite faces.
+  float cutoff;          ///< The longer of the two.
   float outer_radius;    ///< Of a list made in this box.
   float inner_radius;
+  float
+      shortfall;  ///< By which the Coulomb cut-off is shorter, and so the lists' radii for charges.
   float rounding;  ///< A length that covers the rounding of positions in this box.
   Images images;
   /// Whether a pair may have more than one image inside the cut-off, or an atom one of its own.

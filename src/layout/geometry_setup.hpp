@@ -90,6 +90,8 @@ NBTWIN_INLINE Geometry make_geometry(const StepConstants& k, const UprightBox& u
     const double wanted = k.cutoff + greater(buffer, 2 * rounding);
     return is_near ? lesser(wanted, 0.98 * width) : wanted;
   };
+  geometry.cutoff = static_cast<float>(k.cutoff);
+  geometry.shortfall = static_cast<float>(k.shortfall);
   geometry.outer_radius = static_cast<float>(radius(k.outer_buffer));
   geometry.inner_radius = static_cast<float>(radius(k.inner_buffer));
   if (!is_near && !choose_images(u.box, inverse_width, radius(k.outer_buffer) + rounding, k.atoms,

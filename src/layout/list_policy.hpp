@@ -16,7 +16,7 @@ inline constexpr int mean_weight = 16;
 struct Movement {
   std::uint64_t sum2, sum4;  ///< Of weight times u^2, and times u^4.
   std::uint32_t largest2;    ///< The bits of a float.
-  std::uint32_t unused;
+  std::int32_t escaped;      ///< So many atoms have; see `EscapeRule`.
 
   static constexpr float quanta_per_cutoff2 = 1 << 18;
 
@@ -32,6 +32,7 @@ struct Movement {
     sum2 += other.sum2;
     sum4 += other.sum4;
     largest2 = greater(largest2, other.largest2);
+    escaped += other.escaped;
   }
 };
 
@@ -55,6 +56,7 @@ struct ListOrigin {
   Triangular<float> inverse_box;
   float radius;  ///< 0 before there is a list.
   std::int32_t age;
+  float shortfall;
 };
 
 inline constexpr int oldest_age = 1 << 20;
@@ -85,6 +87,7 @@ struct ListPolicy {
   float cutoff;
   float inverse_cutoff2;
   Allowance outer, inner;
+  std::int32_t most_escaped;  ///< From each list; see `EscapeRule`.
 };
 
 /// The density that an even system needs to have so many entries for each cluster, if clusters were
@@ -101,31 +104,60 @@ NBTWIN_INLINE float least_stretch(const Triangular<float>& was, const Triangular
   return lesser(was.ax * box.ax, lesser(b.y, c.z)) - sqrtf(norm2(Float3{b.x, c.x, c.y}));
 }
 
-/// `density` is a `listed_density`, around the atoms by their weights.
-NBTWIN_INLINE bool still_good(const ListOrigin& origin, const Movement& moved, float scale,
-                              bool has_jump, const Allowance& allowance, float cutoff,
-                              float density, const Geometry& geometry) {
-  if (origin.radius == 0) return false;
-  const float room = origin.radius * least_stretch(origin.inverse_box, geometry.lattice.box) -
-                     cutoff - geometry.rounding;
-  const float largest2 = scale * same_bits<float>(moved.largest2);
-  if (!(room > 0)) return false;
-  if (4 * largest2 <= room * room) return true;  // No pair can have come in.
-
-  // The estimate is for thermal motion, which carries pairs a short way past the cut-off. It says
-  // nothing about an atom that jumps, or that has come deep inside.
-  const float deepest = lesser(room + 0.5F * cutoff, 0.75F * cutoff);
-  if (has_jump || largest2 > deepest * deepest) return false;
-
-  // <u^4> / <u^2> is 5 sigma^2 for a Gaussian, and in a mixture follows the fastest atoms.
-  const float variance = static_cast<float>(moved.sum4) / static_cast<float>(moved.sum2) *
-                         (scale * cutoff * cutoff / (5 * Movement::quanta_per_cutoff2));
-  // 8 sigma is no thermal motion, and light atoms of small weight have half as much again.
-  const bool has_outlier = largest2 > 12 * 12 * variance;
-  const float bearable = allowance.spread_at(origin.age, density * cutoff * cutoff * cutoff) *
-                         lesser(room, allowance.buffer);
-  return !has_outlier && 2 * variance <= bearable * bearable;
+/// By how much two atoms may together have moved before the list can lack their pair. It is not
+/// above 0 if there is no such list.
+NBTWIN_INLINE float room_in(const ListOrigin& origin, const Geometry& geometry) {
+  if (origin.radius == 0 || origin.shortfall != geometry.shortfall) return 0;
+  const float stretch = least_stretch(origin.inverse_box, geometry.lattice.box);
+  return origin.radius * stretch - geometry.cutoff - geometry.rounding -
+         origin.shortfall * greater(stretch - 1, 0.0F);
 }
+
+/// How far the atoms may have moved for one list to stay. It is known before their positions are.
+struct ListLimits {
+  float room;
+  /// With a drift tolerance, a pair's change in distance may have this standard deviation.
+  float bearable;
+  std::int32_t most_escaped;  ///< 0 where no atom may; see `EscapeRule`.
+  float farthest;             ///< That an escaped atom may have moved.
+
+  /// With `scale`, as if the squared displacements were so many times as large.
+  [[nodiscard]] NBTWIN_INLINE bool allow(const Movement& moved, bool has_jump, float cutoff,
+                                         int scale = 1) const {
+    if (!(room > 0)) return false;
+    const auto times = static_cast<float>(scale);
+    const float largest2 = times * same_bits<float>(moved.largest2);
+    if (4 * largest2 <= room * room) return true;  // No pair can have come in.
+    if (most_escaped > 0)
+      return moved.escaped <= most_escaped / (scale * scale) && largest2 <= farthest * farthest;
+
+    // The estimate is for thermal motion, which carries pairs a short way past the cut-off. It says
+    // nothing about an atom that jumps, or that has come deep inside.
+    const float deepest = lesser(room + 0.5F * cutoff, 0.75F * cutoff);
+    if (has_jump || largest2 > deepest * deepest) return false;
+
+    // <u^4> / <u^2> is 5 sigma^2 for a Gaussian, and in a mixture follows the fastest atoms.
+    const float variance = static_cast<float>(moved.sum4) / static_cast<float>(moved.sum2) *
+                           (times * cutoff * cutoff / (5 * Movement::quanta_per_cutoff2));
+    // 8 sigma is no thermal motion, and light atoms of small weight have half as much again.
+    const bool has_outlier = largest2 > 12 * 12 * variance;
+    return !has_outlier && 2 * variance <= bearable * bearable;
+  }
+};
+
+/// A strict list holds every pair of atoms that have each moved by at most half of its room. An
+/// atom that has gone further has *escaped*. A few of those renew nothing: the task `EscapedAtoms`
+/// finds the pairs that the lists lack for them.
+struct EscapeRule {
+  float outer_room, inner_room;  ///< Infinite where no atom may escape.
+  float farthest;                ///< That an escaped atom may be from where it was sorted.
+
+  enum Verdict { from_outer, from_inner, stayed };
+  [[nodiscard]] NBTWIN_INLINE Verdict operator()(float since_search2, float since_prune2) const {
+    if (4 * since_search2 > outer_room * outer_room) return from_outer;
+    return 4 * since_prune2 > inner_room * inner_room ? from_inner : stayed;
+  }
+};
 
 enum class Renewal : std::int32_t { none, prune, search };
 

@@ -45,12 +45,22 @@ struct MeshChannels {
   bool operator==(const MeshChannels&) const = default;
 };
 
+/// Up to so many atoms, a GPU's fast steps take each straight to the grid and back.
+inline constexpr int most_direct_atoms = 8192;
+
+/// Whether a grid is small enough for cuda/pme/band.cu to be quicker than an FFT.
+NBTWIN_INLINE bool suits_band_kernels(const Int3& size) {
+  return size.x <= 64 && size.y <= 64 && size.z <= 64 && size.y * size.z <= 36 * 36;
+}
+
 struct MeshView {
   Int3 size;  ///< All 0 without PME.
   int order;
   int channels;                            ///< For which the three arrays have room.
   float to_grid_charge, from_grid_charge;  ///< Powers of two.
   FftLine line[3];
+  MeshKernel kernel;  ///< Of the charges.
+  ProlateFit prolate;
   const float* deconvolution[3];
   std::int32_t* charge;      ///< [x][y][z]; `fft` leaves it zero for the next step.
   Complex<float>* spectrum;  ///< [x][y][z / 2 + 1]

@@ -8,6 +8,9 @@
 // A cluster's list holds single j-atoms in three runs: those with a mask of i-atoms to skip, those
 // with LJ, and those without. Within a run they are in the order that the search meets them, which
 // is the same on every backend.
+//
+// Where the Coulomb cut-off is the shorter, some atoms are listed for LJ alone. Pruning moves them
+// to a fourth run, the far one, which starts at the next chunk and is in the reverse order.
 namespace nbtwin {
 
 /// Entries that a warp takes at once. Lists start on a multiple of it.
@@ -28,13 +31,20 @@ NBTWIN_INLINE Run run_of(std::uint32_t mask, std::int32_t type) {
 struct alignas(16) ListHeader {
   std::uint32_t first_chunk;
   std::int32_t masked_end, lj_end, end;
+  std::int32_t far_count;
 
   /// Marks a cluster for which storage ran out.
   static constexpr std::uint32_t unlisted = 0xFFFFFFFFU;
 
   [[nodiscard]] NBTWIN_INLINE int mask_chunks() const { return divide_up(masked_end, chunk_size); }
-  [[nodiscard]] NBTWIN_INLINE int chunks() const {
-    return mask_chunks() + divide_up(end, chunk_size);
+  [[nodiscard]] NBTWIN_INLINE int far_begin() const { return round_up(end, chunk_size); }
+  [[nodiscard]] NBTWIN_INLINE int far_end() const { return far_begin() + far_count; }
+  /// The entries that an outer list has room for. A far run may need one more chunk.
+  [[nodiscard]] NBTWIN_INLINE int room(const Geometry& geometry) const {
+    return far_begin() + (geometry.shortfall > 0 ? chunk_size : 0);
+  }
+  [[nodiscard]] NBTWIN_INLINE int chunks(const Geometry& geometry) const {
+    return mask_chunks() + room(geometry) / chunk_size;
   }
   [[nodiscard]] NBTWIN_INLINE std::size_t entries_at() const {
     return std::size_t{first_chunk} * chunk_size;
@@ -74,8 +84,16 @@ struct Ownership {
   /// The n-th cluster from `first` on that it may own: every second one, up to itself and after.
   [[nodiscard]] NBTWIN_INLINE int candidate(int first, int n) const {
     if (takes_all) return first + n;
-    const int k = n + (first <= cluster ? (first - cluster) / 2 : (first - cluster + 2) / 2);
+    const int k = n + rank_of(first);
     return cluster + 2 * k - (k > 0 ? 1 : 0);
+  }
+  /// How many of those are below `end`.
+  [[nodiscard]] NBTWIN_INLINE int candidates(int first, int end) const {
+    return takes_all ? end - first : rank_of(end) - rank_of(first);
+  }
+  /// Of the first candidate from `other` on. Its own is 0.
+  [[nodiscard]] NBTWIN_INLINE int rank_of(int other) const {
+    return (other - cluster + (other <= cluster ? 0 : 2)) / 2;
   }
 };
 

@@ -3,6 +3,7 @@
 #pragma once
 
 #include "layout/upright_box.hpp"
+#include "physics/influence.hpp"
 #include "physics/soft_core.hpp"
 
 namespace nbtwin {
@@ -29,14 +30,24 @@ struct StateSums {
   DispersionTail dispersion;
 };
 
+/// What the mesh needs to know of the charges' splitting. All 0 without PME.
+struct ChargeSplit {
+  MeshKernel kernel;
+  double decay;                 ///< See `InfluenceParameters`.
+  double short_range_integral;  ///< Of the pairs' share of 1/r, over all space.
+};
+
 struct StepConstants {
   int atoms;
   BoxRules box_rules;
-  double cutoff, inner_buffer, outer_buffer;
+  double cutoff;     ///< The longer of the two.
+  double shortfall;  ///< Of the Coulomb cut-off, from that.
+  double inner_buffer, outer_buffer;
   Int3 grid;          ///< All 0 without a mesh.
   bool keeps_origin;  ///< See `Plan`.
 
-  double coulomb_beta, lj_beta;
+  ChargeSplit charge_split;
+  double lj_beta;
   double coulomb_self, lj_self;  ///< An atom's self term, over its squared source.
   double epsilon_r, epsilon_surface;
   double dispersion_scale;

@@ -9,8 +9,7 @@ namespace nbtwin {
 
 /// The energy of a net charge's background, over that charge squared.
 NBTWIN_INLINE double background_factor(const StepConstants& k, double volume) {
-  const double beta = k.coulomb_beta;
-  return beta > 0 ? -elementary::pi / (2 * volume * beta * beta) : 0;
+  return -k.charge_split.short_range_integral / (2 * volume);
 }
 
 NBTWIN_INLINE double background_virial(const StepConstants& k, double volume) {
@@ -70,8 +69,8 @@ NBTWIN_INLINE FixedTerms fixed_terms(const StepConstants& k, double volume,
 NBTWIN_INLINE InfluenceParameters coulomb_influence(const StepConstants& k,
                                                     const Geometry& geometry) {
   constexpr double pi = elementary::pi;
-  return {geometry.lattice.inverse, static_cast<float>(pi * pi / (k.coulomb_beta * k.coulomb_beta)),
-          static_cast<float>(1 / (pi * volume_of(geometry.box)))};
+  return {geometry.lattice.inverse, static_cast<float>(k.charge_split.decay),
+          static_cast<float>(1 / (pi * volume_of(geometry.box))), k.charge_split.kernel};
 }
 
 NBTWIN_INLINE InfluenceParameters dispersion_influence(const StepConstants& k,
@@ -82,7 +81,7 @@ NBTWIN_INLINE InfluenceParameters dispersion_influence(const StepConstants& k,
   const double strength = -pi / elementary::inverse_sqrt_pi * beta * beta * beta;
   return {geometry.lattice.inverse, static_cast<float>(pi * pi / (beta * beta)),
           static_cast<float>(strength / volume_of(geometry.box) / scale / scale),
-          Splitting::dispersion};
+          MeshKernel::dispersion};
 }
 
 NBTWIN_INLINE bool has_difference_channel(bool states_differ, double lambda,

@@ -166,15 +166,15 @@ NBTWIN_INLINE void for_each_tally(const PairSums<Real>& sums, bool scaled_pairs,
   add(scaled_pairs ? tally_lj_14 : tally_lj_short, sums.vdw);
   for_each_tally(sums.r_times_f, add);
 }
-NBTWIN_INLINE Tally slope_tally(Splitting splitting) {
-  return splitting == Splitting::coulomb ? tally_coulomb_slope : tally_lj_slope;
+NBTWIN_INLINE Tally slope_tally(MeshKernel kernel) {
+  return kernel != MeshKernel::dispersion ? tally_coulomb_slope : tally_lj_slope;
 }
 template <class Real, class Add>
 NBTWIN_INLINE void for_each_tally(const WaveSums<Real>& sums, const InfluenceParameters& p,
                                   const Add& add) {
-  add(p.splitting == Splitting::coulomb ? tally_coulomb_reciprocal : tally_lj_reciprocal,
+  add(p.kernel != MeshKernel::dispersion ? tally_coulomb_reciprocal : tally_lj_reciprocal,
       sums.energy);
-  if (p.slope != 0) add(slope_tally(p.splitting), sums.slope);
+  add(slope_tally(p.kernel), p.slope != 0 ? sums.slope : Real(0));
   for_each_tally(sums.r_times_f, add);
 }
 

@@ -61,7 +61,8 @@ NBTWIN_INLINE Double3 lengths_of(const Triangular<double>& m) {
   return {m.ax, sqrt(norm2(v.b)), sqrt(norm2(v.c))};
 }
 
-NBTWIN_INLINE Triangular<double> invert(const Triangular<double>& m) {
+template <class T>
+NBTWIN_INLINE Triangular<T> invert(const Triangular<T>& m) {
   return {1 / m.ax,
           -m.bx / (m.ax * m.by),
           1 / m.by,

@@ -53,6 +53,11 @@ struct Workspace {
 
   PerturbedList* perturbed_lists;  ///< `perturbed_strands` for each perturbed atom.
 
+  /// The slots of the atoms that have escaped from the outer list, and then from the inner alone.
+  /// There is room for `most_escaped` of each; see `EscapeRule`.
+  std::int32_t* escaped;
+  std::int32_t most_escaped;
+
   /// Behind a pointer, so that the lists can grow under a captured CUDA graph.
   ListStorage* storage;
   double* tally;
@@ -115,11 +120,13 @@ NBTWIN_INLINE unsigned next_group(const Workspace& w, int cluster, unsigned& lef
   return same;
 }
 
-/// The `load` stage for one slot. Returns whether its position is valid.
+/// The `load` stage for one slot. Returns whether its position is valid. It calls
+/// `note(u^2 since the search, u^2 since the prune)`.
+template <class Note>
 NBTWIN_INLINE bool load_slot(const Workspace& w, const Geometry& geometry,
                              const ShiftedPositions& positions,
                              const Triangular<float>& last_inverse_box, float inverse_cutoff2,
-                             int slot, int used_slots, Motion& motion) {
+                             int slot, int used_slots, Motion& motion, const Note& note) {
   const Anchor anchor = w.anchor[slot];
   const Float4 pruned = w.prune_anchor[slot];
   const Float4 last = w.xq[slot];
@@ -133,6 +140,7 @@ NBTWIN_INLINE bool load_slot(const Workspace& w, const Geometry& geometry,
   };
   motion.since_search.add(placed.moved2, weight, inverse_cutoff2);
   motion.since_prune.add(from(pruned.xyz()), weight, inverse_cutoff2);
+  note(placed.moved2, from(pruned.xyz()));
   const float step2 = from(last_inverse_box.apply(last.xyz()));
   if (step2 * inverse_cutoff2 > jump_per_cutoff2) motion.has_jump = 1;
   return placed.valid;
@@ -174,7 +182,7 @@ NBTWIN_INLINE Neighbourhood neighbourhood_of(const Workspace& w, const CellGrid&
   }
   const CellGrid side = grid.of_side(w.topology.sides());
   Neighbourhood found(side, w.topology.sides() == 2 ? side.columns() : 0, geometry, images,
-                      w.slice_start, around);
+                      w.slice_start, around, geometry.outer_radius);
   // NOLINTNEXTLINE(*-widening-*)
   if (w.topology.on_second_side(w.anchor[cluster * cluster_size].atom)) found.clear();
   return found;

@@ -8,8 +8,10 @@ namespace {
 
 /// The weighted least-squares polynomial through f on [-1, 1], built from polynomials that are
 /// orthogonal on the nodes (Forsythe's method). It needs no solver, so it rounds alike everywhere.
+/// The polynomial's own argument runs from `low` to `high`.
 template <class Function, class Weight>
-void fit_polynomial(std::span<float> result, const Function& f, const Weight& weight) {
+void fit_polynomial(std::span<float> result, const Function& f, const Weight& weight,
+                    double low = -1, double high = 1) {
   constexpr int nodes = 96;
   struct Basis {
     std::array<double, nodes> value{};
@@ -18,9 +20,12 @@ void fit_polynomial(std::span<float> result, const Function& f, const Weight& we
   };
   std::array<double, nodes> x{};
   std::array<double, nodes> residual{};
+  std::array<double, nodes> weights{};
   for (int n = 0; n < nodes; ++n) {
-    x[n] = elementary::unit_root(2 * n + 1, 4LL * nodes).cos;
-    residual[n] = f(x[n]);
+    const double node = elementary::unit_root(2 * n + 1, 4LL * nodes).cos;
+    x[n] = (high + low) / 2 + (high - low) / 2 * node;
+    residual[n] = f(node);
+    weights[n] = weight(node);
   }
 
   Basis previous;
@@ -33,7 +38,7 @@ void fit_polynomial(std::span<float> result, const Function& f, const Weight& we
     double centre = 0;
     current.norm = 0;
     for (int n = 0; n < nodes; ++n) {
-      const double weighted = weight(x[n]) * current.value[n];
+      const double weighted = weights[n] * current.value[n];
       current.norm += weighted * current.value[n];
       centre += weighted * current.value[n] * x[n];
       overlap += weighted * residual[n];
@@ -64,13 +69,30 @@ ScreeningFit fit_screening(const std::function<elementary::Screening(double)>& s
                            double cutoff, int degree, const std::function<double(double)>& weight) {
   ScreeningFit fit{};
   fit.degree = degree;
-  fit.to_unit = static_cast<float>(2 / (cutoff * cutoff));
-  const auto at = [&](double x) { return screening((x + 1) / fit.to_unit); };
+  const bool is_plain = degree <= most_plain_degree;
+  const double cutoff2 = cutoff * cutoff;
+  fit.scale = is_plain ? 1 : static_cast<float>(2 / cutoff2);
+  fit.offset = is_plain ? 0 : 1;
+  const auto fit_one = [&](std::span<float> result, double elementary::Screening::*which,
+                           const auto& by) {
+    const auto at = [&](double x) {
+      return screening(is_plain ? (x + 1) * cutoff2 / 2 : (x + 1) / fit.scale).*which;
+    };
+    fit_polynomial(result, at, by, -fit.offset, is_plain ? cutoff2 : 1);
+  };
+  fit_one({fit.force, fit.force + degree + 1}, &elementary::Screening::force, weight);
+  // The errors of the close pairs' energies all have one sign, which shows at so low a degree.
+  fit_one({fit.potential, fit.potential + degree + 2}, &elementary::Screening::potential,
+          [&](double x) { return is_plain ? 1 : weight(x); });
+  return fit;
+}
+
+ProlateFit fit_prolate(const Prolate& psi) {
+  ProlateFit fit{};
+  const double end = psi.first_zero();
   fit_polynomial(
-      std::span<float>(fit.force, degree + 1), [&](double x) { return at(x).force; }, weight);
-  fit_polynomial(
-      std::span<float>(fit.potential, degree + 2), [&](double x) { return at(x).potential; },
-      weight);
+      fit.coefficient, [&](double x) { return psi((x + 1) * end / 2); },
+      [](double /*x*/) { return 1.0; });
   return fit;
 }
 

@@ -5,16 +5,22 @@
 
 namespace nbtwin {
 
-/// What is split between the pairs and the mesh: 1/r, or -1/r^6.
-enum class Splitting { coulomb, dispersion };
+/// What the mesh takes: its share of 1/r by either splitting, or that of -1/r^6.
+enum class MeshKernel { gaussian, prolate, dispersion };
+
+/// The prolate function psi(u), by rising power of 2 (u / u0)^2 - 1, where u0 is its first zero.
+struct ProlateFit {
+  static constexpr int terms = 16;
+  float coefficient[terms];
+};
 
 inline constexpr int no_stress = -1;
 
 struct InfluenceParameters {
   Triangular<float> inverse;  ///< Of the box.
-  float decay;                ///< (pi / beta)^2
+  float decay;                ///< (pi / beta)^2; or what takes m^2 to 2 (u / u0)^2.
   float prefactor;            ///< 1 / (pi volume), or -pi^1.5 beta^3 / volume.
-  Splitting splitting = Splitting::coulomb;
+  MeshKernel kernel = MeshKernel::gaussian;
   float weight = 1;  ///< Of the sum, in the energy and the forces.
   float slope = 0;   ///< Of the sum, in the energy's derivative by lambda.
   /// If it is an element of `Symmetric`, the potential is the one whose half, times a source, is
@@ -67,14 +73,31 @@ NBTWIN_INLINE void dispersion_factors(const Real& x, Real& influence, Real& h) {
 /// `deconvolution` undoes the splines' smoothing. Coulomb's wave m = 0 has no influence. `Math`
 /// must be exact: both modes have the same mesh.
 template <class Math, class Real>
-NBTWIN_INLINE Wave<Real> wave(const InfluenceParameters& p, const Vector3<Real>& numbers,
-                              const Real& deconvolution) {
+NBTWIN_INLINE Wave<Real> wave(const InfluenceParameters& p, const ProlateFit& prolate,
+                              const Vector3<Real>& numbers, const Real& deconvolution) {
   const Vector3<Real> m = p.inverse.apply_transposed(numbers);
   const Real m2 = norm2(m);
   const Real x2 = m2 * Real(p.decay);
+  const Real zero(0.0F);
+  const Real inverse_m2 = Math::select(zero < m2, Real(1.0F) / m2, zero);
+  if (p.kernel == MeshKernel::prolate) {
+    const Real t = Math::min(x2, Real(2.0F)) - Real(1.0F);
+    Real psi(prolate.coefficient[ProlateFit::terms - 1]);
+    Real slope = zero;
+    NBTWIN_UNROLL
+    for (int k = ProlateFit::terms - 2; k >= 0; --k) {
+      slope = slope * t + psi;
+      psi = psi * t + Real(prolate.coefficient[k]);
+    }
+    // Near its zero, the fit's rounding may make it negative.
+    psi = Math::max(psi, Real(1e-9F));
+    return {
+        m,
+        Math::select(x2 < Real(2.0F), psi * deconvolution, zero) * (inverse_m2 * Real(p.prefactor)),
+        Real(2.0F) * (inverse_m2 - Real(p.decay) * slope / psi)};
+  }
   const Real gaussian = exp_of_minus<Math>(x2) * deconvolution;
-  if (p.splitting == Splitting::coulomb) {
-    const Real inverse_m2 = Math::select(Real(0.0F) < m2, Real(1.0F) / m2, Real(0.0F));
+  if (p.kernel == MeshKernel::gaussian) {
     return {m, gaussian * (inverse_m2 * Real(p.prefactor)),
             Real(2.0F) * (inverse_m2 + Real(p.decay))};
   }

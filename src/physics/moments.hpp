@@ -15,7 +15,7 @@ struct Moments {
 
 /// What multiplies the moments. Each is 0 without its term.
 struct MomentFactors {
-  double background;  ///< -pi / (2 volume beta^2)
+  double background;  ///< The energy of a net charge's background, over that charge squared.
   double surface;     ///< 2 pi epsilon_r / ((2 epsilon_surface + epsilon_r) volume)
   double slab;        ///< 2 pi / volume
   double height;

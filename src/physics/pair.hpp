@@ -7,7 +7,8 @@
 namespace nbtwin {
 
 struct PairParameters {
-  float cutoff2;
+  float cutoff2;  ///< The longer of the two.
+  float coulomb_cutoff2;
   ScreeningFit screening;  ///< With the potential shift.
   VdwParameters vdw;
 };
@@ -26,21 +27,32 @@ NBTWIN_INLINE Real separation2(const Vector3<Real>& d) {
   return Math::fma(d.x, d.x, Math::fma(d.y, d.y, Math::fma(d.z, d.z, Real(2.2e-26F))));
 }
 
-/// Valid inside the cut-off. `NoVdw` gives the bits that zero coefficients would.
+/// With a van der Waals part, that and Coulomb are each 0 past their cut-offs. `NoVdw` is valid
+/// only inside the Coulomb cut-off, where it gives the bits that zero coefficients would.
 template <class Math, class VdwPart, bool WithEnergy, class Coulomb, class Real, class Lookup>
 NBTWIN_INLINE PairTerm<Real> evaluate_pair(const PairParameters& p, const Coulomb& coulomb,
                                            const Real& r2, const Real& qq, const Lookup& lookup) {
-  const Real screening = coulomb.template screening_force<Math>(p.screening, r2);
+  constexpr bool with_vdw = VdwPart::set != 0;
   const Distance<Real> r = distance<Math>(r2);
   const Real zero(0.0F);
-  const Real unit_force = Math::fms(r.inverse2, r.inverse, screening);
-  PairTerm<Real> term{qq * unit_force, zero, zero, unit_force, zero};
-  if constexpr (WithEnergy) {
-    term.unit_potential = r.inverse - coulomb.template screening_potential<Math>(p.screening, r2);
-    term.coulomb = qq * term.unit_potential;
+  const Real nothing(-0.0F);  // Adding to -0 costs no instruction.
+  PairTerm<Real> term{nothing, zero, zero, zero, zero};
+  if constexpr (!std::is_same_v<Coulomb, NoCoulomb>) {
+    term.unit_force =
+        Math::fms(r.inverse2, r.inverse, coulomb.template screening_force<Math>(p.screening, r2));
+    if constexpr (WithEnergy)
+      term.unit_potential = r.inverse - coulomb.template screening_potential<Math>(p.screening, r2);
+    if constexpr (with_vdw) {
+      const auto inside = r2 < Real(coulomb.cutoff2);
+      term.unit_force = Math::select(inside, term.unit_force, zero);
+      if constexpr (WithEnergy)
+        term.unit_potential = Math::select(inside, term.unit_potential, zero);
+    }
+    term.force = qq * term.unit_force;
+    if constexpr (WithEnergy) term.coulomb = qq * term.unit_potential;
   }
-  if constexpr (VdwPart::set != 0) {
-    VdwSum<Real> sum{term.force, Real(-0.0F)};  // Adding to -0 costs no instruction.
+  if constexpr (with_vdw) {
+    VdwSum<Real> sum{term.force, nothing};
     VdwPart::template add<Math>(p.vdw, lookup, r, sum);
     const auto inside = r2 < Real(p.vdw.cutoff2);
     term.force = Math::select(inside, sum.force, term.force);
@@ -49,7 +61,7 @@ NBTWIN_INLINE PairTerm<Real> evaluate_pair(const PairParameters& p, const Coulom
   return term;
 }
 
-inline constexpr int screening_degrees[] = {0, 9, 11, max_screening_degree};
+inline constexpr int screening_degrees[] = {0, most_plain_degree, 9, 11, max_screening_degree};
 
 /// Build time matters, so only the general kernel is built for every use.
 enum class BuiltFor {
@@ -79,16 +91,17 @@ using Quick = PairVariant<BuiltFor::speed, Degree, Modifier, Some...>;
 
 /// A system takes the first that serves it. A potential works without a line here, but more slowly.
 using PairVariants =
-    TypeList<Common<0, PotentialShift, LennardJones>, Quick<9, PotentialShift, LennardJones>,
-             Common<11, PotentialShift, LennardJones>, Quick<18, PotentialShift, LennardJones>,
-             Quick<0, ForceSwitch, LennardJones>, Quick<9, ForceSwitch, LennardJones>,
-             Common<11, ForceSwitch, LennardJones>, Quick<18, ForceSwitch, LennardJones>,
-             Quick<0, PotentialSwitch, LennardJones>, Quick<9, PotentialSwitch, LennardJones>,
-             Quick<11, PotentialSwitch, LennardJones>, Quick<18, PotentialSwitch, LennardJones>,
-             Quick<11, CharmmSwitch, LennardJones>,
+    TypeList<Common<0, PotentialShift, LennardJones>, Common<6, PotentialShift, LennardJones>,
+             Quick<9, PotentialShift, LennardJones>, Common<11, PotentialShift, LennardJones>,
+             Quick<18, PotentialShift, LennardJones>, Quick<0, ForceSwitch, LennardJones>,
+             Quick<6, ForceSwitch, LennardJones>, Common<11, ForceSwitch, LennardJones>,
+             Quick<18, ForceSwitch, LennardJones>, Quick<0, PotentialSwitch, LennardJones>,
+             Quick<6, PotentialSwitch, LennardJones>, Quick<11, PotentialSwitch, LennardJones>,
+             Quick<18, PotentialSwitch, LennardJones>, Quick<11, CharmmSwitch, LennardJones>,
+             Quick<6, PotentialShift, LennardJones, MeshDispersion>,
              Quick<11, PotentialShift, LennardJones, MeshDispersion>,
              Quick<11, PotentialShift, Buckingham>, Quick<0, PotentialShift, Tabulated>,
-             Quick<9, PotentialShift, Tabulated>, Quick<11, PotentialShift, Tabulated>,
+             Quick<6, PotentialShift, Tabulated>, Quick<11, PotentialShift, Tabulated>,
              Quick<11, PotentialShift, LennardJones, Tabulated>,
              Quick<11, ForceSwitch, LennardJones, Tabulated>, GeneralVariant>;
 

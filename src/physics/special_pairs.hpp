@@ -9,9 +9,10 @@
 namespace nbtwin {
 
 struct ExclusionParameters {
-  float cutoff2;
+  float cutoff2;           ///< Of Coulomb.
   ScreeningFit screening;  ///< Of the highest degree, and without the potential shift.
-  double beta;             ///< 0 unless the method is PME.
+  /// Past the cut-off the screening is erf(beta r) / r. It is 0 unless the method is PME.
+  double beta;
 };
 
 /// An excluded pair feels the screening alone. Valid inside the cut-off.

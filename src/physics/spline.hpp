@@ -92,8 +92,8 @@ NBTWIN_INLINE int grid_index(const Int3& size, const Int3& point) {
          wrapped(point.z, size.z);
 }
 
-/// An atom's points along z.
-template <int Order>
+/// An atom's points along z. Exact mode's are not `Fused`.
+template <int Order, bool Fused = false>
 struct GridRow {
   float points[Order];
 
@@ -105,8 +105,10 @@ struct GridRow {
     return row;
   }
   NBTWIN_INLINE float operator[](int c) const { return points[c]; }
-  NBTWIN_INLINE GridRow operator+(const GridRow& other) const {
-    return of([&](int c) { return points[c] + other.points[c]; });
+  [[nodiscard]] NBTWIN_INLINE GridRow plus(float scale, const GridRow& other) const {
+    return of([&](int c) {
+      return Fused ? fmaf(scale, other.points[c], points[c]) : points[c] + scale * other.points[c];
+    });
   }
   NBTWIN_INLINE friend GridRow operator*(float scale, const GridRow& row) {
     return of([&](int c) { return scale * row.points[c]; });
@@ -137,12 +139,12 @@ NBTWIN_INLINE GridSample<float> interpolate(const Axis& x, const Axis& y, const 
     NBTWIN_UNROLL
     for (int b = 1; b < Order; ++b) {
       values = row(a, b);
-      plane = plane + y.weight[b] * values;
-      plane_slope = plane_slope + y.slope[b] * values;
+      plane = plane.plus(y.weight[b], values);
+      plane_slope = plane_slope.plus(y.slope[b], values);
     }
-    along_x = along_x + x.slope[a] * plane;
-    along_y = along_y + x.weight[a] * plane_slope;
-    level = level + x.weight[a] * plane;
+    along_x = along_x.plus(x.slope[a], plane);
+    along_y = along_y.plus(x.weight[a], plane_slope);
+    level = level.plus(x.weight[a], plane);
   }
   GridSample<float> sum{};
   NBTWIN_UNROLL

@@ -24,10 +24,10 @@ class MissedEnergy {
   MissedEnergy(const Strength& strength, const Settings& settings)
       : cutoff_(settings.coulomb.cutoff), lj_cutoff_(settings.lj.cutoff) {
     const CoulombScreening screening(settings.coulomb);
-    const auto force = [&](double r) { return 1 / (r * r) - r * screening.force(r * r); };
+    const auto force = [&](double r) { return 1 / (r * r) - r * screening(r * r).force; };
     const double qq = strength.qq;
-    const double r = cutoff_;
-    coulomb_ = {qq * std::abs(1 / r - screening.potential(r * r) - screening.shift()),
+    const double r = (1 - 1e-9) * cutoff_;  // The prolate force ends with a step.
+    coulomb_ = {qq * std::abs(1 / r - screening(r * r).potential - screening.shift()),
                 qq * std::abs(force(r)), qq * std::abs(force(0.99 * r) - force(r)) / (0.01 * r)};
 
     LjSettings modifier_alone = settings.lj;
@@ -40,8 +40,11 @@ class MissedEnergy {
   [[nodiscard]] double operator()(double buffer, double sigma) const {
     // A pair beyond the radius is listed all the same unless j is that far from all eight i-atoms.
     constexpr double unlisted = 1.3 / cluster_size;
-    return unlisted * (shell(coulomb_, cutoff_, buffer, sigma) +
-                       shell(lj_, lj_cutoff_, buffer + cutoff_ - lj_cutoff_, sigma));
+    // Past the Coulomb radius, as few as four of them may count.
+    const double of_lj = lj_cutoff_ > cutoff_
+                             ? 2 * shell(lj_, lj_cutoff_, buffer, sigma)
+                             : shell(lj_, lj_cutoff_, buffer + cutoff_ - lj_cutoff_, sigma);
+    return unlisted * (shell(coulomb_, cutoff_, buffer, sigma) + of_lj);
   }
 
   /// In any unit, if neither cut-off had a buffer.
@@ -75,7 +78,7 @@ double budget_per_step(const ListSettings& list) {
 Allowance make_allowance(const MissedEnergy& missed, const Settings& settings, double buffer) {
   Allowance allowance{static_cast<float>(buffer), {}};
   if (settings.list.drift_tolerance == 0) return allowance;
-  const double r = settings.coulomb.cutoff;
+  const double r = longest_cutoff(settings);
   for (int k = 0; k <= Allowance::octaves; ++k) {
     const double budget =
         budget_per_step(settings.list) * std::ldexp(r * r * r, Allowance::first_octave + k);
@@ -96,12 +99,22 @@ double expected_entries(double radius, double density) {
   return 2 * pi / 3 * density * reach * reach * reach;
 }
 
+ExpectedRuns expected_runs(double coulomb_cutoff, double cutoff, double buffer, double density,
+                           double vdw_share) {
+  const double near = expected_entries(coulomb_cutoff + buffer, density);
+  const double far = expected_entries(cutoff + buffer, density) - near;
+  return {vdw_share * near, (1 - vdw_share) * near, vdw_share * far};
+}
+
 ListSettings choose_buffers(const Topology& topology, const Settings& settings, double density) {
   ListSettings list = settings.list;
-  const double cutoff = settings.coulomb.cutoff;
-  double inner = 0.09 * cutoff;
-  double outer = 0.22 * cutoff;
-  if (list.drift_tolerance > 0) {
+  const double cutoff = longest_cutoff(settings);
+  // The fastest atom slows down once it has left its cage, so a strict outer list gains much life
+  // from a wider buffer.
+  const bool is_strict = list.drift_tolerance == 0;
+  double inner = (is_strict ? 0.1 : 0.09) * cutoff;
+  double outer = (is_strict ? 0.32 : 0.22) * cutoff;
+  if (!is_strict) {
     // Aim at these lives in liquid water. Slower atoms simply keep their lists for longer.
     const MissedEnergy missed(topology.mean_strength, settings);
     const double listed =
@@ -121,6 +134,11 @@ ListSettings choose_buffers(const Topology& topology, const Settings& settings, 
     inner = buffer_for(8, 0.01 * cutoff, inner);
     outer = buffer_for(120, inner + 0.05 * cutoff, outer);
   }
+  const auto in_few_digits = [&](double buffer) {
+    return cutoff > 0.1 ? std::round(buffer * 1e4) / 1e4 : buffer;
+  };
+  inner = in_few_digits(inner);
+  outer = in_few_digits(outer);
   if (list.inner_buffer == 0) {
     list.inner_buffer = list.outer_buffer > 0 ? std::min(inner, list.outer_buffer) : inner;
   }
@@ -130,16 +148,20 @@ ListSettings choose_buffers(const Topology& topology, const Settings& settings, 
 
 ListPolicy make_list_policy(const Topology& topology, const Settings& settings) {
   const MissedEnergy missed(topology.mean_strength, settings);
-  const double cutoff = settings.coulomb.cutoff;
+  const double cutoff = longest_cutoff(settings);
+  // A system of a few hundred atoms has no outliers, and its search costs little.
+  const bool may_escape = settings.list.drift_tolerance == 0 && topology.second_side == 0 &&
+                          topology.atom_count() >= 1024;
   return {static_cast<float>(cutoff), static_cast<float>(1 / (cutoff * cutoff)),
           make_allowance(missed, settings, settings.list.outer_buffer),
-          make_allowance(missed, settings, settings.list.inner_buffer)};
+          make_allowance(missed, settings, settings.list.inner_buffer),
+          may_escape ? topology.atom_count() / 512 : 0};
 }
 
 std::vector<std::uint32_t> list_weights(const Topology& topology, const Settings& settings) {
   // Coulomb and LJ are weighed against each other for pairs that come in by a typical depth.
   const auto per_unit = [&](const Strength& unit) {
-    return MissedEnergy(unit, settings).at_both_cutoffs(0.02 * settings.coulomb.cutoff);
+    return MissedEnergy(unit, settings).at_both_cutoffs(0.02 * longest_cutoff(settings));
   };
   const double of_charges = per_unit({1, {}});
   const Double3 of_vdw{per_unit({0, {1, 0, 0}}), per_unit({0, {0, 1, 0}}),

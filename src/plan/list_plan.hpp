@@ -23,4 +23,12 @@ namespace nbtwin {
 /// The j-atoms in a cluster's list of this radius, in a uniform system.
 [[nodiscard]] double expected_entries(double radius, double density);
 
+/// The same for each run of layout/pair_list.hpp, if this share of the atoms has a van der Waals
+/// part. `cutoff` is the longer one.
+struct ExpectedRuns {
+  double with_vdw, charged, far;
+};
+[[nodiscard]] ExpectedRuns expected_runs(double coulomb_cutoff, double cutoff, double buffer,
+                                         double density, double vdw_share);
+
 }  // namespace nbtwin

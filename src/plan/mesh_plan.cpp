@@ -4,6 +4,7 @@
 #include <cmath>
 #include <numeric>
 
+#include "physics/fitting.hpp"
 #include "physics/spline.hpp"
 
 namespace nbtwin {
@@ -29,6 +30,26 @@ std::vector<float> deconvolution(int size, int order) {
   std::vector<float> result(size);
   std::ranges::transform(modulus, result.begin(),
                          [](double m) { return static_cast<float>(1 / m); });
+  return result;
+}
+
+/// W(k)^2 over the square of the sum of W^2 over k's aliases, where W is the spline's transform.
+/// That has the least force error (Hockney and Eastwood), and no bias in the energy on a coarse
+/// grid.
+std::vector<float> optimal_deconvolution(int size, int order) {
+  std::vector<float> result(size, 1);
+  for (int k = 1; k < size; ++k) {
+    const double sin = elementary::unit_root(k, 2LL * size).sin;
+    const auto squared_transform = [&](int alias) {
+      const double x = elementary::pi * (wave_number(k, size) + alias * size) / size;
+      double product = 1;
+      for (int power = 0; power < order; ++power) product *= sin * sin / (x * x);
+      return product;
+    };
+    double sum = 0;
+    for (int alias = -4; alias <= 4; ++alias) sum += squared_transform(alias);
+    result[k] = static_cast<float>(squared_transform(0) / (sum * sum));
+  }
   return result;
 }
 
@@ -76,13 +97,17 @@ std::vector<int> fft_factors(int size) {
 MeshPlan make_mesh_plan(const Topology& topology, const PmeSettings& pme) {
   MeshPlan plan;
   MeshView& view = plan.view;
+  const bool is_prolate = pme.splitting == Splitting::prolate;
+  view.kernel = is_prolate ? MeshKernel::prolate : MeshKernel::gaussian;
+  if (is_prolate) view.prolate = fit_prolate(Prolate(Prolate::bandwidth_for(pme.tolerance)));
   view.size = {pme.grid[0], pme.grid[1], pme.grid[2]};
   view.order = pme.order;
   const int dispersion = topology.dispersion_sources.empty() ? 0 : (topology.roots_differ ? 2 : 1);
   view.channels = (topology.charges_differ ? 2 : 1) + dispersion;
   for (std::size_t axis = 0; axis < 3; ++axis) {
     view.line[axis] = plan_line(pme.grid[axis], plan.axes[axis]);
-    plan.axes[axis].deconvolution = deconvolution(pme.grid[axis], pme.order);
+    plan.axes[axis].deconvolution =
+        (is_prolate ? optimal_deconvolution : deconvolution)(pme.grid[axis], pme.order);
   }
   choose_charge_unit(view, largest_source(topology), topology.atom_count());
   return plan;

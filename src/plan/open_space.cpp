@@ -43,7 +43,7 @@ UprightBox enclosing(UprightBox u, const Extent& extent, const Settings& setting
     corner[axis] = std::floor(low / step) * step;
     const double span = std::ceil((low + length) / step) * step - corner[axis];
     const double height =
-        std::max(3 * std::max(span, std::ceil(settings.coulomb.cutoff)) + 2, span + 1 + gap);
+        std::max(3 * std::max(span, std::ceil(longest_cutoff(settings))) + 2, span + 1 + gap);
     u.height(axis) = height;
     room[axis] = std::min(0.49 * height, height - gap);
   }

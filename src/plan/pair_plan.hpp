@@ -1,7 +1,11 @@
 // The numbers that the pair kernels take, worked out from the settings.
 #pragma once
 
+#include <optional>
+
+#include "layout/step_constants.hpp"
 #include "nbtwin/settings.hpp"
+#include "physics/prolate.hpp"
 #include "physics/soft_core.hpp"
 #include "physics/special_pairs.hpp"
 
@@ -12,21 +16,26 @@ struct PairPlan {
   ExclusionParameters exclusion;
   SoftCoreParameters soft_core;
   double self_factor;  ///< An atom's self term, over its squared charge.
+  ChargeSplit split;
 };
+
+/// The Gaussian's splitting parameter, times the cut-off.
+[[nodiscard]] double beta_times_cutoff(double tolerance);
 
 /// The Coulomb potential of unit charges is 1/r - s(r), less `shift` if they are not excluded.
 class CoulombScreening {
  public:
   explicit CoulombScreening(const CoulombSettings& coulomb);
 
-  [[nodiscard]] double potential(double r2) const;
-  /// -(ds/dr) / r
-  [[nodiscard]] double force(double r2) const;
+  [[nodiscard]] elementary::Screening operator()(double r2) const;
   [[nodiscard]] double shift() const { return shift_; }
-  /// 0 unless the method is PME.
-  [[nodiscard]] double beta() const { return beta_; }
+  /// See `ExclusionParameters`.
+  [[nodiscard]] double far_beta() const;
+  [[nodiscard]] ChargeSplit split() const;
 
  private:
+  double cutoff_;
+  std::optional<Prolate> prolate_;
   double beta_ = 0;
   double k_rf_ = 0;
   double c_rf_ = 0;

@@ -57,14 +57,18 @@ std::shared_ptr<const Plan> make_plan(std::shared_ptr<const Topology> topology, 
   settings.list = choose_buffers(*topology, settings, density);
   plan->pairs = make_pair_plan(settings, topology->vdw.parameters);
   plan->list_policy = make_list_policy(*topology, settings);
-  const double radius = settings.coulomb.cutoff + settings.list.outer_buffer;
-  const double entries =
-      std::min(expected_entries(radius, density),
-               0.5 * images_in_reach(box, atoms, settings.coulomb.cutoff, radius) * atoms);
+  const double cutoff = longest_cutoff(settings);
+  const double buffer = settings.list.outer_buffer;
+  const double most = 0.5 * images_in_reach(box, atoms, cutoff, cutoff + buffer) * atoms;
+  const ExpectedRuns runs =
+      expected_runs(settings.coulomb.cutoff, cutoff, buffer, density, topology->vdw_share);
+  const double entries = std::min(runs.with_vdw + runs.charged + runs.far, most);
+  const double partners = std::min(expected_entries(cutoff + buffer, density), most);
   const double clusters = 1.02 * atoms / cluster_size + std::min(8.0, 1 + atoms / 64.0);
   const auto perturbed = static_cast<double>(topology->perturbed_atoms.size());
-  plan->expected_list_chunks = static_cast<std::uint64_t>(clusters * (entries / chunk_size + 2) +
-                                                          perturbed * (entries / chunk_size + 16));
+  plan->expected_list_chunks =
+      static_cast<std::uint64_t>(clusters * (entries / chunk_size + (runs.far > 0 ? 3 : 2)) +
+                                 perturbed * (partners / chunk_size + 16));
   plan->tally_rounding = tally_rounding(settings, atoms);
   plan->settings = settings;
   plan->topology = std::move(topology);
@@ -76,12 +80,13 @@ StepConstants step_constants(const Plan& plan) {
   const CoulombSettings& coulomb = plan.settings.coulomb;
   return {.atoms = t.atom_count(),
           .box_rules = box_rules(plan.settings),
-          .cutoff = coulomb.cutoff,
+          .cutoff = longest_cutoff(plan.settings),
+          .shortfall = longest_cutoff(plan.settings) - coulomb.cutoff,
           .inner_buffer = plan.settings.list.inner_buffer,
           .outer_buffer = plan.settings.list.outer_buffer,
           .grid = plan.has_mesh() ? plan.mesh.view.size : Int3{},
           .keeps_origin = plan.keeps_origin,
-          .coulomb_beta = plan.pairs.exclusion.beta,
+          .charge_split = plan.pairs.split,
           .lj_beta = plan.pairs.pair.vdw.beta,
           .coulomb_self = plan.pairs.self_factor,
           .lj_self = MeshDispersion::self_factor(plan.pairs.pair.vdw),

@@ -26,6 +26,22 @@ inline constexpr PmeError share_in_molecules{0.25, 0.0625};
 /// The same for charges in e.
 [[nodiscard]] double typical_force(const std::vector<double>& charges, double coulomb_constant);
 
+/// What the error model needs of a splitting.
+struct Spectrum {
+  static constexpr int waves = 32;
+
+  [[nodiscard]] static Spectrum of(const CoulombSettings& coulomb);
+  [[nodiscard]] static Spectrum of_gaussian(double beta, double cutoff);
+  /// From one at a cut-off of 1.
+  [[nodiscard]] Spectrum at_cutoff(double cutoff) const;
+
+  double step;  ///< From one k to the next.
+  /// The mesh's squared potential, and that times k^2, summed over the plane of each k along one
+  /// axis.
+  std::array<double, waves> potential2{}, field2{};
+  double past_cutoff = 0;  ///< The squared force that is lost there, over all space.
+};
+
 /// Estimates the error for charges at random places, over their squared `typical_force`. Real
 /// systems are more orderly and have less, by factors that change only slowly with the settings.
 class PmeErrorModel {
@@ -33,11 +49,11 @@ class PmeErrorModel {
   PmeErrorModel(double atoms, const Box& box);
 
   [[nodiscard]] PmeError operator()(const CoulombSettings& coulomb) const;
-
-  /// After Kolafa and Perram (1992).
-  [[nodiscard]] double real(double beta, double cutoff) const;
-  /// What the splines let through of each wave's aliases, summed over the waves.
-  [[nodiscard]] double mesh(double beta, int order, const std::array<int, 3>& grid) const;
+  [[nodiscard]] PmeError operator()(const Spectrum& spectrum, int order,
+                                    const std::array<int, 3>& grid) const;
+  [[nodiscard]] double real(const Spectrum& spectrum) const {
+    return scale_ * spectrum.past_cutoff;
+  }
 
  private:
   double scale_;

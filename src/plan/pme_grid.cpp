@@ -78,10 +78,16 @@ std::array<int, 3> choose_pme_grid(const PmeSettings& pme, const Box& box) {
 double default_spacing(const Settings& settings) {
   const Settings usual;
   double spacing = INFINITY;
-  if (settings.coulomb.method == CoulombMethod::pme) {
-    spacing = spacing_for(
-        CoulombScreening(settings.coulomb).beta() / CoulombScreening(usual.coulomb).beta(),
-        settings.coulomb.pme.tolerance / usual.coulomb.pme.tolerance);
+  const CoulombSettings& coulomb = settings.coulomb;
+  if (coulomb.method == CoulombMethod::pme) {
+    const auto beta = [](const CoulombSettings& c) {
+      if (c.pme.splitting == Splitting::gaussian)
+        return beta_times_cutoff(c.pme.tolerance) / c.cutoff;
+      // Of the Gaussian that has the same curvature at 0. It falls more slowly.
+      return std::sqrt(Prolate::bandwidth_for(c.pme.tolerance) / 2) / c.cutoff;
+    };
+    spacing = spacing_for(beta(coulomb) / beta(usual.coulomb),
+                          coulomb.pme.tolerance / usual.coulomb.pme.tolerance);
   }
   if (settings.lj.method == LjMethod::pme) {
     spacing = std::min(spacing, spacing_for(MeshDispersion::beta_for(settings.lj) /

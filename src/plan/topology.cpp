@@ -194,6 +194,7 @@ Topology::Topology(const System& system, const Settings& settings, TypePairs&& p
     const Strength own = strength_of(atom);
     mean_strength = {mean_strength.qq + own.qq / atom_count(),
                      mean_strength.vdw + 1.0 / atom_count() * own.vdw};
+    vdw_share += type[atom] != 0 ? 1.0 / atom_count() : 0;
   }
   weight = list_weights(*this, settings);
 }

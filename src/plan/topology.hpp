@@ -68,6 +68,7 @@ struct Topology {
   float dispersion_scale = 1;
   float grid_gain = 1;
   double mean_abs_charge = 0;
+  double vdw_share = 0;  ///< Of the atoms, those that have a van der Waals part.
   Strength mean_strength;
 
  private:

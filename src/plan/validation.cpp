@@ -77,6 +77,7 @@ void check_scaled_pairs(const System& system) {
 }
 
 void check_pme(const PmeSettings& pme) {
+  check_choice("coulomb.pme.splitting", pme.splitting);
   check_range("coulomb.pme.tolerance", pme.tolerance, 1e-12, 0.1);
   check_range("coulomb.pme.order", pme.order, 4, 6);
   long long points = 1;
@@ -114,14 +115,11 @@ void check_coulomb(const CoulombSettings& coulomb) {
   }
 }
 
-void check_lj(const LjSettings& lj, double coulomb_cutoff) {
+void check_lj(const LjSettings& lj) {
   check_choice("lj.method", lj.method);
   check_choice("lj.modifier", lj.modifier);
   check_choice("lj.dispersion_correction", lj.dispersion_correction);
   check_range("lj.cutoff", lj.cutoff, min_cutoff, max_cutoff);
-  if (lj.cutoff > coulomb_cutoff) {
-    refuse("lj.cutoff, {} nm, is longer than coulomb.cutoff, {} nm", lj.cutoff, coulomb_cutoff);
-  }
   if (!is_switch(lj.modifier)) return;
   if (!within(lj.switch_from, 0, lj.cutoff - min_switch_width)) {
     refuse("lj.switch_from is {}; it must be at least 0, and {} nm or more below lj.cutoff, {} nm",
@@ -158,6 +156,8 @@ void check_effects(const Settings& settings) {
   };
   const bool pme = coulomb.method == CoulombMethod::pme;
   const bool reaction_field = coulomb.method == CoulombMethod::reaction_field;
+  needs(coulomb.pme.splitting != Splitting::gaussian, "coulomb.pme.splitting", pme,
+        "the Coulomb method pme");
   needs(coulomb.pme.slab, "coulomb.pme.slab", pme, "the Coulomb method pme");
   needs(coulomb.pme.epsilon_surface != 0, "coulomb.pme.epsilon_surface", pme,
         "the Coulomb method pme");
@@ -182,7 +182,7 @@ void validate(const System& system, const Settings& settings) {
   check_range("threads", settings.threads, 0, max_threads);
   check_range("force_error", settings.force_error, 0, unbounded);
   check_coulomb(settings.coulomb);
-  check_lj(settings.lj, settings.coulomb.cutoff);
+  check_lj(settings.lj);
   if (needs_grid(settings)) check_pme(settings.coulomb.pme);
   check_list(settings.list);
   check_effects(settings);
@@ -198,6 +198,7 @@ void validate(const System& system, const Settings& settings) {
 Settings without_ineffective(Settings settings) {
   CoulombSettings& coulomb = settings.coulomb;
   if (coulomb.method != CoulombMethod::pme) {
+    coulomb.pme.splitting = Splitting::gaussian;
     coulomb.pme.slab = false;
     coulomb.pme.epsilon_surface = 0;
   }

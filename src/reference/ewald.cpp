@@ -26,8 +26,6 @@ using Eigen::MatrixXcd;
 using std::numbers::pi;
 using Block = tbb::blocked_range<Index>;
 
-// The sum ends at k / (2 beta) = 6, where its Gaussian is 2e-16.
-constexpr double gaussian_widths = 6;
 constexpr Index atoms_per_block = 256;
 // About ten minutes of one core, and under a gigabyte.
 constexpr double most_terms = 1e11;
@@ -147,7 +145,7 @@ MatrixXcd structure_factors(const Sources& sources, const Plane& plane) {
 MatrixXcd weigh(MatrixXcd factors, const Plane& plane, const Matrix& reciprocal,
                 const WaveWeight& weight, double volume, Quadratic& sum) {
   const double with_mirror_plane = plane.h == 0 ? 1 : 2;
-  const double k_max = 2 * weight.beta * gaussian_widths;
+  const double k_max = weight.largest_wave;
   const Eigen::VectorXd m = plane.m.values();
   const Eigen::VectorXd n = plane.n.values();
   double energy = 0;
@@ -199,7 +197,7 @@ void add_atom_virials(const Sources& sources, const Plane& plane, const MatrixXc
   const Factors phases(sources, Block(0, sources.charges.size()), plane);
   std::array<MatrixXcd, 9> weighted;
   weighted.fill(MatrixXcd::Zero(plane.n.count, plane.m.count));
-  const double k_max = 2 * weight.beta * gaussian_widths;
+  const double k_max = weight.largest_wave;
   for (Index col = 0; col < plane.n.count; ++col) {
     for (Index row = 0; row < plane.m.count; ++row) {
       const Vector k = reciprocal * Vector(plane.h, plane.m.first + static_cast<double>(row),
@@ -230,7 +228,7 @@ Quadratic reciprocal_sum(const std::vector<double>& coefficients, const std::vec
   const Matrix inverse = cell_matrix(box).inverse();
   const Sources sources = find_sources(coefficients, x, inverse, everywhere);
   const Matrix reciprocal = 2 * pi * inverse.transpose();
-  const double k_max = 2 * weight.beta * gaussian_widths;
+  const double k_max = weight.largest_wave;
   for (const Plane& plane : cover_half_sphere(box, k_max, sources.charges.size())) {
     const MatrixXcd factors = structure_factors(sources, plane);
     if (with_atom_virials)

@@ -21,9 +21,9 @@ struct Quadratic {
   std::vector<Matrix> atom_virials;
 };
 
-/// The weight of a wave times the volume, as a function of k^2. It falls as exp(-k^2 / 4 beta^2).
+/// The weight of a wave times the volume, as a function of k^2.
 struct WaveWeight {
-  double beta = 0;
+  double largest_wave = 0;  ///< A Gaussian is 2e-16 at k = 12 beta.
   std::function<Radial(double)> times_volume;
 };
 

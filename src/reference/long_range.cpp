@@ -16,9 +16,8 @@ using std::numbers::pi;
 void add_background(const Model& model, const std::vector<double>& q, double volume,
                     Quadratic& sum) {
   const double net_charge = std::accumulate(q.begin(), q.end(), 0.0);
-  const double beta = model.electrostatics.beta();
-  const double potential =
-      -pi * model.electrostatics.strength() * net_charge / (volume * beta * beta);
+  const Electrostatics& e = model.electrostatics;
+  const double potential = -e.strength() * e.short_range_integral() * net_charge / volume;
   const double energy = potential * net_charge / 2;
   const bool as_gromacs = model.settings.coulomb.pme.gromacs_background_virial;
   sum.energy += energy;
@@ -97,16 +96,13 @@ Quadratic coulomb_sum(const Model& model, const std::vector<double>& q,
                       const std::vector<Vector>& x, const Box& given, const Sums& wanted) {
   const auto open =
       static_cast<int>(std::ranges::find(given.vectors, Vec3{}) - given.vectors.begin());
-  const Box box = open < 3 ? with_vacuum(given, open, x, model.settings.coulomb.cutoff) : given;
-  const double beta = model.electrostatics.beta();
+  const Box box = open < 3 ? with_vacuum(given, open, x, longest_cutoff(model.settings)) : given;
+  const Electrostatics& e = model.electrostatics;
   const auto weight = [&](double k2) {
-    if (k2 == 0) return Radial{};
-    const double decay = 1 / (4 * beta * beta);
-    const double w = 2 * pi * model.electrostatics.strength() * std::exp(-decay * k2) / k2;
-    return Radial{w, -w * (decay + 1 / k2)};
+    return k2 == 0 ? Radial{} : 2 * pi * e.strength() * (e.mesh_share(k2) * inverse_power(1, k2));
   };
-  Quadratic sum =
-      reciprocal_sum(q, x, box, {beta, weight}, wanted.wants_electric, wanted.wants_atom_virials);
+  Quadratic sum = reciprocal_sum(q, x, box, {e.largest_wave(), weight}, wanted.wants_electric,
+                                 wanted.wants_atom_virials);
   add_background(model, q, box.volume(), sum);
 
   const PmeSettings& pme = model.settings.coulomb.pme;
@@ -125,7 +121,7 @@ Quadratic dispersion_sum(const Model& model, const std::vector<double>& roots,
     return -std::pow(std::sqrt(pi) * beta, 3) / 6 *
            Radial{gaussian + 2 * b * b * tail, 3 * tail / (4 * beta * beta)};
   };
-  return reciprocal_sum(roots, x, box, {beta, weight}, false, wanted.wants_atom_virials);
+  return reciprocal_sum(roots, x, box, {12 * beta, weight}, false, wanted.wants_atom_virials);
 }
 
 /// Returns the energy that it adds.
@@ -159,7 +155,7 @@ double add_states(const Model& model, const std::vector<double>& in_a,
 void add_long_range(const Model& model, const std::vector<Vector>& x, const Box& box, Sums& sums) {
   const State& a = model.states[0];
   const State& b = model.states[1];
-  if (model.electrostatics.beta() > 0) {
+  if (model.electrostatics.has_mesh()) {
     const auto sum = [&](const std::vector<double>& charges) {
       Quadratic term = coulomb_sum(model, charges, x, box, sums);
       for (std::size_t i = 0; i < x.size(); ++i) {

@@ -23,7 +23,7 @@ Share share_of(std::int32_t i, const Model& model, const std::vector<Vector>& x,
                const Lattice& lattice, const Continuation& continued, const Sums& sums) {
   const Electrostatics& electrostatics = model.electrostatics;
   const std::vector<double>& q = model.system.charges;
-  const double cutoff = model.settings.coulomb.cutoff;
+  const double cutoff = longest_cutoff(model.settings);
   Share share;
   if (model.perturbed[i]) return share;
   if (!sums.group_energies.empty()) share.by_partner_group.resize(model.system.group_count);
@@ -62,7 +62,7 @@ Share share_of(std::int32_t i, const Model& model, const std::vector<Vector>& x,
              c.mesh_c6 * model.dispersion.interacting(r);
     };
     const auto coulomb = [&](double r) {
-      return electric && r < cutoff ? electrostatics.interacting(r) : Radial{};
+      return electric ? electrostatics.interacting(r) : Radial{};
     };
     add(j, d, continued(i, j, d, lj), continued(i, j, d, coulomb));
   };

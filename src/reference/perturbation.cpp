@@ -30,13 +30,18 @@ class PerturbedPairAt {
       return c.charge_product *
              (role_ == Role::scaled ? e.strength() * inverse_power(1, r) : e.unscreened(r));
     };
-    const bool screened = !has_core() || (role_ == Role::interacting && e.beta() > 0);
-    const Radial unit_rest = screened ? e.excluded(r_) : Radial{};
+    const bool screened = !has_core() || (role_ == Role::interacting && e.has_mesh());
+    Radial unit_rest = screened ? e.excluded(r_) : Radial{};
+    // With a mesh, the soft core reaches to the longer cut-off, and only it acts past Coulomb's.
+    if (screened && has_core() && r_ >= model_.settings.coulomb.cutoff)
+      unit_rest = -1 * e.unscreened(r_);
+    const double reach =
+        e.has_mesh() ? longest_cutoff(model_.settings) : model_.settings.coulomb.cutoff;
     const auto gapsys = [&](const Coupling& c, double absence) -> std::optional<Softened> {
       const FreeEnergySettings& s = model_.settings.free_energy;
       const double wanted =
           s.gapsys_coulomb_scale * (1 + std::abs(c.charge_product)) * std::pow(absence, 1.0 / 6);
-      const double knot = std::min(wanted, model_.settings.coulomb.cutoff);
+      const double knot = std::min(wanted, reach);
       if (r_ >= knot || c.charge_product == 0) return {};
       const Softened unit = parabola(1, knot, absence);
       const double qq = c.charge_product * e.strength();
@@ -161,7 +166,7 @@ class PerturbedPairAt {
 void add_perturbed_pairs(const Model& model, const std::vector<Vector>& x, const Lattice& lattice,
                          const Continuation& continued, Sums& sums) {
   const FreeEnergySettings& settings = model.settings.free_energy;
-  const double cutoff = model.settings.coulomb.cutoff;
+  const double cutoff = longest_cutoff(model.settings);
   const auto add = [&](std::int32_t i, std::int32_t j, const Vector& d, Role role,
                        const std::array<Coupling, 2>& states, bool short_range) {
     const PerturbedPairAt pair(model, role, states, d.norm());

@@ -129,6 +129,10 @@ Electrostatics::Electrostatics(const CoulombSettings& settings) : cutoff_(settin
     k_rf_ =
         (outside == 0 ? 0.5 : (outside - inside) / (2 * outside + inside)) / std::pow(cutoff_, 3);
   }
+  if (settings.method == CoulombMethod::pme && settings.pme.splitting == Splitting::prolate) {
+    prolate_.emplace(settings.pme.tolerance);
+    return;
+  }
   if (settings.method == CoulombMethod::pme) {
     beta_ = solve_falling([](double x) { return std::erfc(x); }, settings.pme.tolerance) / cutoff_;
   }
@@ -137,7 +141,27 @@ Electrostatics::Electrostatics(const CoulombSettings& settings) : cutoff_(settin
   }
 }
 
+Radial Electrostatics::mesh_share(double k2) const {
+  if (!prolate_) {
+    const double decay = 1 / (4 * beta_ * beta_);
+    return std::exp(-decay * k2) * Radial{1, -decay};
+  }
+  const double u = std::sqrt(k2) * cutoff_ / prolate_->bandwidth();
+  if (u >= prolate_->first_zero()) return {};
+  return {prolate_->value(u), prolate_->slope(u) * u / (2 * k2)};
+}
+
+double Electrostatics::largest_wave() const {
+  return prolate_ ? prolate_->first_zero() * prolate_->bandwidth() / cutoff_ : 12 * beta_;
+}
+
+double Electrostatics::short_range_integral() const {
+  return prolate_ ? 2 * pi * cutoff_ * cutoff_ * prolate_->variance() : pi / (beta_ * beta_);
+}
+
 Radial Electrostatics::interacting(double r) const {
+  if (r >= cutoff_) return {};
+  if (prolate_) return strength_ * inverse_power(1, r) + excluded(r);
   const double x = beta_ * r;
   const Radial screening{std::erfc(x), -2 * inv_sqrtpi * beta_ * std::exp(-x * x)};
   return strength_ *
@@ -145,11 +169,20 @@ Radial Electrostatics::interacting(double r) const {
 }
 
 Radial Electrostatics::unscreened(double r) const {
-  if (beta_ > 0) return strength_ * (inverse_power(1, r) - Radial{shift_, 0});
-  return r < cutoff_ ? interacting(r) : Radial{};
+  return has_mesh() ? strength_ * (inverse_power(1, r) - Radial{shift_, 0}) : interacting(r);
 }
 
 Radial Electrostatics::excluded(double r) const {
+  if (prolate_) {
+    const double u = r / cutoff_;
+    const double scale = -strength_ / (prolate_->integral() * cutoff_);
+    if (u < 1e-4) {  // Here the closed form of the slope cancels.
+      return scale * Radial{1 + prolate_->slope(u) * u / 6, prolate_->slope(u) / (3 * cutoff_)};
+    }
+    const Radial share = u < 1 ? Radial{-strength_ * prolate_->share(u), scale * prolate_->value(u)}
+                               : Radial{-strength_, 0};
+    return share * inverse_power(1, r);
+  }
   if (beta_ > 0) {
     const Radial smooth = erf_over_x(beta_ * r);
     return -strength_ * beta_ * Radial{smooth.value, beta_ * smooth.slope};

@@ -1,8 +1,11 @@
 // The reference's own formulas for Coulomb, LJ and the modifiers.
 #pragma once
 
+#include <optional>
+
 #include "nbtwin/settings.hpp"
 #include "nbtwin/system.hpp"
+#include "reference/prolate.hpp"
 
 namespace nbtwin::reference {
 
@@ -47,10 +50,15 @@ class Electrostatics {
 
   /// 1 / (4 pi epsilon_0 epsilon_r)
   [[nodiscard]] double strength() const { return strength_; }
-  /// The Ewald splitting parameter; 0 without PME.
-  [[nodiscard]] double beta() const { return beta_; }
+  [[nodiscard]] bool has_mesh() const { return beta_ > 0 || prolate_; }
+  /// The share of 4 pi / k^2 that the mesh takes, as a function of k^2.
+  [[nodiscard]] Radial mesh_share(double k2) const;
+  /// Past it, that share is lost in double precision.
+  [[nodiscard]] double largest_wave() const;
+  /// Of what the mesh leaves of 1 / r, over all space.
+  [[nodiscard]] double short_range_integral() const;
 
-  /// For r inside the cut-off.
+  /// For any r; 0 past the cut-off.
   [[nodiscard]] Radial interacting(double r) const;
   /// The same without Ewald's screening, which then is `excluded`; other methods end at the
   /// cut-off.
@@ -62,6 +70,7 @@ class Electrostatics {
 
  private:
   double cutoff_;
+  std::optional<ProlateFunction> prolate_;
   double strength_ = 0;
   double beta_ = 0;
   double k_rf_ = 0;

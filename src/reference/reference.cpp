@@ -133,7 +133,7 @@ class ReferenceBackend final : public Backend {
                                 : read<double>(step.positions, sites_);
     const Lattice lattice(step.box);
     const double images =
-        (2 * lattice.reach_of(model_.settings.coulomb.cutoff) + 1).cast<double>().prod();
+        (2 * lattice.reach_of(longest_cutoff(model_.settings)) + 1).cast<double>().prod();
     if (images * std::pow(x.size(), 2) > most_images) {
       throw Error(ErrorKind::input,
                   "the box is too small for the cut-off and its atoms: the reference backend would "
@@ -151,15 +151,16 @@ class ReferenceBackend final : public Backend {
       times.push_back({stage_name, time.count()});
     };
     // First, since it is the one that may refuse a box.
-    const bool has_mesh = model_.electrostatics.beta() > 0 || model_.dispersion.beta() > 0;
+    const bool has_mesh = model_.electrostatics.has_mesh() || model_.dispersion.beta() > 0;
     if (has_mesh && step.outputs.terms != Terms::short_range) {
       stage("ewald", [&] { add_long_range(model_, x, step.box, sums); });
     }
     if (step.outputs.terms != Terms::mesh) {
       stage("pairs", [&] {
-        const Continuation continued = from_.empty() ? Continuation()
-                                                     : Continuation(from_, from_box_, x, step.box,
-                                                                    model_.settings.coulomb.cutoff);
+        const Continuation continued =
+            from_.empty()
+                ? Continuation()
+                : Continuation(from_, from_box_, x, step.box, longest_cutoff(model_.settings));
         add_all_pairs(model_, x, lattice, continued, sums);
         add_scaled_pairs(model_, x, lattice, sums);
         add_perturbed_pairs(model_, x, lattice, continued, sums);

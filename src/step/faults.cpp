@@ -6,6 +6,7 @@
 #include <algorithm>
 #include <vector>
 
+#include "layout/sums.hpp"
 #include "plan/box.hpp"
 #include "plan/site_table.hpp"
 

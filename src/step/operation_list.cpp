@@ -42,6 +42,10 @@ class ListBuilder {
   }
 
   void pairs(bool on_device) {
+    if (const int most = plan_.list_policy.most_escaped; most > 0 && !request_.other_images) {
+      const EscapedAtoms task{{}, on_device ? most : 32, on_device ? 512 : 1};
+      add_task(Stage::pairs, std::int64_t{task.teams} * task.lanes, task);
+    }
     // The pair kernel's launch takes the plain special pairs, but only for forces and totals.
     const bool analyses = request_.analyses();
     const Accumulation first = request_.totals ? Accumulation::totals : Accumulation::forces;

@@ -249,7 +249,7 @@ EngineStatistics Pipeline::statistics() {
   EngineStatistics result{state.steps, state.searches, state.prunes, 0,
                           executor_->device_bytes() + (staging_ ? staging_->device_bytes() : 0)};
   for (const ListHeader& header : executor_->read(w.inner, state.cluster_count)) {
-    result.listed_pairs += std::int64_t{header.end} * cluster_size;
+    result.listed_pairs += std::int64_t{header.end + header.far_count} * cluster_size;
   }
   return result;
 }
@@ -267,7 +267,8 @@ std::vector<ListedPair> Pipeline::listed_pairs() {
   std::vector<ListedPair> pairs;
   for (std::size_t cluster = 0; cluster < headers.size(); ++cluster) {
     const ListHeader& header = headers[cluster];
-    for (int k = 0; k < header.end; ++k) {
+    for (int k = 0; k < header.far_end(); ++k) {
+      if (k >= header.end && k < header.far_begin()) continue;
       const std::uint32_t mask = k < header.masked_end ? outer[header.masks_at() + k] : 0;
       const std::int32_t j = anchors[state.images.slot_of(inner[header.entries_at() + k])].atom;
       for (unsigned place = 0; place < cluster_size; ++place) {

@@ -157,17 +157,18 @@ class Auditor {
     const auto entries = executor_.read(stored, chunks * chunk_size);
     for (std::size_t cluster = 0; cluster < headers.size(); ++cluster) {
       const ListHeader& list = headers[cluster];
-      const bool ordered =
-          0 <= list.masked_end && list.masked_end <= list.lj_end && list.lj_end <= list.end;
-      if (ordered && list.end == 0) continue;
-      if (!ordered || list.entries_at() + list.end > entries.size() ||
+      const bool ordered = 0 <= list.masked_end && list.masked_end <= list.lj_end &&
+                           list.lj_end <= list.end && list.far_count >= 0;
+      if (ordered && list.far_end() == 0) continue;
+      if (!ordered || list.entries_at() + list.far_end() > entries.size() ||
           std::cmp_less(list.first_chunk, list.mask_chunks())) {
         return fmt::format(
             "the list of cluster {}, with runs to {}, {} and {} from chunk {}, is not within the "
             "{} chunks in use",
             cluster, list.masked_end, list.lj_end, list.end, list.first_chunk, chunks);
       }
-      for (int k = 0; k < list.end; ++k) {
+      for (int k = 0; k < list.far_end(); ++k) {
+        if (k >= list.end && k < list.far_begin()) continue;
         const Entry entry = entries[list.entries_at() + k];
         if (!is_valid(entry)) {
           return fmt::format("entry {} of cluster {} names slot {} of {}, at image {} of {}", k,

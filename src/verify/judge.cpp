@@ -21,13 +21,14 @@ double root_mean_square(const std::vector<double>& values) {
 }
 
 /// Six standard deviations of the force on a unit source.
-double error_of_mesh(const Plan& plan, const Box& box, double beta, double squared_sources) {
+double error_of_mesh(const Plan& plan, const Box& box, const Spectrum& spectrum,
+                     double squared_sources) {
   if (squared_sources == 0) return 0;
   const PmeSettings& pme = plan.settings.coulomb.pme;
   const int atoms = plan.topology->atom_count();
   const double force = squared_sources / atoms / (liquid_distance * liquid_distance);
   const double mean_square =
-      force * force * PmeErrorModel(atoms, box).mesh(beta, pme.order, pme.grid);
+      force * force * PmeErrorModel(atoms, box)(spectrum, pme.order, pme.grid).mesh;
   return 6 * std::sqrt(mean_square * atoms / squared_sources);
 }
 
@@ -53,7 +54,7 @@ Judge::Judge(const Plan& plan, const Box& given, const std::vector<Vec3>& positi
   const Topology& t = *plan.topology;
   const auto& [in_a, in_b] = t.in_state;
   if (plan.has_charge_mesh()) {
-    const double error = error_of_mesh(plan, box, plan.pairs.exclusion.beta,
+    const double error = error_of_mesh(plan, box, Spectrum::of(plan.settings.coulomb),
                                        std::max(in_a.squared_charge, in_b.squared_charge));
     mesh_error_ = t.largest_charge * error;
     field_error_ = std::sqrt(t.coulomb_constant) * error;
@@ -61,9 +62,9 @@ Judge::Judge(const Plan& plan, const Box& given, const std::vector<Vec3>& positi
   if (const double beta = plan.pairs.pair.vdw.beta; beta > 0) {
     // No wave of LJ-PME is stronger than that of charges whose squares are c6 times this.
     const double as_charge = std::pow(beta, 5) / (2 * elementary::inverse_sqrt_pi);
-    mesh_error_ +=
-        std::sqrt(as_charge) * std::ranges::max(t.vdw.root) *
-        error_of_mesh(plan, box, beta, as_charge * std::max(in_a.squared_root, in_b.squared_root));
+    mesh_error_ += std::sqrt(as_charge) * std::ranges::max(t.vdw.root) *
+                   error_of_mesh(plan, box, Spectrum::of_gaussian(beta, plan.settings.lj.cutoff),
+                                 as_charge * std::max(in_a.squared_root, in_b.squared_root));
   }
 }
 
@@ -104,8 +105,10 @@ bool Judge::has_pair_on_cutoff(std::int32_t atom) const {
       const Float3 nearest = nearest_image(geometry_.lattice, own - in_box(other));
       test(nearest);
       if (geometry_.has_other_images) {
-        for_each_other_image(geometry_.lattice, nearest,
-                             static_cast<float>(cutoff) + geometry_.rounding, false, 0, 1, test);
+        for_each_other_image(
+            geometry_.lattice, nearest,
+            static_cast<float>(longest_cutoff(plan_.settings)) + geometry_.rounding, false, 0, 1,
+            test);
       }
       return is_on_cutoff;
     });

@@ -136,13 +136,14 @@ class StageReader {
     std::vector<double> values;
     for (const Movement& moved : {state_.motion.since_search, state_.motion.since_prune}) {
       values.insert(values.end(), {static_cast<double>(moved.sum2), static_cast<double>(moved.sum4),
-                                   same_bits<float>(moved.largest2)});
+                                   same_bits<float>(moved.largest2), 1.0 * moved.escaped});
     }
     values.push_back(state_.motion.has_jump);
     values.push_back(static_cast<int>(state_.renewal));
-    return named("list decision", values,
-                 {"outer sum u^2", "outer sum u^4", "outer largest u^2", "inner sum u^2",
-                  "inner sum u^4", "inner largest u^2", "jump", "renewal"});
+    return named(
+        "list decision", values,
+        {"outer sum u^2", "outer sum u^4", "outer largest u^2", "outer escaped", "inner sum u^2",
+         "inner sum u^4", "inner largest u^2", "inner escaped", "jump", "renewal"});
   }
 
   std::vector<Field> sorted() {
@@ -196,7 +197,8 @@ class StageReader {
       starts.push_back(field.values.size());
       field.values.insert(field.values.end(),
                           {1.0 * list.masked_end, 1.0 * list.lj_end, 1.0 * list.end});
-      for (int k = 0; k < list.end && std::cmp_less(k, words); ++k) {
+      for (int k = 0; k < list.far_end() && std::cmp_less(k, words); ++k) {
+        if (k >= list.end && k < list.far_begin()) continue;
         field.values.push_back(word(entries, list.entries_at() + k));
         if (k < list.masked_end) field.values.push_back(word(masks, list.masks_at() + k));
       }

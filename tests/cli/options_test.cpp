@@ -144,7 +144,7 @@ TEST_F(EngineOptions, BadValuesAreNamed) {
       {"--pme 1,1e-5,4,28,-28,28", "-28 is not a whole number"},
       {"--pme 1,1e-5,7,28,28,28", "order"},
       {"--pme 1,2,4,28,28,28", "tolerance"},
-      {"--pme 0.9,1e-5,4,28,28,28", "cut"},
+      {"--pme 0,1e-5,4,28,28,28", "cut"},
       {"--exact --pme 1,1e-5,4,28,34,28", "28 x 34 x 28"},
       {"--buffers 0.1", "--buffers"},
       {"--buffers 0.1,x", "--buffers"},

@@ -90,7 +90,11 @@ TEST(Validation, NamesTheSetting) {
         s.coulomb.pme.grid = {2048, 1024, 513};
       },
       "limit"));
-  EXPECT_TRUE(refuses_settings([](Settings& s) { s.lj.cutoff = 1.01; }, "coulomb.cutoff"));
+  EXPECT_TRUE(refuses_settings(
+      [](Settings& s) {
+        s.coulomb = {.method = CoulombMethod::cutoff, .pme = {.splitting = Splitting::prolate}};
+      },
+      "coulomb.pme.splitting"));
   EXPECT_TRUE(refuses_settings([](Settings& s) { s.list.drift_tolerance = 0.005; }, "time_step"));
   EXPECT_TRUE(refuses_settings([](Settings& s) { s.list = {0, 0, 0.2, 0.1}; }, "outer_buffer"));
   EXPECT_TRUE(refuses_settings([](Settings& s) { s.threads = -1; }, "threads"));

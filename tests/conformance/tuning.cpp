@@ -2,6 +2,7 @@
 #include <utility>
 
 #include "conformance/accuracy.hpp"
+#include "plan/step_cost.hpp"
 
 namespace nbtwin::test {
 namespace {
@@ -26,7 +27,7 @@ TEST_P(Tuning, MeetsTheTargetAndLeavesLjAlone) {
         EXPECT_GT(error, target / 10) << "accuracy was not traded for speed";
       }
       EXPECT_EQ(engine.settings().lj, scene.settings.lj);
-      EXPECT_GE(engine.settings().coulomb.cutoff, scene.settings.lj.cutoff);
+      EXPECT_EQ(engine.settings().coulomb.pme.splitting, Splitting::prolate);
     }
   }
 }
@@ -46,6 +47,47 @@ TEST_P(Tuning, IsAsAccurateAsTheGivenSettings) {
       EXPECT_LT(engine.settings().coulomb.pme.grid[0], given.settings().coulomb.pme.grid[0]);
     }
   }
+}
+
+TEST_P(Tuning, KeepsTheEnergyAndThePressureAsClose) {
+  Scene scene =
+      tiled(make_fluid({.settings = {.coulomb = {.pme = {.grid = {21, 21, 24}}}}}), {2, 2, 1});
+  const Result given = run(scene);
+  const Result chosen = run(tuned(scene));
+  scene.settings.coulomb.pme = {.tolerance = 1e-8, .order = 6, .spacing = 0.04};
+  const Result converged = run(scene);
+  const auto trace = [](const Result& r) {
+    return r.virial[0][0] + r.virial[1][1] + r.virial[2][2];
+  };
+  // Each may also be off by what the force error would do over so many nm, on each atom.
+  double error2 = 0;
+  for (int k = 0; k < scene.atoms(); ++k)
+    error2 += std::pow(norm(given.forces[k] - converged.forces[k]), 2);
+  const double work = std::sqrt(error2 * scene.atoms());
+  EXPECT_LE(std::abs(chosen.energies.total() - converged.energies.total()),
+            std::max(std::abs(given.energies.total() - converged.energies.total()), 1e-3 * work));
+  EXPECT_LE(std::abs(trace(chosen) - trace(converged)),
+            std::max(std::abs(trace(given) - trace(converged)), 4e-3 * work));
+}
+
+TEST(StepCost, FollowsThePotentialsAndTheCard) {
+  const auto cost_of = [](const Scene& scene, const Rates& rates, double cutoff) {
+    const Topology topology(scene.system, scene.settings);
+    const CoulombSettings coulomb{.cutoff = cutoff,
+                                  .pme = {.tolerance = 2e-4, .splitting = Splitting::prolate}};
+    return StepCost(rates, topology, scene.settings, scene.atoms() / 100.0, 1).of_pairs(coulomb);
+  };
+  Scene water = make_fluid({.atoms = 300});
+  for (int atom = 0; atom < water.atoms(); ++atom) water.system.types[atom] = atom % 3 == 0 ? 0 : 2;
+  Scene charmm = water;
+  charmm.system.types.assign(charmm.atoms(), 0);
+  charmm.settings.lj = {.modifier = LjModifier::force_switch, .switch_from = 0.8};
+  const Rates h100 = exact_mode_rates();
+  // With LJ on every atom, a shorter Coulomb cut-off saves less.
+  EXPECT_GT(cost_of(charmm, h100, 1), 1.3 * cost_of(water, h100, 1));
+  EXPECT_GT(cost_of(charmm, h100, 0.7) / cost_of(charmm, h100, 1),
+            1.15 * cost_of(water, h100, 0.7) / cost_of(water, h100, 1));
+  EXPECT_GT(cost_of(water, rates_of_card(108 * 64, 1410, false), 1), 3 * cost_of(water, h100, 1));
 }
 
 TEST_P(Tuning, TheEnginesSettingsRepeatItsChoice) {

@@ -84,6 +84,15 @@ Scene mixed(Scene scene, unsigned options, std::uint64_t seed) {
   LjSettings& lj = scene.settings.lj;
   scene.settings.exact = has(in_exact_mode);
   coulomb.pme = {.tolerance = 1e-4, .order = 6, .spacing = 0.055 * lj.cutoff};
+  if (has(with_short_coulomb)) {
+    coulomb.cutoff = 0.85 * lj.cutoff;
+    coulomb.pme.spacing *= 0.85;
+    move_off_cutoffs(scene);
+  }
+  if (has(with_prolate)) {
+    coulomb.pme.tolerance = seed % 2 == 0 ? 1e-3 : 1e-5;  // Two degrees of the polynomial.
+    coulomb.pme.splitting = Splitting::prolate;
+  }
   if (has(without_box)) {
     scene.box = {};
     if (coulomb.method == CoulombMethod::pme) coulomb.method = CoulombMethod::reaction_field;

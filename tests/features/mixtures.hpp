@@ -18,11 +18,14 @@ enum Option : unsigned {
   in_exact_mode = 128,
   without_box = 256,
   with_potentials = 512,
-  every_option = 1023,
+  with_prolate = 1024,
+  with_short_coulomb = 2048,
+  every_option = 4095,
 };
 
 /// Adds those of `options` that the scene and the others allow, and converges its meshes. No atom
-/// moves: some become sites whose construction puts them where they are.
+/// moves, unless it is on a new cut-off: some become sites whose construction puts them where they
+/// are.
 [[nodiscard]] Scene mixed(Scene scene, unsigned options, std::uint64_t seed);
 
 /// Of the pairs of types with LJ, a third keep it, a third get a Morse table beside it, and a third

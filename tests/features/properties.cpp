@@ -71,6 +71,16 @@ TEST_P(Properties, RandomScenesGiveWhatTheReferenceGives) {
   }
 }
 
+TEST_P(Properties, TheTunersChoicesWorkWithEveryFeature) {
+  for (unsigned option = with_groups; option <= with_potentials; option *= 2) {
+    const Scene scene = mixed(make_fluid({.box = {{{{2.5, 0, 0}, {0.7, 2.4, 0}, {-0.9, 0.8, 2.3}}}},
+                                          .atoms = 120,
+                                          .net_charge = 1}),
+                              option | with_prolate | with_short_coulomb, option);
+    EXPECT_TRUE(close(results_of(scene), from_reference(scene), against_reference)) << option;
+  }
+}
+
 TEST_P(Properties, TranslationAndPermutationChangeNothing) {
   for (const std::uint64_t seed : seeds(GetParam(), 5)) {
     Random random(~seed);

@@ -92,6 +92,16 @@ TEST(Distributed, SpecialPairsActAtAnyDistance) {
   expect_any_ownership(scene, scene.settings);
 }
 
+TEST(Distributed, TheProlateSplittingMayEndBeforeLj) {
+  Scene scene = with_far_pairs(wide_fluid(CoulombMethod::pme, true, 3));
+  CoulombSettings& coulomb = scene.settings.coulomb;
+  scene.settings.lj.cutoff = coulomb.cutoff;
+  coulomb.cutoff *= 0.75;
+  coulomb.pme.splitting = Splitting::prolate;
+  coulomb.pme.tolerance = 2e-4;
+  expect_any_ownership(scene, scene.settings);
+}
+
 TEST(Distributed, ABoxOfTwoCutoffsIsNotTooSmall) {
   Settings settings = settings_with(CoulombMethod::pme, 1.0);
   settings.backend = BackendKind::cpu;

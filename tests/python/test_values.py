@@ -206,7 +206,7 @@ def test_a_bad_system_is_refused_by_name(fields, message):
         (nbtwin.Settings(exact="no"), "settings.exact is 'no'; it must be True or False"),
         (nbtwin.Settings(device=0), "settings.device is 0; it must be a string"),
         (nbtwin.Settings(lj=nbtwin.CoulombSettings()), "settings.lj is .* LjSettings"),
-        (nbtwin.Settings(lj=nbtwin.LjSettings(cutoff=2)), "longer than coulomb.cutoff"),
+        (nbtwin.Settings(lj=nbtwin.LjSettings(cutoff=0)), "lj.cutoff is 0"),
         (
             nbtwin.Settings(coulomb=nbtwin.CoulombSettings(pme=nbtwin.PmeSettings(grid=(9, 9)))),
             r"settings.coulomb.pme.grid is \(9, 9\); it must be 3 numbers",

@@ -121,7 +121,7 @@ TEST(Variants, EverySplineOrderHasPatchesThatFitATileAndPatchesThatDoNot) {
   for (int order = min_spline_order; order <= max_spline_order; ++order) {
     EXPECT_TRUE(some_case([&](const Planned& c) {
       return c.mesh().order == order && 128 * c.points_per_atom() < cuda::most_tile_points / 4.0 &&
-             c.atoms() <= cuda::most_direct_atoms;
+             c.atoms() <= most_direct_atoms;
     })) << order;
     EXPECT_TRUE(some_case([&](const Planned& c) {
       return c.mesh().order == order && 64 * c.points_per_atom() > cuda::most_tile_points;
@@ -184,6 +184,9 @@ TEST(Variants, TheSystemsHaveEverySize) {
   EXPECT_TRUE(
       some_case([](const Planned& c) { return c.plan->topology->in_state[0].net_charge > 1; }));
   EXPECT_TRUE(some_case([](const Planned& c) {
+    return c.which.settings.lj.cutoff > c.which.settings.coulomb.cutoff;
+  }));
+  EXPECT_TRUE(some_case([](const Planned& c) {
     return c.which.settings.lj.cutoff < c.which.settings.coulomb.cutoff;
   }));
 }
@@ -198,6 +201,20 @@ TEST(Variants, TheDropletOutgrowsItsListStorageInMidRun) {
     const std::uint64_t room = executor.read(executor.workspace().storage).capacity;
     for (int stage = 0; stage < stage_count; ++stage) run.run(step, static_cast<Stage>(stage));
     EXPECT_EQ(executor.read(executor.workspace().state).list_chunks > room, step == 3) << step;
+  }
+}
+
+TEST(Variants, AnAtomEscapesFromListsThatAreKept) {
+  const Case& which = regression::find_case("fast-atom");
+  const Trajectory trajectory(which.recipe);
+  regression::StagedRun run(trajectory,
+                            regression::placed(which.settings, {.backend = BackendKind::cpu}));
+  Executor& executor = run.pipeline().executor();
+  for (int step = 0; step < 3; ++step) {
+    run.run(step, Stage::load);
+    EXPECT_EQ(executor.read(executor.workspace().state).motion.since_search.escaped,
+              step > 0 ? 1 : 0);
+    for (int stage = 1; stage < stage_count; ++stage) run.run(step, static_cast<Stage>(stage));
   }
 }
 
@@ -280,7 +297,7 @@ TEST(Cases, HaveNoPairThatRoundingCouldPutAcrossACutoff) {
       sites.construct(x, box);
       if (box == Box{}) box = Box::rectangular(99, 99, 99);
       const auto& [a, b, c] = box.vectors;
-      const int reach = 2 * cutoffs[0] < std::min({a[0], b[1], c[2]}) ? 0 : 4;
+      const int reach = 2 * longest_cutoff(which.settings) < std::min({a[0], b[1], c[2]}) ? 0 : 4;
       const int side = 2 * reach + 1;
       for (std::size_t i = 0; i < x.size(); ++i) {
         for (std::size_t j = 0; j <= i; ++j) {

@@ -78,6 +78,8 @@ TEST_P(Pinned, ResultsAgreeWithTheReference) {
   const regression::Recipe& r = which.recipe;
   const bool has_features = r.built_sites || r.changing_charges || r.perturbed || r.groups > 0 ||
                             r.vdw != regression::Vdw::lj ||
+                            which.settings.lj.method == LjMethod::pme ||
+                            which.settings.coulomb.pme.splitting == Splitting::prolate ||
                             which.settings.lj.modifier == LjModifier::charmm_switch;
   for (const int step : {2, step_count - 1}) {
     const Scene scene = scene_at(which, trajectory, step);

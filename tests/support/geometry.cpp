@@ -44,10 +44,10 @@ void move_off_cutoffs(Scene& scene, double margin) {
   for (auto x = scene.positions.begin(); x != scene.positions.end(); ++x) {
     const auto on_cutoff = [&](const Vec3& y) {
       bool is_on = false;
-      lattice.for_each_image(reference::Vector((*x - y).data()), coulomb + margin,
+      lattice.for_each_image(reference::Vector((*x - y).data()), std::max(coulomb, lj) + margin,
                              [&](const reference::Vector& d, bool) {
-                               is_on |=
-                                   d.norm() > coulomb - margin || std::abs(d.norm() - lj) < margin;
+                               is_on |= std::abs(d.norm() - coulomb) < margin ||
+                                        std::abs(d.norm() - lj) < margin;
                              });
       return is_on;
     };

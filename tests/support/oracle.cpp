@@ -99,8 +99,7 @@ Vector frequencies(const Size& index, const Size& size) {
 void add_mesh(Scene scene, Sums& sums) {
   scene.box = box_of(checked_upright(scene.box));  // The grid lies along these vectors.
   const reference::Electrostatics electrostatics(scene.settings.coulomb);
-  const double beta = electrostatics.beta();
-  if (beta == 0) return;
+  if (!electrostatics.has_mesh()) return;
   const int order = scene.settings.coulomb.pme.order;
   const Size size = GridFollower(scene.settings).grid_for(scene.box);
   const Matrix reciprocal = reference::cell_matrix(scene.box).inverse().transpose();
@@ -114,7 +113,8 @@ void add_mesh(Scene scene, Sums& sums) {
   }
   transform(grid, size, -1);
 
-  const double background = -pi * strength * std::norm(grid[0]) / (2 * beta * beta);
+  const double background =
+      -strength * electrostatics.short_range_integral() * std::norm(grid[0]) / 2;
   sums.energies.coulomb_reciprocal += background;
   const bool as_gromacs = scene.settings.coulomb.pme.gromacs_background_virial;
   sums.virial -= background / (as_gromacs ? scene.box.volume() : 2) * Matrix::Identity();
@@ -126,9 +126,12 @@ void add_mesh(Scene scene, Sums& sums) {
     const Size index{point / size[2] / size[1], point / size[2] % size[1], point % size[2]};
     const Vector m = reciprocal * frequencies(index, size);
     const double modulus = moduli[0][index[0]] * moduli[1][index[1]] * moduli[2][index[2]];
-    const double exponent = pi * pi * m.squaredNorm() / (beta * beta);
-    const double influence =
-        exponent > 200 ? 0 : strength * std::exp(-exponent) / (pi * m.squaredNorm() * modulus);
+    const double k2 = 4 * pi * pi * m.squaredNorm();
+    const reference::Radial share = k2 < std::pow(electrostatics.largest_wave(), 2)
+                                        ? electrostatics.mesh_share(k2)
+                                        : reference::Radial{};
+    const double exponent = share.value > 0 ? -k2 * share.slope / share.value : 0;
+    const double influence = strength * share.value / (pi * m.squaredNorm() * modulus);
     const double energy = influence * std::norm(grid[point]) / 2;
     sums.energies.coulomb_reciprocal += energy;
     sums.virial +=

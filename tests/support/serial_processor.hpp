@@ -8,6 +8,7 @@ namespace nbtwin::test {
 /// A processor that takes the systems of a batch one after the other.
 class SerialProcessor : public Processor {
  public:
+  [[nodiscard]] Rates rates() const override { return rates_of_core(Simd::avx2); }
   [[nodiscard]] std::vector<std::unique_ptr<Executor>> load_all(
       std::span<const std::shared_ptr<const Plan>> plans) override {
     std::vector<std::unique_ptr<Executor>> executors;

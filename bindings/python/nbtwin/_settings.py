@@ -15,7 +15,8 @@ class PmeSettings(Record):
     """The mesh of particle-mesh Ewald."""
 
     tolerance: float = 1e-5
-    """erfc(beta * cutoff), which sets the splitting parameter beta."""
+    """erfc(beta * cutoff), which sets the splitting parameter beta; or the prolate function's
+    height at the cut-off."""
     order: int = 4
     """Of the B-splines: 4, 5 or 6."""
     grid: tuple[int, int, int] = (0, 0, 0)
@@ -28,6 +29,8 @@ class PmeSettings(Record):
     """The correction for a slab in the xy plane. Positions must not be wrapped."""
     epsilon_surface: float = 0.0
     """Of the medium around the lattice; 0 means infinity. Otherwise do not wrap positions."""
+    splitting: Literal["gaussian", "prolate"] = "gaussian"
+    """The prolate function needs about a quarter of the grid points for the same accuracy."""
 
 
 @dataclass(slots=True, eq=False, kw_only=True)

@@ -46,11 +46,11 @@ NBTWIN_TASK void add_mesh_values(const MeshChannel& channel, const Request& requ
     return sums.add(diagonal_plane + stress / SlotSums::plane_width, slot,
                     {share(0), share(1), share(2), share(3)});
   }
-  const Splitting splitting = channel.influence.splitting;
+  const MeshKernel kernel = channel.influence.kernel;
   if (request.totals && channel.is_mixture)
-    sums.tally(slope_tally(splitting), channel.sources[atom].y * potential);
+    sums.tally(slope_tally(kernel), channel.sources[atom].y * potential);
   if (!request.atom_values) return;
-  if (splitting == Splitting::coulomb)
+  if (kernel != MeshKernel::dispersion)
     return sums.add(field_plane, slot, with_fourth(field, potential));
   sums.add(force_plane, slot, {0, 0, 0, half});
 }

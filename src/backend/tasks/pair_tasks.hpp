@@ -77,6 +77,11 @@ struct ListedForm {
   float true_r2;
 
   [[nodiscard]] NBTWIN_TASK VdwSum<float> screening(float r2) const {
+    // Up to a longer van der Waals cut-off, the soft core still takes the place of the mesh's 1/r.
+    if (!(r2 < p.pair.coulomb_cutoff2)) {
+      const Distance<float> r = distance<TaskMath>(r2);
+      return {-r.inverse2 * r.inverse, -r.inverse};
+    }
     return {-Fit::screening_force<TaskMath>(p.pair.screening, r2),
             -Fit::screening_potential<TaskMath>(p.pair.screening, r2)};
   }
@@ -94,7 +99,7 @@ struct ListedForm {
   [[nodiscard]] NBTWIN_TASK VdwTerm<float> coulomb(const Distance<float>& r,
                                                    const VdwTerm<float>& bare) const {
     if (p.exclusion.beta > 0) return bare;
-    if (!(r.r2 < p.pair.cutoff2)) return {0, 0};
+    if (!(r.r2 < p.pair.coulomb_cutoff2)) return {0, 0};
     const VdwSum<float> s = screening(r.r2);
     return {bare.virial + s.force * r.r2, bare.energy + s.energy};
   }
@@ -152,12 +157,12 @@ NBTWIN_TASK void add_perturbed_pair(const TaskContext& c, AtomPair slots, const 
 template <class Sums>
 NBTWIN_TASK void add_plain_pair(const Workspace& w, const PairParameters& pair,
                                 const Request& request, AtomPair slots, const Float3& d, float r2,
-                                Sums& sums) {
+                                Sums& sums, bool with_vdw = true) {
   const float qi = w.xq[slots.i].w;
   const float qj = w.xq[slots.j].w;
-  const PairTerm<float> term =
-      evaluate_pair<TaskMath, AnyVdw, true>(pair, ScreenedCoulomb<any_degree>{}, r2, qi * qj,
-                                            w.topology.lookup(w.type[slots.i], w.type[slots.j]));
+  const PairTerm<float> term = evaluate_pair<TaskMath, AnyVdw, true>(
+      pair, ScreenedCoulomb<any_degree>{pair.coulomb_cutoff2}, r2, qi * qj,
+      w.topology.lookup(with_vdw ? w.type[slots.i] : 0, w.type[slots.j]));
   add_contact(w, request, sums, slots, {term, d, qi, qj});
 }
 

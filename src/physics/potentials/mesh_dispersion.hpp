@@ -32,7 +32,7 @@ struct MeshDispersion {
   /// For an excluded pair with a product of 1, at any distance.
   template <class Math>
   NBTWIN_INLINE static VdwSum<float> excluded(const Parameters& p, float r2) {
-    if (!(r2 * p.smooth.to_unit < 2)) return far_excluded(p.beta, r2);
+    if (!(r2 * p.smooth.scale < 2)) return far_excluded(p.beta, r2);
     return {Fit::screening_force<Math>(p.smooth, r2), Fit::screening_potential<Math>(p.smooth, r2)};
   }
 

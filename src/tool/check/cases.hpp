@@ -43,6 +43,7 @@ struct Recipe {
   int groups = 0;
   bool no_box = false;
   Vdw vdw = Vdw::lj;
+  bool fast_atom = false;  ///< A charge without LJ hops between the sites, which renews no list.
 };
 
 struct Case {

@@ -15,6 +15,7 @@ namespace {
 /// How far the molecules have drifted at each step, in nm. With the buffers of the cases, that
 /// renews the lists as `step_count` says.
 constexpr std::array<double, step_count> drift{0, 0.008, 0.03, 0.07, 0.075};
+constexpr std::array<double, step_count> hops{0, 1, 1, 2, 3};  ///< Of the fast atom, in sites.
 constexpr int second_search = 3;
 constexpr double last_box_scale = 255.0 / 256;
 
@@ -76,6 +77,10 @@ class Tile {
       }
     }
     system.charges[last_ion_] += recipe.net_charge - (ions_ % 2 == 0 ? 0 : ion_charge);
+    if (recipe.fast_atom) {
+      molecules.emplace_back();
+      add_atom({0, 0, 0}, 0.25, bare, 0);
+    }
     if (recipe.far_partners) add_far_partners();
     if (recipe.perturbed) perturb();
     system.charge_limit = recipe.changing_charges ? 2 : 0;
@@ -272,9 +277,11 @@ Configuration configuration_at(const Recipe& recipe, const Tile& tile, int step)
       Int3 outside = k % 11 == 0 ? Int3{-n, n, 2 * n} : Int3{0, 0, 0};
       if (recipe.no_box && k == 0) outside.y = -24;  // One has evaporated.
       const Int3 image = Int3{copy % n, copy / n % n, copy / n / n} + outside;
+      Double3 site = molecule.site;
+      if (recipe.fast_atom && k + 1 == tile.molecules.size()) site.y = hops[step] / recipe.sites[1];
       const Double3 centre =
-          cell.apply(image.as<double>()) + snapped(occupied.apply(molecule.site) + molecule.jitter +
-                                                   drift[step] * molecule.velocity);
+          cell.apply(image.as<double>()) +
+          snapped(occupied.apply(site) + molecule.jitter + drift[step] * molecule.velocity);
       for (const Double3& atom : molecule.atoms)
         result.positions.push_back(as_array(centre + atom));
     }

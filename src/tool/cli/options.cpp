@@ -143,12 +143,14 @@ void add_common_options(CLI::App& parser, CommonOptions& options) {
       ->check(CLI::PositiveNumber)
       ->needs(tune)
       ->option_text("E");
-  parser
-      .add_option("--pme", options.pme,
-                  "PME settings in place of the .mdp's, as --tune reports them")
-      ->delimiter(',')
-      ->expected(6)
-      ->option_text("CUTOFF,RTOL,ORDER,NX,NY,NZ");
+  CLI::Option* pme = parser
+                         .add_option("--pme", options.pme,
+                                     "PME settings in place of the .mdp's, as --tune reports them")
+                         ->delimiter(',')
+                         ->expected(6)
+                         ->option_text("CUTOFF,RTOL,ORDER,NX,NY,NZ");
+  parser.add_flag("--prolate", options.prolate, "Those settings are of the prolate splitting")
+      ->needs(pme);
   parser.add_option("--buffers", options.buffers, "Pair-list buffers in nm (default: chosen)")
       ->delimiter(',')
       ->expected(2)
@@ -193,6 +195,7 @@ gromacs::Input load_input(const CommonOptions& options) {
   if (options.spread_sites) gromacs::enable_sites(input);
   if (!options.pme.empty()) {
     override_pme(options.pme, coulomb);
+    if (options.prolate) coulomb.pme.splitting = Splitting::prolate;
     gromacs::fix_grid(input.settings, input.frame.box);
   }
   if (!options.buffers.empty()) {

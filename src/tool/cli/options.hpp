@@ -37,6 +37,7 @@ struct CommonOptions : BackendOptions {
   std::vector<std::string> include_directories;
   bool exact = false;
   bool tune = false;
+  bool prolate = false;
   double force_error = 0;
   bool gromacs_virial = false;
   bool spread_sites = false;

@@ -39,6 +39,7 @@ Json to_json(const CoulombSettings& coulomb) {
   if (coulomb.method == CoulombMethod::pme) {
     const PmeSettings& pme = coulomb.pme;
     json["pme"] = {{"tolerance", pme.tolerance}, {"order", pme.order}};
+    if (pme.splitting == Splitting::prolate) json["pme"]["splitting"] = "prolate";
     if (pme.slab) json["pme"]["slab"] = true;
     if (pme.epsilon_surface != 0) json["pme"]["epsilon_surface"] = pme.epsilon_surface;
     if (pme.gromacs_background_virial) json["pme"]["gromacs_virial"] = true;
@@ -97,6 +98,7 @@ std::string repeat_options(const Settings& settings) {
   std::string text =
       fmt::format("--buffers {},{}", settings.list.inner_buffer, settings.list.outer_buffer);
   if (coulomb.method != CoulombMethod::pme) return text;
+  if (coulomb.pme.splitting == Splitting::prolate) text = "--prolate " + text;
   return fmt::format("--pme {},{},{},{} {}", coulomb.cutoff, coulomb.pme.tolerance,
                      coulomb.pme.order, fmt::join(coulomb.pme.grid, ","), text);
 }
@@ -148,8 +150,9 @@ void print_header(const Engine& engine) {
   print_row("Coulomb", describe(settings.coulomb));
   if (has_mesh(settings)) {
     const PmeSettings& pme = settings.coulomb.pme;
-    print_row("PME", fmt::format("grid {}, order {}, tolerance {}", fmt::join(pme.grid, " x "),
-                                 pme.order, pme.tolerance));
+    print_row("PME", fmt::format("grid {}, order {}, tolerance {}{}", fmt::join(pme.grid, " x "),
+                                 pme.order, pme.tolerance,
+                                 pme.splitting == Splitting::prolate ? ", prolate" : ""));
   }
   if (const double error = engine.info().force_error; error > 0) {
     print_row("Force error", fmt::format("about {:.1e}", error));

@@ -15,7 +15,7 @@ constexpr int block_size = tiles_per_block * lanes;
 constexpr int graph_count = 6;
 /// Sampled steps that the device keeps before the host must fetch them.
 std::size_t sample_capacity(const Bodies& bodies) {
-  return std::max<std::size_t>(1024 / bodies.replicas, 16);
+  return std::max<std::size_t>(1024 / bodies.replicas, 1 << (graph_count - 1));
 }
 
 /// One warp takes one tile, and one thread one body.
@@ -44,20 +44,35 @@ struct Tiles {
   }
 };
 
-__global__ void __launch_bounds__(block_size)
-    md_advance(Tiles tiles, const Padded* __restrict__ forces, Padded* __restrict__ positions,
-               float dt) {
-  tiles.visit_own_body([&](auto& tile, int lane) {
-    constexpr int atoms = std::remove_reference_t<decltype(tile)>::atoms;
+/// From sm_90 on, a step's kernel starts while the engine's last one still runs.
+__device__ void await_forces() {
+#if defined(__CUDA_ARCH__) && __CUDA_ARCH__ >= 900
+  cudaGridDependencySynchronize();
+  cudaTriggerProgrammaticLaunchCompletion();
+#endif
+}
+
+struct Leap {
+  const Padded* __restrict__ forces;
+  Padded* __restrict__ positions;
+  float dt;
+
+  template <class Tile>
+  __device__ void operator()(Tile& tile, int lane) const {
     const int first = tile.atom[lane];
-    Float3 force[atoms];
-    for (int k = 0; k < atoms; ++k) force[k] = unpad(forces[first + k]);
+    Float3 force[Tile::atoms];
+    for (int k = 0; k < Tile::atoms; ++k) force[k] = unpad(forces[first + k]);
     tile.leap(lane, force, dt);
     // All are read before any is written, or each write would force new reads.
-    Padded placed[atoms];
-    for (int k = 0; k < atoms; ++k) placed[k] = pad(tile.place(lane, k));
-    for (int k = 0; k < atoms; ++k) positions[first + k] = placed[k];
-  });
+    Padded placed[Tile::atoms];
+    for (int k = 0; k < Tile::atoms; ++k) placed[k] = pad(tile.place(lane, k));
+    for (int k = 0; k < Tile::atoms; ++k) positions[first + k] = placed[k];
+  }
+};
+
+__global__ void __launch_bounds__(block_size) md_advance(Tiles tiles, Leap leap) {
+  await_forces();
+  tiles.visit_own_body(leap);
 }
 
 template <class Action>
@@ -98,14 +113,71 @@ __global__ void md_couple(Ledger* ledgers, SomeCouplings couplings) {
   ledgers[threadIdx.x].couple(couplings.of[threadIdx.x]);
 }
 
-// In these two, each replica has a block of one thread.
+/// What the device notes of one replica in a sampled step. The host makes a `Sample` of it.
+struct RawSample {
+  Ledger ledger;
+  Energies potential;
+  Lambdas dv_dlambda;
+  long long kinetic_before, kinetic_after;
+  std::int32_t runaway_mark;  ///< `no_atom` less the first runaway, so that all zeros are a start.
 
-__global__ void md_open_sample(Ledger* ledgers) { ledgers[blockIdx.x].open_sample(); }
+  [[nodiscard]] Sample close(std::int64_t step) {
+    ledger.tally.add({kinetic_before, 0, 0, 0, no_atom - runaway_mark});
+    ledger.open_sample();
+    ledger.tally.add({kinetic_after});
+    return ledger.close_sample(step, potential, dv_dlambda);
+  }
+};
 
-__global__ void md_close_sample(Ledger* ledgers, std::int64_t step, const Energies* potential,
-                                const Lambdas* dv_dlambda, Sample* samples) {
-  const unsigned k = blockIdx.x;
-  samples[k] = ledgers[k].close_sample(step, potential[k], dv_dlambda[k]);
+struct Sampler {
+  int replicas, atoms_each, other_count;
+  double limit;
+  const Ledger* ledgers;
+  const Energies* potential;
+  const Lambdas* dv_dlambda;
+  const double* other_energies;
+  RawSample* samples;
+  double* other_samples;
+  /// The blocks that have started since the samples were cleared. That tells a step in a graph its
+  /// place.
+  unsigned* tickets;
+};
+
+/// The last block takes no bodies, and copies the totals.
+__global__ void __launch_bounds__(block_size)
+    md_advance_and_sample(Tiles tiles, Leap leap, Sampler s) {
+  await_forces();
+  __shared__ unsigned ticket;
+  unsigned own_ticket = 0;
+  if (threadIdx.x == 0) own_ticket = atomicAdd(s.tickets, 1);
+  Tally before;
+  Tally after;
+  int replica = 0;
+  tiles.visit_own_body([&](auto& tile, int lane) {
+    replica = replica_of(tile, s.atoms_each);
+    count(tile, lane, s.limit, before);
+    leap(tile, lane);
+    count(tile, lane, s.limit, after);
+  });
+  if (threadIdx.x == 0) ticket = own_ticket;
+  __syncthreads();
+  const std::size_t step = ticket / gridDim.x;
+  RawSample* const samples = s.samples + step * s.replicas;
+  if (blockIdx.x < gridDim.x - 1) {
+    add_over_warp(&samples[replica].kinetic_before, before.kinetic);
+    add_over_warp(&samples[replica].kinetic_after, after.kinetic);
+    const std::int32_t runaway = min(before.runaway, after.runaway);
+    if (runaway != no_atom) atomicMax(&samples[replica].runaway_mark, no_atom - runaway);
+    return;
+  }
+  for (int k = static_cast<int>(threadIdx.x); k < s.replicas; k += block_size) {
+    const RawSample own{s.ledgers[k], s.potential[k], s.dv_dlambda[k]};
+    samples[k].ledger = own.ledger;
+    samples[k].potential = own.potential;
+    samples[k].dv_dlambda = own.dv_dlambda;
+  }
+  for (int k = static_cast<int>(threadIdx.x); k < s.other_count; k += block_size)
+    s.other_samples[step * s.other_count + k] = s.other_energies[k];
 }
 
 class CudaMover final : public Mover {
@@ -125,11 +197,15 @@ class CudaMover final : public Mover {
         dv_dlambda_(bodies.replicas, stream()),
         other_energies_(bodies.replicas * bodies.other_states, stream()),
         pending_(sample_capacity(bodies) * ledgers_.size(), stream()),
-        pending_others_(sample_capacity(bodies) * other_energies_.size(), stream()) {
+        pending_others_(sample_capacity(bodies) * other_energies_.size(), stream()),
+        tickets_(1, stream()) {
     waters_.upload(bodies.waters.data());
     atoms_.upload(bodies.atoms.data());
     tethers_.upload(bodies.tethers.data());
     ledgers_.upload(std::vector<Ledger>(bodies.replicas).data());
+    cudaFuncAttributes built{};
+    check(cudaFuncGetAttributes(&built, md_advance), "loading the kernels of the dynamics");
+    can_overlap_ = built.ptxVersion >= 90;
   }
 
   ~CudaMover() override { cudaStreamSynchronize(stream()); }
@@ -153,23 +229,11 @@ class CudaMover final : public Mover {
     forces_.upload(forces.data());
   }
 
-  void advance() override { on_bodies(md_advance, forces_.data(), positions_.data(), dt_); }
+  void advance() override { launch({.overlapped = can_overlap_}, md_advance, leap()); }
 
   void advance_and_sample(std::int64_t step) override {
-    if (pending_count_ * ledgers_.size() == pending_.size()) collect_samples();
-    sum_velocities();
-    on_ledgers(md_open_sample);
-    advance();
-    sum_velocities();
-    on_ledgers(md_close_sample, step, potential_.data(), dv_dlambda_.data(),
-               pending_.data() + pending_count_ * ledgers_.size());
-    if (other_energies_.size() > 0) {
-      check(cudaMemcpyAsync(pending_others_.data() + pending_count_ * other_energies_.size(),
-                            other_energies_.data(), other_energies_.bytes(),
-                            cudaMemcpyDeviceToDevice, stream()),
-            "keeping the energies of other states");
-    }
-    ++pending_count_;
+    note_samples(step, 1);
+    launch_sampled_step();
   }
 
   void couple(std::span<const Coupling> couplings) override {
@@ -188,17 +252,22 @@ class CudaMover final : public Mover {
     on_bodies(md_apply<Wrap>, Wrap{cell, positions_.data()});
   }
 
-  void record(std::function<void()> step) override {
+  void record(const std::function<void()>& compute, bool sampled) override {
+    graphs_sample_ = sampled;
     for (int k = 0; k < graph_count; ++k) {
       graphs_[k] = capture(stream(), [&] {
-        for (int i = 0; i < 1 << k; ++i) step();
+        for (int i = 0; i < 1 << k; ++i) {
+          compute();
+          sampled ? launch_sampled_step() : advance();
+        }
       });
     }
   }
 
-  void repeat(std::int64_t count) override {
+  void repeat(std::int64_t first_step, std::int64_t count) override {
     for (int k = graph_count - 1; k >= 0; --k) {
-      for (; count >= 1 << k; count -= 1 << k) {
+      for (; count >= 1 << k; count -= 1 << k, first_step += 1 << k) {
+        if (graphs_sample_) note_samples(first_step, 1 << k);
         check(cudaGraphLaunch(graphs_[k].get(), stream()), "launching a graph of steps");
       }
     }
@@ -227,20 +296,44 @@ class CudaMover final : public Mover {
 
   template <class Kernel, class... Arguments>
   void on_bodies(Kernel kernel, Arguments... arguments) {
+    launch({}, kernel, arguments...);
+  }
+
+  struct Manner {
+    bool overlapped;  ///< The kernel calls `await_forces` first.
+    int more_blocks;
+  };
+
+  template <class Kernel, class... Arguments>
+  void launch(Manner manner, Kernel kernel, Arguments... arguments) {
     const int waters_end = static_cast<int>(waters_.size());
     const int atoms_end = waters_end + static_cast<int>(atoms_.size());
     const int end = atoms_end + static_cast<int>(tethers_.size());
     const Tiles tiles{waters_.data(), atoms_.data(), tethers_.data(), waters_end, atoms_end, end};
     const int blocks = (end + tiles_per_block - 1) / tiles_per_block;
-    kernel<<<blocks, block_size, 0, stream()>>>(tiles, arguments...);
-    check(cudaGetLastError(), "launching a kernel of the dynamics");
+    cudaLaunchAttribute attribute{cudaLaunchAttributeProgrammaticStreamSerialization};
+    attribute.val.programmaticStreamSerializationAllowed = 1;
+    const cudaLaunchConfig_t config{
+        dim3(blocks + manner.more_blocks), dim3(block_size), 0, stream(), &attribute,
+        manner.overlapped ? 1U : 0U};
+    check(cudaLaunchKernelEx(&config, kernel, tiles, arguments...),
+          "launching a kernel of the dynamics");
   }
 
-  template <class Kernel, class... Arguments>
-  void on_ledgers(Kernel kernel, Arguments... arguments) {
-    kernel<<<static_cast<unsigned>(ledgers_.size()), 1, 0, stream()>>>(ledgers_.data(),
-                                                                       arguments...);
-    check(cudaGetLastError(), "launching a kernel of the dynamics");
+  [[nodiscard]] Leap leap() const { return {forces_.data(), positions_.data(), dt_}; }
+
+  /// Makes room for these steps' samples.
+  void note_samples(std::int64_t first_step, int count) {
+    if ((pending_steps_.size() + count) * ledgers_.size() > pending_.size()) collect_samples();
+    for (int k = 0; k < count; ++k) pending_steps_.push_back(first_step + k);
+  }
+
+  void launch_sampled_step() {
+    launch({.overlapped = can_overlap_, .more_blocks = 1}, md_advance_and_sample, leap(),
+           Sampler{static_cast<int>(ledgers_.size()), atoms_each_,
+                   static_cast<int>(other_energies_.size()), Tally::limit(atoms_each_),
+                   ledgers_.data(), potential_.data(), dv_dlambda_.data(), other_energies_.data(),
+                   pending_.data(), pending_others_.data(), tickets_.data()});
   }
 
   void sum_velocities() {
@@ -248,13 +341,18 @@ class CudaMover final : public Mover {
   }
 
   void collect_samples() {
-    const auto append = [](auto& known, const auto& pending, std::size_t count) {
-      known.resize(known.size() + count);
-      pending.download(known.data() + known.size() - count, count);
-    };
-    append(samples_.totals, pending_, pending_count_ * ledgers_.size());
-    append(samples_.other_energies, pending_others_, pending_count_ * other_energies_.size());
-    pending_count_ = 0;
+    std::vector<RawSample> raw(pending_steps_.size() * ledgers_.size());
+    pending_.download(raw.data(), raw.size());
+    for (std::size_t k = 0; k < raw.size(); ++k)
+      samples_.totals.push_back(raw[k].close(pending_steps_[k / ledgers_.size()]));
+    std::vector<double>& others = samples_.other_energies;
+    const std::size_t count = pending_steps_.size() * other_energies_.size();
+    others.resize(others.size() + count);
+    pending_others_.download(others.data() + others.size() - count, count);
+    pending_steps_.clear();
+    check(cudaMemsetAsync(pending_.data(), 0, raw.size() * sizeof(RawSample), stream()),
+          "clearing the samples");
+    check(cudaMemsetAsync(tickets_.data(), 0, tickets_.bytes(), stream()), "clearing the samples");
   }
 
   std::size_t atom_count_;
@@ -270,9 +368,12 @@ class CudaMover final : public Mover {
   DeviceArray<Energies> potential_;
   DeviceArray<Lambdas> dv_dlambda_;
   DeviceArray<double> other_energies_;
-  DeviceArray<Sample> pending_;
+  DeviceArray<RawSample> pending_;
   DeviceArray<double> pending_others_;
-  std::size_t pending_count_ = 0;
+  DeviceArray<unsigned> tickets_;  ///< See `Sampler`.
+  std::vector<std::int64_t> pending_steps_;
+  bool graphs_sample_ = false;
+  bool can_overlap_ = false;
   Samples samples_;
   Owned<cudaGraphExec_t> graphs_[graph_count];
   Bodies copy_;

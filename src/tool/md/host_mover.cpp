@@ -97,13 +97,9 @@ class HostMover final : public Mover {
 
   void wrap(const Cell<float>& cell) override { apply(Wrap{cell, positions_.data()}); }
 
-  void record(std::function<void()> step) override { step_ = std::move(step); }
-
-  void repeat(std::int64_t count) override {
+  void repeat(std::int64_t first_step, std::int64_t count) override {
     // The engine then works in this arena too, and the threads need not change over at each step.
-    in_arena([&] {
-      for (std::int64_t i = 0; i < count; ++i) step_();
-    });
+    in_arena([&] { Mover::repeat(first_step, count); });
   }
 
   Samples take_samples() override { return std::exchange(samples_, {}); }
@@ -170,7 +166,6 @@ class HostMover final : public Mover {
   std::span<Ledger> ledgers_ =
       shared_ != nullptr ? std::span(&shared_->ledger, 1) : std::span(own_ledgers_);
   Samples samples_;
-  std::function<void()> step_;
   tbb::task_arena arena_;
 };
 

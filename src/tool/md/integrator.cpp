@@ -82,11 +82,12 @@ void Integrator::step(const std::vector<Vec3>& forces, std::vector<Energies> ene
 }
 
 void Integrator::run(Engine& engine, std::int64_t steps) {
+  const bool usually_sampled = plan_.sample_interval == 1;
   for (const std::int64_t end = step_ + steps; step_ < end;) {
-    const bool sampled = is_sampled(step_);
-    if (recorded_ && !sampled) {
-      const std::int64_t count = std::min(ordinary_steps(), end - step_);
-      mover_->repeat(count);
+    const bool is_usual = is_sampled(step_) == usually_sampled;
+    if (recorded_ && is_usual) {
+      const std::int64_t count = std::min(usual_steps(), end - step_);
+      mover_->repeat(step_, count);
       count_steps(count);
       continue;
     }
@@ -94,14 +95,12 @@ void Integrator::run(Engine& engine, std::int64_t steps) {
     step();
     // Steps in a graph would pass the engine's debugging aids by, and without a box they could not
     // follow atoms that spread out.
-    if (!sampled && engine.settings().debug == DebugSettings{} && box_ != Box{}) {
+    if (is_usual && engine.settings().debug == DebugSettings{} && box_ != Box{}) {
       // The engine has now made its choices and its storage for steps of this kind.
       engine.synchronize(stream());
-      mover_->record([&engine, &mover = *mover_, in = positions(), box = box_, out = outputs(false),
-                      on = stream()] {
-        engine.compute(in, box, out, on);
-        mover.advance();
-      });
+      mover_->record([&engine, in = positions(), box = box_, out = outputs(usually_sampled),
+                      on = stream()] { engine.compute(in, box, out, on); },
+                     usually_sampled);
       recorded_ = true;
     }
   }
@@ -148,11 +147,12 @@ bool Integrator::is_sampled(std::int64_t step) const {
   return step == 0 || step == plan_.steps - 1 || is_due(step, plan_.sample_interval);
 }
 
-std::int64_t Integrator::ordinary_steps() const {
-  std::int64_t count = step_ < plan_.steps ? plan_.steps - 1 - step_ : max_steps;
+std::int64_t Integrator::usual_steps() const {
+  std::int64_t count =
+      step_ < plan_.steps ? std::max<std::int64_t>(plan_.steps - 1 - step_, 1) : max_steps;
   for (const std::int64_t interval :
-       {plan_.sample_interval, plan_.com_interval, plan_.wrap_interval,
-        plan_.thermostat ? plan_.thermostat->interval : 0}) {
+       {plan_.sample_interval == 1 ? 0 : plan_.sample_interval, plan_.com_interval,
+        plan_.wrap_interval, plan_.thermostat ? plan_.thermostat->interval : 0}) {
     if (interval > 0) count = std::min(count, interval - step_ % interval);
   }
   return count;

@@ -65,8 +65,8 @@ class Integrator {
 
  private:
   [[nodiscard]] bool is_sampled(std::int64_t step) const;
-  /// From now until a sample, a coupling or a wrap is due.
-  [[nodiscard]] std::int64_t ordinary_steps() const;
+  /// From now until a coupling or a wrap is due, or a sample unless every step has one.
+  [[nodiscard]] std::int64_t usual_steps() const;
   void count_steps(std::int64_t steps);
   void draw_thermostat(const Thermostat& thermostat, Random& random, Coupling& coupling) const;
 

@@ -48,15 +48,27 @@ class Mover {
   virtual void couple(std::span<const Coupling> couplings) = 0;
   virtual void wrap(const Cell<float>& cell) = 0;
 
-  /// Sets what `repeat` does. It must queue the same work on every call, since the device records
-  /// it now and later replays the record.
-  virtual void record(std::function<void()> step) = 0;
-  virtual void repeat(std::int64_t count) = 0;
+  /// Sets how `repeat` gets the forces, and whether its steps are `sampled`. `compute` must queue
+  /// the same work on every call, since the device records it now and later replays the record.
+  virtual void record(const std::function<void()>& compute, bool sampled) {
+    compute_ = compute;
+    repeats_samples_ = sampled;
+  }
+  virtual void repeat(std::int64_t first_step, std::int64_t count) {
+    for (std::int64_t step = first_step; step < first_step + count; ++step) {
+      compute_();
+      repeats_samples_ ? advance_and_sample(step) : advance();
+    }
+  }
 
   /// The samples since the last call. Waits.
   [[nodiscard]] virtual Samples take_samples() = 0;
   /// Waits. The result holds until the next call of any member.
   [[nodiscard]] virtual const Bodies& bodies() = 0;
+
+ private:
+  std::function<void()> compute_;
+  bool repeats_samples_ = false;
 };
 
 /// For movers that each hold some of the bodies.

@@ -100,7 +100,7 @@ void RankGroup::open(const Order& order) {
   share_ = {{}, std::exchange(lead.system, {})};
   share_.system.type_count = static_cast<std::int32_t>(order.number);
   share_.system.lj_table = group_.exchange<LjPair>([&](auto& mail) {
-    std::ignore = distributed_box(box_, plain.coulomb.cutoff);
+    std::ignore = distributed_box(box_, std::max(plain.coulomb.cutoff, plain.lj.cutoff));
     share_.ids.resize(share_.system.charges.size());
     std::iota(share_.ids.begin(), share_.ids.end(), 0);
     std::ranges::fill(mail, share_.system.lj_table);

@@ -27,7 +27,7 @@ class RankGroupBackend final : public Backend {
  public:
   void compute(const Step& step) override {
     refuse_undistributed(step.outputs);
-    std::ignore = distributed_box(step.box, ranks->settings().coulomb.cutoff);
+    std::ignore = distributed_box(step.box, longest_cutoff(ranks->settings()));
     const bool is_own = step.positions.data == &bodies_everywhere;
     if (!is_own) ranks->lead.step = step;
     ranks->give(
@@ -79,10 +79,6 @@ class RankGroupMover final : public dynamics::Mover {
   void wrap(const dynamics::Cell<float>& cell) override {
     ranks->give({.kind = Kind::wrap, .cell = cell});
   }
-  void record(std::function<void()> step) override { step_ = std::move(step); }
-  void repeat(std::int64_t count) override {
-    for (std::int64_t k = 0; k < count; ++k) step_();
-  }
   dynamics::Samples take_samples() override { return {std::exchange(ranks->lead.samples, {}), {}}; }
   const dynamics::Bodies& bodies() override {
     ranks->give({Kind::collect_bodies});
@@ -90,7 +86,6 @@ class RankGroupMover final : public dynamics::Mover {
   }
 
  private:
-  std::function<void()> step_;
   Energies potential_;  ///< Only its address is used: it asks the ranks for their totals.
 };
 

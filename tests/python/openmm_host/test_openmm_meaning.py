@@ -202,7 +202,8 @@ def test_tuning_keeps_the_accuracy_though_atoms_overlap(target):
     results(context)
     context.setPositions(positions)
     given = REFERENCE.context(system, positions)
-    assert context.getSystem().getForce(0).getPMEParametersInContext(context) != pytest.approx(
+    assert describe(context).settings.coulomb.pme.splitting == "prolate"
+    assert context.getSystem().getForce(0).getPMEParametersInContext(context) == pytest.approx(
         force.getPMEParametersInContext(given)
     )
     force.setPMEParameters(3.6, 72, 72, 72)
