@@ -62,8 +62,12 @@ void deliver_forces(const Context& c, Part& part, const StepData& data, int firs
 
 void finish_step(Context& c, const Request& request, const StepData& data) {
   if (request.totals) {
-    deliver_totals(c.w, c.w.tally, data.fixed, c.plan->tally_rounding, data.geometry.turn,
-                   data.outputs.energies, data.outputs.virial);
+    const bool is_void = c.w.state->step_is_void != 0;
+    for (int k = 0; k < tally_count; ++k) {
+      if (close_tally(c.w.tally[k], data.fixed.tally[k], c.plan->tally_rounding, is_void))
+        c.w.faults->tally_overflow = 1;
+    }
+    deliver_totals(c.w, c.w.tally, data.geometry.turn, data.outputs.energies, data.outputs.virial);
     std::fill_n(c.w.tally, tally_count, 0);
   }
   c.w.faults->bad_position = std::min(c.w.faults->bad_position, c.w.state->bad_position);

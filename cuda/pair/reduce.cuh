@@ -51,22 +51,30 @@ __device__ __forceinline__ void reduce_slot(const auto& a, int slot, std::int32_
   *a.attention = 1;
 }
 
-/// The work of the last block, which takes no slots.
-__device__ __forceinline__ void close_step(const auto& a) {
-  __shared__ double sum[tally_count];
+/// The whole warp calls it, and a lane adds up the copies of each tally.
+__device__ __forceinline__ void close_totals(const auto& a) {
   const Workspace& w = a.w;
-  if (a.totals) {
-    static_assert(tally_copies == warp_size);
-    for (int k = warp_in_block(); k < tally_count; k += blockDim.x / warp_size) {
-      const double total = warp_sum(w.tally[lane() * tally_pitch + k]);
-      w.tally[lane() * tally_pitch + k] = 0;
-      if (lane() == 0) sum[k] = total;
-    }
-    __syncthreads();
-  }
+  const bool is_void = w.state->step_is_void != 0;
+  const int which = min(lane(), tally_count - 1);
+  double* const copies = in_global(w.tally) + which;
+  double own = 0;
+#pragma unroll
+  for (int copy = 0; copy < tally_copies; ++copy) own += __ldcg(copies + copy * tally_pitch);
+  if (close_tally(own, a.fixed.tally[which], a.tally_rounding, is_void))
+    w.faults->tally_overflow = *a.attention = 1;
+  double sum[tally_count];
+#pragma unroll
+  for (int k = 0; k < tally_count; ++k) sum[k] = __shfl_sync(all_lanes, own, k);
+  if (lane() == 0) deliver_totals(w, sum, a.geometry.turn, a.energies, a.virial);
+#pragma unroll 1
+  for (int k = lane(); k < tally_copies * tally_pitch; k += warp_size) w.tally[k] = 0;
+}
+
+/// The work of the last block, which takes no slots. It has at least two warps.
+__device__ __forceinline__ void close_step(const auto& a) {
+  const Workspace& w = a.w;
+  if (a.totals && warp_in_block() == 1) close_totals(a);
   if (threadIdx.x != 0) return;
-  if (a.totals)
-    deliver_totals(w, sum, a.fixed, a.tally_rounding, a.geometry.turn, a.energies, a.virial);
 
   State& state = *w.state;
   const std::uint64_t capacity = w.storage->capacity;

@@ -46,22 +46,27 @@ NBTWIN_INLINE void write_virial(const Symmetric<double>& r_times_f, Virial& v) {
 /// `sum` has a number for each tally.
 NBTWIN_INLINE void write_totals(const double* sum, Energies* energies, Virial* virial,
                                 const Turn& turn = {}) {
-  if (energies != nullptr) memcpy(static_cast<void*>(energies), sum, sizeof(Energies));
+  if (energies != nullptr) {
+    Energies terms;  // A copy straight to device memory would go byte by byte.
+    memcpy(static_cast<void*>(&terms), sum, sizeof(Energies));
+    *energies = terms;
+  }
   if (virial == nullptr) return;
   write_virial(turn.to_caller(Symmetric<double>{sum[tally_xx], sum[tally_xy], sum[tally_xz],
                                                 sum[tally_yy], sum[tally_yz], sum[tally_zz]}),
                *virial);
 }
 
-/// Adds the fixed terms to the tallies in `sum`, and writes what the caller asked for.
-NBTWIN_INLINE void deliver_totals(const Workspace& w, double* sum, const FixedTerms& fixed,
-                                  TallyRounding rounding, const Turn& turn, Energies* energies,
-                                  Virial* virial) {
-  const bool is_void = w.state->step_is_void != 0;
-  for (int k = 0; k < tally_count; ++k) {
-    if (!rounding.holds(sum[k]) && !is_void) w.faults->tally_overflow = 1;
-    sum[k] = is_void ? NAN : sum[k] + fixed.tally[k];
-  }
+/// Adds the fixed term to a tally's `sum`. Returns whether that sum had overflowed.
+NBTWIN_INLINE bool close_tally(double& sum, double fixed, TallyRounding rounding, bool is_void) {
+  const bool overflows = !rounding.holds(sum) && !is_void;
+  sum = is_void ? NAN : sum + fixed;
+  return overflows;
+}
+
+/// Writes what the caller asked for, from the closed tallies.
+NBTWIN_INLINE void deliver_totals(const Workspace& w, const double* sum, const Turn& turn,
+                                  Energies* energies, Virial* virial) {
   w.notes->slope = {sum[tally_coulomb_slope], sum[tally_lj_slope]};
   write_totals(sum, energies, virial, turn);
 }
