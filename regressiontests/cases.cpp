@@ -223,7 +223,7 @@ const std::vector<Case>& all_cases() {
        with(prolate(0.75, 4, {20, 18, 18}), shifted)},
       {"fast-atom",
        "An atom that escapes from strict lists",
-       {.sites = {8, 7, 7}, .seed = 2, .fast_atom = true},
+       {.sites = {8, 7, 7}, .seed = 3, .fast_atom = true},
        with(prolate(0.8, 5, {16, 14, 14}), potential_switched),
        {},
        in_batch},

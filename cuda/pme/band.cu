@@ -11,8 +11,8 @@
 namespace nbtwin::cuda {
 namespace {
 
-/// A large block also keeps the pair kernel's warps away from its multiprocessor.
-constexpr int band_threads = 1024;
+/// A larger block would have to wait for an empty multiprocessor, and hold up the pair kernel's.
+constexpr int band_threads = 512;
 constexpr int sum_threads = 256;
 
 /// Sums along the first index of `in[point][line]`, into `out[line][result]`.

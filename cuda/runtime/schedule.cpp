@@ -36,7 +36,7 @@ Schedule make_schedule(const Plan& plan, std::size_t batch_atoms, int device) {
   s.overlap_mesh = small && has_sm_90_code();
   s.overlap_pairs = has_sm_90_code() && !plan.has_mesh();
   // The systems of a batch take turns, so they end together; see `JobTable`.
-  const double split = share * pair_warps_per_multiprocessor * s.multiprocessors / 3;
+  const double split = share * pair_warps_per_multiprocessor * s.multiprocessors / 4;
   s.split_clusters = fast ? static_cast<int>(split) : 0;
   s.spread_slices = small ? 3 : 1;
   s.overlap_rest = has_sm_90_code();

@@ -112,8 +112,8 @@ ListSettings choose_buffers(const Topology& topology, const Settings& settings, 
   // The fastest atom slows down once it has left its cage, so a strict outer list gains much life
   // from a wider buffer.
   const bool is_strict = list.drift_tolerance == 0;
-  double inner = (is_strict ? 0.1 : 0.09) * cutoff;
-  double outer = (is_strict ? 0.32 : 0.22) * cutoff;
+  double inner = 0.09 * cutoff;
+  double outer = (is_strict ? 0.38 : 0.22) * cutoff;
   if (!is_strict) {
     // Aim at these lives in liquid water. Slower atoms simply keep their lists for longer.
     const MissedEnergy missed(topology.mean_strength, settings);

@@ -44,7 +44,7 @@ double StepCost::of_pairs(const CoulombSettings& coulomb) const {
   // A larger force at the cut-off needs a larger buffer for the same drift.
   const double edge = coulomb.pme.tolerance * (coulomb.pme.splitting == Splitting::prolate ? 1 : 6);
   const double buffer =
-      settings_.list.drift_tolerance > 0 ? 0.035 * elementary::cube_root(edge / 2e-4) : 0.1 + edge;
+      settings_.list.drift_tolerance > 0 ? 0.035 * elementary::cube_root(edge / 2e-4) : 0.09 + edge;
   const double share = topology_.vdw_share;
   const ExpectedRuns runs = expected_runs(
       coulomb.cutoff, std::max(coulomb.cutoff, settings_.lj.cutoff), buffer, density_, share);
