@@ -40,9 +40,10 @@ class MissedEnergy {
   [[nodiscard]] double operator()(double buffer, double sigma) const {
     // A pair beyond the radius is listed all the same unless j is that far from all eight i-atoms.
     constexpr double unlisted = 1.3 / cluster_size;
-    // Past the Coulomb radius, as few as four of them may count.
+    // Past the Coulomb radius, as few as four of them may count. LJ's errors also cancel less than
+    // those of charges, which would otherwise give it a wider buffer.
     const double of_lj = lj_cutoff_ > cutoff_
-                             ? 2 * shell(lj_, lj_cutoff_, buffer, sigma)
+                             ? 8 * shell(lj_, lj_cutoff_, buffer, sigma)
                              : shell(lj_, lj_cutoff_, buffer + cutoff_ - lj_cutoff_, sigma);
     return unlisted * (shell(coulomb_, cutoff_, buffer, sigma) + of_lj);
   }
@@ -70,18 +71,25 @@ class MissedEnergy {
   Derivatives coulomb_{}, lj_{};
 };
 
+enum class List { inner, outer };
+
 /// The energy that one of the two lists may miss for each step of its life.
-double budget_per_step(const ListSettings& list) {
-  return 0.5 * list.drift_tolerance * list.time_step;
+double budget_per_step(const Settings& settings, List list) {
+  // The prolate force rises more steeply inside the cut-off than its expansion there, and the outer
+  // list's pairs come in deeper. These shares give water the drift that it has with a Gaussian.
+  const bool is_prolate = settings.coulomb.pme.splitting == Splitting::prolate;
+  const double of_prolate = list == List::inner ? 0.35 : 0.1;
+  return (is_prolate ? of_prolate : 0.5) * settings.list.drift_tolerance * settings.list.time_step;
 }
 
-Allowance make_allowance(const MissedEnergy& missed, const Settings& settings, double buffer) {
+Allowance make_allowance(const MissedEnergy& missed, const Settings& settings, List list) {
+  const double buffer = list == List::inner ? settings.list.inner_buffer : settings.list.outer_buffer;
   Allowance allowance{static_cast<float>(buffer), {}};
   if (settings.list.drift_tolerance == 0) return allowance;
   const double r = longest_cutoff(settings);
   for (int k = 0; k <= Allowance::octaves; ++k) {
     const double budget =
-        budget_per_step(settings.list) * std::ldexp(r * r * r, Allowance::first_octave + k);
+        budget_per_step(settings, list) * std::ldexp(r * r * r, Allowance::first_octave + k);
     // The model expands the potential at the cut-off, and knows nothing of the repulsive core. One
     // missed pair in there wrecks a run, so 0.4 of the cut-off stays 6.5 sigma out of reach.
     const double longest = std::min(4 * buffer, (buffer + 0.6 * r) / 6.5);
@@ -120,19 +128,20 @@ ListSettings choose_buffers(const Topology& topology, const Settings& settings, 
     const double listed =
         std::min(listed_density(expected_entries(cutoff + outer, density), cutoff + outer),
                  cluster_size * density);
-    const auto buffer_for = [&](double steps, double least, double most) {
+    const auto buffer_for = [&](List which, double least, double most) {
+      const double steps = which == List::inner ? 8 : 120;
       // Two atoms fly freely, are held by their neighbours' cages, and then diffuse.
       const double time = steps * list.time_step;
       const double flight2 = 1.5 * 1.5 * time * time;
       const double sigma =
           std::sqrt(flight2 / (1 + flight2 / (0.07 * 0.07)) + 0.02 * std::max(time - 0.04, 0.0));
       const double buffer = elementary::bisect(least, most, [&](double b) {
-        return listed * missed(b, sigma) < steps * budget_per_step(list);
+        return listed * missed(b, sigma) < steps * budget_per_step(settings, which);
       });
       return std::ceil(buffer * 1000) / 1000;
     };
-    inner = buffer_for(8, 0.01 * cutoff, inner);
-    outer = buffer_for(120, inner + 0.05 * cutoff, outer);
+    inner = buffer_for(List::inner, 0.01 * cutoff, inner);
+    outer = buffer_for(List::outer, inner + 0.05 * cutoff, outer);
   }
   const auto in_few_digits = [&](double buffer) {
     return cutoff > 0.1 ? std::round(buffer * 1e4) / 1e4 : buffer;
@@ -153,8 +162,8 @@ ListPolicy make_list_policy(const Topology& topology, const Settings& settings) 
   const bool may_escape = settings.list.drift_tolerance == 0 && topology.second_side == 0 &&
                           topology.atom_count() >= 1024;
   return {static_cast<float>(cutoff), static_cast<float>(1 / (cutoff * cutoff)),
-          make_allowance(missed, settings, settings.list.outer_buffer),
-          make_allowance(missed, settings, settings.list.inner_buffer),
+          make_allowance(missed, settings, List::outer),
+          make_allowance(missed, settings, List::inner),
           may_escape ? topology.atom_count() / 512 : 0};
 }
 
