@@ -47,7 +47,7 @@ Schedule make_schedule(const Plan& plan, std::size_t batch_atoms, int device) {
   s.tile_points = tile_points(plan.mesh.view, atoms);
   // Few threads for a large system, which needs them for the pair kernel beside the FFT.
   s.fft_points_per_thread = batch_atoms <= most_direct_atoms ? 1 : (small ? 3 : 4);
-  if (atoms > 3000 * s.multiprocessors) s.fft_points_per_thread = 12;
+  if (share == 1 && !small) s.fft_points_per_thread = atoms > 3000 * s.multiprocessors ? 12 : 8;
   s.fft_least_threads = share < 1 && !small ? 32 : 64;
   s.fft_most_threads = 512;
   s.fft_plane_bytes =

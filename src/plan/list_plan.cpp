@@ -83,7 +83,8 @@ double budget_per_step(const Settings& settings, List list) {
 }
 
 Allowance make_allowance(const MissedEnergy& missed, const Settings& settings, List list) {
-  const double buffer = list == List::inner ? settings.list.inner_buffer : settings.list.outer_buffer;
+  const double buffer =
+      list == List::inner ? settings.list.inner_buffer : settings.list.outer_buffer;
   Allowance allowance{static_cast<float>(buffer), {}};
   if (settings.list.drift_tolerance == 0) return allowance;
   const double r = longest_cutoff(settings);
