@@ -5,6 +5,7 @@
 #include <utility>
 
 #include "base/refusal.hpp"
+#include "plan/list_plan.hpp"
 #include "plan/open_space.hpp"
 #include "plan/validation.hpp"
 #include "reference/reference.hpp"
@@ -136,6 +137,13 @@ std::shared_ptr<const Plan> Member::plan_for(std::shared_ptr<const Topology> top
                    planned_box_);
 }
 
+std::shared_ptr<const Topology> Member::reweighted(std::shared_ptr<const Topology> topology) const {
+  if (!planner_.tunes()) return topology;
+  Topology copy = *topology;
+  copy.weight = list_weights(copy, planner_.settings(settings.free_energy.lambdas));
+  return std::make_shared<const Topology>(std::move(copy));
+}
+
 void Member::adopt(std::shared_ptr<const Plan> plan) {
   plan_ = std::move(plan);
   settings.coulomb = plan_->settings.coulomb;
@@ -149,7 +157,8 @@ std::shared_ptr<const Plan> Member::first_plan(const Step& whole, double share,
   if (charges_) parameters_.topology = std::make_shared<const Topology>(present_system(), settings);
   const bool is_alike = replica != nullptr && !replica->has_stand_in_ &&
                         replica->parameters_.topology == parameters_.topology;
-  if (is_alike && replica->planner_.is_tuned_near(box_of(fitted_))) {
+  const bool takes_tuning = is_alike && replica->planner_.is_tuned_near(box_of(fitted_));
+  if (takes_tuning) {
     planner_ = replica->planner_;
     planner_.note_charges(
         typical_force(*parameters_.topology, settings.free_energy.lambdas.coulomb));
@@ -157,7 +166,9 @@ std::shared_ptr<const Plan> Member::first_plan(const Step& whole, double share,
   prepare(whole, share, false);
   const bool is_same = is_alike && replica->planned_box_ == planned_box_ &&
                        replica->planner_.coulomb() == planner_.coulomb();
-  adopt(is_same ? replica->plan_ : plan_for(parameters_.topology));
+  adopt(is_same
+            ? replica->plan_
+            : plan_for(takes_tuning ? replica->plan_->topology : reweighted(parameters_.topology)));
   has_stand_in_ = false;
   return plan_;
 }
@@ -184,7 +195,7 @@ void Member::replan(std::shared_ptr<const Topology> topology, Stream stream) {
 void Member::follow(const Step& whole, double share, bool is_recorded) {
   prepare(whole, share, is_recorded);
   if (has_stand_in_ || planner_.coulomb() != plan_->settings.coulomb)
-    replan(parameters_.topology, whole.stream);
+    replan(plan_->topology, whole.stream);
   has_stand_in_ = false;
 }
 
@@ -213,7 +224,7 @@ void Member::note_charges(std::vector<double> charges) {
 
 void Member::set_parameters(const Parameters& parameters, Stream stream) {
   if (const std::shared_ptr<const Topology>& topology = parameters.topology) {
-    if (backend) replan(topology, stream);
+    if (backend) replan(reweighted(topology), stream);
     planner_.note_system(parameters.atoms, topology->largest_charge > 0,
                          typical_force(*topology, settings.free_energy.lambdas.coulomb));
     if (watch_) watch_->set_system(*parameters.system);

@@ -85,6 +85,9 @@ class Member {
   void prepare(const Step& whole, double share, bool is_recorded);
   [[nodiscard]] std::shared_ptr<const Plan> plan_for(
       std::shared_ptr<const Topology> topology) const;
+  /// With the lists' weights that an engine made from the tuned settings would have.
+  [[nodiscard]] std::shared_ptr<const Topology> reweighted(
+      std::shared_ptr<const Topology> topology) const;
   void replan(std::shared_ptr<const Topology> topology, Stream stream);
   void adopt(std::shared_ptr<const Plan> plan);
 

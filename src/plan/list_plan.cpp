@@ -71,6 +71,12 @@ class MissedEnergy {
   Derivatives coulomb_{}, lj_{};
 };
 
+/// A system of a few hundred atoms has no outliers, and its search costs little.
+bool may_escape(const Topology& topology, const Settings& settings) {
+  return settings.list.drift_tolerance == 0 && topology.second_side == 0 &&
+         topology.atom_count() >= 1024;
+}
+
 enum class List { inner, outer };
 
 /// The energy that one of the two lists may miss for each step of its life.
@@ -120,10 +126,9 @@ ListSettings choose_buffers(const Topology& topology, const Settings& settings, 
   const double cutoff = longest_cutoff(settings);
   // The fastest atom slows down once it has left its cage, so a strict outer list gains much life
   // from a wider buffer.
-  const bool is_strict = list.drift_tolerance == 0;
   double inner = 0.09 * cutoff;
-  double outer = (is_strict ? 0.38 : 0.22) * cutoff;
-  if (!is_strict) {
+  double outer = (may_escape(topology, settings) ? 0.38 : 0.22) * cutoff;
+  if (list.drift_tolerance > 0) {
     // Aim at these lives in liquid water. Slower atoms simply keep their lists for longer.
     const MissedEnergy missed(topology.mean_strength, settings);
     const double listed =
@@ -159,13 +164,10 @@ ListSettings choose_buffers(const Topology& topology, const Settings& settings, 
 ListPolicy make_list_policy(const Topology& topology, const Settings& settings) {
   const MissedEnergy missed(topology.mean_strength, settings);
   const double cutoff = longest_cutoff(settings);
-  // A system of a few hundred atoms has no outliers, and its search costs little.
-  const bool may_escape = settings.list.drift_tolerance == 0 && topology.second_side == 0 &&
-                          topology.atom_count() >= 1024;
   return {static_cast<float>(cutoff), static_cast<float>(1 / (cutoff * cutoff)),
           make_allowance(missed, settings, List::outer),
           make_allowance(missed, settings, List::inner),
-          may_escape ? topology.atom_count() / 512 : 0};
+          may_escape(topology, settings) ? topology.atom_count() / 512 : 0};
 }
 
 std::vector<std::uint32_t> list_weights(const Topology& topology, const Settings& settings) {

@@ -87,6 +87,16 @@ TEST_F(EngineOptions, CompareReportsEveryStage) {
   }
 }
 
+// One side tunes, and the other is made from its choice.
+TEST_F(EngineOptions, CompareAgreesOnTunedSettings) {
+  for (const std::string replicas : {"1", "2"}) {
+    const json found =
+        report("compare --backends cpu,cpu:sse2 --exact --tune --nsteps 2 --replicas " + replicas);
+    EXPECT_EQ(found["settings"]["coulomb"]["pme"]["splitting"], "prolate");
+    EXPECT_EQ(found["divergence"], nullptr);
+  }
+}
+
 TEST_F(EngineOptions, TuneKeepsWithinTheForceError) {
   (void)report("forces --pme 1.3,1e-7,6,64,64,64 -o converged.txt");
   (void)report("forces -o given.txt");
