@@ -53,7 +53,6 @@ class LjSettings(Record):
     """Lennard-Jones, Buckingham and the tables."""
 
     cutoff: float = 1.0
-    """At most the Coulomb cut-off."""
     modifier: Literal[
         "none", "potential_shift", "force_switch", "potential_switch", "charmm_switch"
     ] = "potential_shift"
