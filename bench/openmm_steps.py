@@ -1,13 +1,18 @@
 #!/usr/bin/env python3
-"""Run OpenMM with and without nbtwin on the same systems: whole steps, force errors and drift.
+"""Run OpenMM with and without nbtwin on the same systems.
 
-A system is a folder with conf.gro and topol.top, or with OpenMM's system.xml and state.xml.
+speed: Langevin steps of 4 fs. agreement: forces. drift: 2 fs steps with no thermostat or barostat.
+states: the energies at 21 values of all global parameters whose names start with "lambda".
+
+A system is NAME.xml.xz, with its positions in NAME.npy; openmm_workloads.py writes some.
 """
 
 import argparse
 import copy
+import lzma
 import statistics
 import time
+from collections.abc import Callable
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -15,17 +20,16 @@ from typing import Any
 import numpy as np
 import openmm
 from numpy.typing import NDArray
-from openmm import app, unit
 
-from nbtwin.openmm import describe, replace_nonbonded
+from nbtwin.openmm import replace_nonbonded
 
-TIME_STEP = 0.002
-NONBONDED = 1
+Array = NDArray[np.float64]
+TIME_STEP = 0.004
 VARIANTS: dict[str, dict[str, Any] | None] = {
     "OpenMM": None,
     "nbtwin": {},
-    "nbtwin, tune": {"tune": True},
-    "nbtwin, tune, drift_tolerance": {"tune": True, "drift_tolerance": 0.005},
+    "tune": {"tune": True},
+    "tolerant": {"tune": True, "drift_tolerance": 0.005},
 }
 
 
@@ -33,67 +37,50 @@ def nonbonded(system: openmm.System) -> openmm.NonbondedForce:
     return next(f for f in system.getForces() if isinstance(f, openmm.NonbondedForce))
 
 
-def read(folder: Path) -> tuple[Any, Any]:
-    if (folder / "system.xml").is_file():
-        texts = [(folder / name).read_text() for name in ("system.xml", "state.xml")]
-        system, state = map(openmm.XmlSerializer.deserialize, texts)
-        return system, state.getPositions()
-    gro = app.GromacsGroFile(str(folder / "conf.gro"))
-    top = app.GromacsTopFile(str(folder / "topol.top"), gro.getPeriodicBoxVectors())
-    system = top.createSystem(app.PME, 1 * unit.nanometer, app.HBonds, removeCMMotion=False)
-    return system, gro.positions
+def langevin() -> openmm.Integrator:
+    return openmm.LangevinMiddleIntegrator(300, 1, TIME_STEP)
 
 
 @dataclass
 class Case:
     args: argparse.Namespace
     system: openmm.System
-    positions: Any
+    positions: Array
 
-    def context(self, system: openmm.System, platform: str = "") -> openmm.Context:
-        properties = {
-            "CUDA": {"Precision": self.args.precision},
-            "CPU": {"Threads": str(self.args.threads)} if self.args.threads else {},
-        }
+    def context(
+        self,
+        system: openmm.System,
+        integrator: Callable[[], openmm.Integrator] = langevin,
+        platform: str = "",
+    ) -> openmm.Context:
         platform = platform or self.args.platform
-        integrator = openmm.VerletIntegrator(TIME_STEP)
-        if self.args.npt:
-            integrator = openmm.LangevinMiddleIntegrator(300, 1, TIME_STEP)
+        properties = {"Precision": "mixed"} if platform == "CUDA" else {}
         context = openmm.Context(
-            system, integrator, openmm.Platform.getPlatform(platform), properties.get(platform, {})
+            system, integrator(), openmm.Platform.getPlatform(platform), properties
         )
         context.setPositions(self.positions)
         return context
 
-    def variant(self, options: dict[str, Any] | None) -> openmm.Context:
+    def variant(
+        self, name: str, integrator: Callable[[], openmm.Integrator] = langevin
+    ) -> openmm.Context:
         system = copy.deepcopy(self.system)
-        if options is not None:
+        if (options := VARIANTS[name]) is not None:
             replace_nonbonded(system, **options)
-        return self.context(system)
+        return self.context(system, integrator)
 
-    def converged_forces(self) -> NDArray[np.float64]:
-        """By OpenMM's own force, with a thousandth of the tolerance."""
-        system = copy.deepcopy(self.system)
-        force = nonbonded(system)
-        force.setPMEParameters(0, 0, 0, 0)
-        force.setEwaldErrorTolerance(force.getEwaldErrorTolerance() / 1000)
-        return evaluate(self.context(system))[1]
-
-
-def evaluate(context: openmm.Context) -> tuple[float, NDArray[np.float64]]:
-    state = context.getState(energy=True, forces=True, groups={NONBONDED})
-    return state.getPotentialEnergy()._value, state.getForces(asNumpy=True)._value
+    def relax(self, steps: int = 0) -> None:
+        context = self.variant("nbtwin")
+        openmm.LocalEnergyMinimizer.minimize(context, 10, 60)
+        context.setVelocitiesToTemperature(300, 1)
+        context.getIntegrator().step(steps)
+        state = context.getState(positions=True)
+        self.positions = state.getPositions(asNumpy=True)._value
+        self.system.setDefaultPeriodicBoxVectors(*state.getPeriodicBoxVectors())
 
 
-def error(forces: NDArray[np.float64], expected: NDArray[np.float64]) -> float:
-    return float(np.linalg.norm(forces - expected) / np.linalg.norm(expected))
-
-
-def warm(context: openmm.Context, steps: int) -> None:
-    context.applyConstraints(1e-5)
-    context.setVelocitiesToTemperature(300, 1)
-    context.getIntegrator().step(steps)
-    context.getState(energy=True)
+def forces_in(context: openmm.Context, groups: set[int]) -> Array:
+    return np.asarray(context.getState(forces=True, groups=groups).getForces(asNumpy=True)._value)
 
 
 def step_time(context: openmm.Context, steps: int) -> float:
@@ -104,76 +91,111 @@ def step_time(context: openmm.Context, steps: int) -> float:
 
 
 def speed(case: Case) -> None:
-    """The variants take turns. The force error is over the RMS nonbonded force."""
-    converged = case.converged_forces()
-    contexts = {name: case.variant(options) for name, options in VARIANTS.items()}
-    errors = {name: error(evaluate(context)[1], converged) for name, context in contexts.items()}
-    times: dict[str, list[float]] = {name: [] for name in contexts}
-    for context in contexts.values():
-        warm(context, case.args.steps // 4)
-    for _ in range(case.args.rounds):
-        for name, context in contexts.items():
-            times[name].append(step_time(context, case.args.steps))
-    for name, context in contexts.items():
-        ratio = statistics.median(a / b for a, b in zip(times["OpenMM"], times[name], strict=True))
-        alpha, *grid = nonbonded(context.getSystem()).getPMEParametersInContext(context)
-        print(
-            f"  {name:30} {statistics.median(times[name]):9.1f} us a step, {ratio:5.2f} times as "
-            f"fast; force error {errors[name]:.2e}; alpha {alpha:.3f}, grid {grid}",
-            flush=True,
-        )
+    """The variants take turns."""
+    case.relax()
+    contexts = [case.variant(name) for name in case.args.variants]
+    for context in contexts:
+        context.setVelocitiesToTemperature(300, 1)
+        step_time(context, case.args.steps // 2)
+    rounds = [[step_time(context, case.args.steps) for context in contexts] for _ in range(3)]
+    times = [statistics.median(own) for own in zip(*rounds, strict=True)]
+    for name, own in zip(case.args.variants, times, strict=True):
+        rate = TIME_STEP * 8.64e7 / own
+        print(f"  {name:9} {own:8.0f} us {rate:8.1f} ns/day {times[0] / own:6.2f} times as fast")
 
 
 def agreement(case: Case) -> None:
-    context = case.variant({})
-    energy, forces = evaluate(context)
-    system = copy.deepcopy(case.system)
-    pme = nonbonded(context.getSystem()).getPMEParametersInContext(context)
-    nonbonded(system).setPMEParameters(*pme)
-    expected_energy, expected = evaluate(case.context(system, "Reference"))
-    print(
-        f"  nbtwin on {describe(context).info.device} against the Reference platform: forces "
-        f"{error(forces, expected):.1e}, energy {abs(energy / expected_energy - 1):.1e}",
-        flush=True,
-    )
+    """The RMS error of the nonbonded forces, over their RMS."""
+    case.relax()
+    for force in case.system.getForces():
+        force.setForceGroup(isinstance(force, openmm.NonbondedForce | openmm.CustomNonbondedForce))
+    contexts = {name: case.variant(name) for name in case.args.variants}
+    force = nonbonded(case.system)
+    ours = contexts["nbtwin"]
+    force.setPMEParameters(*nonbonded(ours.getSystem()).getPMEParametersInContext(ours))
+    alike = forces_in(case.context(copy.deepcopy(case.system)), {1})
+    force.setPMEParameters(0, 0, 0, 0)
+    force.setEwaldErrorTolerance(force.getEwaldErrorTolerance() / 100)
+    converged = forces_in(case.context(case.system), {1})
+
+    def error(context: openmm.Context, expected: Array) -> float:
+        return float(np.linalg.norm(forces_in(context, {1}) - expected) / np.linalg.norm(expected))
+
+    print(f"  nbtwin differs from OpenMM at the same PME settings by {error(ours, alike):.1e}")
+    for name, context in contexts.items():
+        print(f"  {name:9} differs from a converged sum by {error(context, converged):.1e}")
 
 
 def drift(case: Case) -> None:
     """The slope of a line through the total energy, every 0.2 ps after the first 2."""
-    for name, options in VARIANTS.items():
-        context = case.variant(options)
-        warm(context, 1000)
+    case.relax(5000)
+    for index, force in reversed(list(enumerate(case.system.getForces()))):
+        if "Barostat" in type(force).__name__:
+            case.system.removeForce(index)
+    for name in case.args.variants:
+        context = case.variant(name, lambda: openmm.VerletIntegrator(0.002))
+        context.getIntegrator().setConstraintTolerance(1e-6)
+        context.setVelocitiesToTemperature(300, 1)
+        context.getIntegrator().step(1000)
         energies = []
         for _ in range(round(case.args.picoseconds / 0.2)):
-            context.getIntegrator().step(round(0.2 / TIME_STEP))
+            context.getIntegrator().step(100)
             state = context.getState(energy=True)
             energies.append((state.getPotentialEnergy() + state.getKineticEnergy())._value)
         slope = np.polyfit(0.2 * np.arange(len(energies)), energies, 1)[0]
-        per_atom = slope / case.system.getNumParticles()
-        print(f"  {name:30} drifts by {per_atom:+.2e} kJ/mol/ps for each atom", flush=True)
+        print(f"  {name:9} drifts by {slope / len(case.positions):+.2e} kJ/mol/ps for each atom")
+
+
+def state_energies(context: openmm.Context) -> Array:
+    """Less that of the middle state."""
+    names = [name for name in context.getParameters() if name.startswith("lambda")]
+    energies = []
+    for value in np.linspace(0, 1, 21):
+        for name in names:
+            context.setParameter(name, value)
+        energies.append(context.getState(energy=True).getPotentialEnergy()._value)
+    return np.array([energy - energies[10] for energy in energies])
+
+
+def states(case: Case) -> None:
+    """The sample is taken where no particle is absent, so that none overlaps another."""
+    for force in case.system.getForces():
+        for n in range(getattr(force, "getNumGlobalParameters", int)()):
+            is_lambda = force.getGlobalParameterName(n).startswith("lambda")
+            if is_lambda and force.getGlobalParameterDefaultValue(n) == 0:
+                force.setGlobalParameterDefaultValue(n, 0.5)
+    case.relax(case.args.steps)
+    context = case.variant("nbtwin")
+    pme = nonbonded(context.getSystem()).getPMEParametersInContext(context)
+    nonbonded(case.system).setPMEParameters(*pme)
+    expected = state_energies(case.context(case.system, platform="Reference"))
+    print(f"  the energies span {np.ptp(expected):.0f} kJ/mol")
+    for name in case.args.variants:
+        context = case.variant(name)
+        miss = np.abs(state_energies(context) - expected).max()
+        start = time.perf_counter()
+        state_energies(context)
+        each = (time.perf_counter() - start) / len(expected) * 1e6
+        print(
+            f"  {name:9} {each:8.0f} us a state, within {miss:.4f} kJ/mol of the Reference platform"
+        )
 
 
 def main() -> None:
-    measures = {"speed": speed, "agreement": agreement, "drift": drift}
+    measures = {"speed": speed, "agreement": agreement, "drift": drift, "states": states}
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("measure", choices=measures)
-    parser.add_argument("systems", nargs="+", type=Path)
+    parser.add_argument("systems", nargs="+", type=Path, help="without the suffixes")
     parser.add_argument("--platform", choices=["CUDA", "CPU"], default="CUDA")
-    parser.add_argument("--precision", choices=["single", "mixed", "double"], default="single")
-    parser.add_argument("--threads", type=int, help="on the CPU; default: all")
-    parser.add_argument("--npt", action="store_true", help="Langevin, with a barostat")
-    parser.add_argument("--steps", type=int, default=2000, help="in a round of speed")
-    parser.add_argument("--rounds", type=int, default=5)
+    parser.add_argument("--variants", nargs="+", choices=VARIANTS, default=list(VARIANTS)[:3])
+    parser.add_argument("--steps", type=int, default=2000, help="in a round, or before the states")
     parser.add_argument("--picoseconds", type=float, default=100, help="of drift")
     args = parser.parse_args()
-    for folder in args.systems:
-        system, positions = read(folder)
-        nonbonded(system).setForceGroup(NONBONDED)
-        if args.npt:
-            system.addForce(openmm.MonteCarloBarostat(1, 300))
-        where = f"CUDA in {args.precision} precision" if args.platform == "CUDA" else "the CPU"
-        print(f"{folder.name}, {system.getNumParticles()} atoms, on {where}", flush=True)
-        measures[args.measure](Case(args, system, positions))
+    for name in args.systems:
+        text = lzma.decompress(Path(f"{name}.xml.xz").read_bytes()).decode()
+        system = openmm.XmlSerializer.deserialize(text)
+        print(f"{name.name}, {system.getNumParticles()} atoms, on {args.platform}", flush=True)
+        measures[args.measure](Case(args, system, np.load(f"{name}.npy").astype(float)))
 
 
 if __name__ == "__main__":

@@ -52,6 +52,8 @@ constexpr LjSettings force_switched{cutoff, LjModifier::force_switch, 0.7};
 constexpr LjSettings potential_switched{cutoff, LjModifier::potential_switch, 0.7};
 constexpr LjSettings charmm_switched{cutoff, LjModifier::charmm_switch, 0.7,
                                      DispersionCorrection::all_energy_and_pressure};
+constexpr LjSettings charmm_force_switched{cutoff, LjModifier::charmm_force_switch, 0.7,
+                                           DispersionCorrection::all_energy_and_pressure};
 constexpr LjSettings shorter_force_switched{0.8, LjModifier::force_switch, 0.6};
 constexpr LjSettings on_grid{cutoff, LjModifier::potential_shift, 0,
                              DispersionCorrection::energy_and_pressure, LjMethod::pme};
@@ -175,6 +177,10 @@ const std::vector<Case>& all_cases() {
        "LJ with CHARMM's switch of the energy",
        {.seed = 1},
        with(pme(1e-5, 4, {22, 20, 21}), charmm_switched)},
+      {"charmm-force",
+       "LJ with CHARMM's switch of the force",
+       {.seed = 1},
+       with(pme(1e-5, 4, {22, 20, 21}), charmm_force_switched)},
       {"buckingham",
        "Buckingham in place of LJ",
        {.seed = 1, .vdw = Vdw::buckingham},
@@ -203,6 +209,10 @@ const std::vector<Case>& all_cases() {
        "LJ, Buckingham and tables together",
        {.seed = 28, .changing_charges = true, .vdw = Vdw::all_three},
        with(pme(1e-5, 4, {22, 20, 21}), charmm_switched)},
+      {"prolate-charmm",
+       "The prolate splitting, with CHARMM's switch of the force",
+       {.seed = 1},
+       with(prolate(0.75, 5, {16, 14, 15}), charmm_force_switched)},
       {"prolate",
        "The prolate splitting, with a Coulomb cut-off below LJ's",
        {.net_charge = 1, .seed = 1},

@@ -3,7 +3,7 @@ add_library(nbtwin_engine OBJECT
   base/output_file.cpp physics/fitting.cpp physics/prolate.cpp
   physics/potentials/mesh_dispersion.cpp physics/potentials/potential.cpp
   physics/potentials/table_spline.cpp physics/potentials/tabulated.cpp
-  plan/box.cpp plan/combination.cpp plan/feature_validation.cpp
+  plan/box.cpp plan/feature_validation.cpp plan/lj_helpers.cpp
   plan/list_plan.cpp plan/mesh_plan.cpp plan/open_space.cpp plan/pair_plan.cpp plan/plan.cpp
   plan/pme_candidates.cpp plan/pme_error.cpp plan/pme_grid.cpp plan/site_table.cpp plan/step_cost.cpp
   plan/tail.cpp plan/topology.cpp plan/validation.cpp plan/vdw_table.cpp step/batch_pipeline.cpp

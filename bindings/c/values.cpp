@@ -9,7 +9,7 @@ namespace {
 static_assert(NBTWIN_REFERENCE + 1 == choice_names<BackendKind>.size());
 static_assert(NBTWIN_NEON + 1 == choice_names<Simd>.size());
 static_assert(NBTWIN_PME + 1 == choice_names<CoulombMethod>.size());
-static_assert(NBTWIN_CHARMM_SWITCH + 1 == choice_names<LjModifier>.size());
+static_assert(NBTWIN_CHARMM_FORCE_SWITCH + 1 == choice_names<LjModifier>.size());
 static_assert(NBTWIN_CORRECT_ALL_ENERGY_AND_PRESSURE + 1 ==
               choice_names<DispersionCorrection>.size());
 static_assert(NBTWIN_LJ_PME + 1 == choice_names<LjMethod>.size());

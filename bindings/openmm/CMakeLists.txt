@@ -10,7 +10,10 @@ if(NOT found MATCHES "^8\\.6\\.[^;]*;(.+)")
 endif()
 cmake_path(GET CMAKE_MATCH_1 PARENT_PATH openmm_root)
 
-add_library(nbtwin_openmm_common OBJECT kernel.cpp lj_table.cpp model.cpp reading.cpp)
+add_library(nbtwin_openmm_common OBJECT engines.cpp part.cpp takeover.cpp custom/division.cpp
+  custom/force.cpp custom/forms.cpp custom/formula.cpp custom/kinds.cpp custom/long_range.cpp
+  standard/force.cpp standard/reading.cpp standard/varying_lj.cpp)
+target_include_directories(nbtwin_openmm_common PUBLIC .)
 target_link_libraries(nbtwin_openmm_common PUBLIC nbtwin)
 target_include_directories(nbtwin_openmm_common SYSTEM PUBLIC ${openmm_root}/include)
 target_compile_options(nbtwin_openmm_common PUBLIC
@@ -26,15 +29,20 @@ foreach(name OpenMM OpenMMCUDA)
   target_link_options(nbtwin_empty_${name} INTERFACE LINKER:--no-as-needed)
 endforeach()
 
-add_library(nbtwin_openmm MODULE entry.cpp forces.cpp host_kernel.cpp)
+add_library(nbtwin_openmm MODULE conversion.cpp entry.cpp evaluator.cpp impls.cpp replacement.cpp
+  survey.cpp host/host_platform.cpp host/solute_kernel.cpp)
 set(plugins nbtwin_openmm)
 
 if(NBTWIN_WITH_CUDA)
-  set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS exception_term.hpp)
-  file(READ exception_term.hpp text)
-  file(CONFIGURE OUTPUT exception_source.hpp @ONLY
-    CONTENT "inline constexpr const char* exception_source = R\"source(@text@)source\";\n")
-  add_library(nbtwin_openmm_cuda MODULE cuda_kernel.cpp)
+  foreach(header geometry.hpp standard/exception_term.hpp)
+    set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS ${header})
+    cmake_path(GET header STEM name)
+    file(READ ${header} text)
+    file(CONFIGURE OUTPUT ${name}_source.hpp @ONLY
+      CONTENT "inline constexpr const char* @name@_source = R\"source(@text@)source\";\n")
+  endforeach()
+  add_library(nbtwin_openmm_cuda MODULE cuda/atom_order.cpp cuda/barostat.cpp cuda/cuda_platform.cpp
+    cuda/device.cpp cuda/exception_kernel.cpp cuda/solute_kernel.cpp)
   target_include_directories(nbtwin_openmm_cuda SYSTEM PRIVATE
     ${CMAKE_CURRENT_BINARY_DIR} ${CUDAToolkit_INCLUDE_DIRS})
   target_link_libraries(nbtwin_openmm_cuda PRIVATE nbtwin_empty_OpenMMCUDA)

@@ -84,8 +84,9 @@ inline constexpr auto choice_names<Splitting> = std::to_array<std::string_view>(
 template <>
 inline constexpr auto choice_names<LjMethod> = std::to_array<std::string_view>({"cutoff", "pme"});
 template <>
-inline constexpr auto choice_names<LjModifier> = std::to_array<std::string_view>(
-    {"none", "potential_shift", "force_switch", "potential_switch", "charmm_switch"});
+inline constexpr auto choice_names<LjModifier> =
+    std::to_array<std::string_view>({"none", "potential_shift", "force_switch", "potential_switch",
+                                     "charmm_switch", "charmm_force_switch"});
 template <>
 inline constexpr auto choice_names<DispersionCorrection> = std::to_array<std::string_view>(
     {"none", "energy", "energy_and_pressure", "all_energy", "all_energy_and_pressure"});

@@ -22,9 +22,16 @@ enum class CoulombMethod { cutoff, reaction_field, pme };
 /// the cut-off, c6 of two types is the geometric mean of each type's with itself.
 enum class LjMethod { cutoff, pme };
 
-/// What ends LJ, Buckingham and the tables at the cut-off. `charmm_switch` is CHARMM's switch of
-/// the energy, as in LAMMPS's lj/charmm.
-enum class LjModifier { none, potential_shift, force_switch, potential_switch, charmm_switch };
+/// What ends LJ, Buckingham and the tables at the cut-off. `force_switch` is GROMACS's. The last
+/// two are CHARMM's switches of the energy and of the force: LAMMPS's lj/charmm and lj/charmmfsw.
+enum class LjModifier {
+  none,
+  potential_shift,
+  force_switch,
+  potential_switch,
+  charmm_switch,
+  charmm_force_switch,
+};
 
 /// The mean-field share of the pair potentials that the cut-off and the modifier remove. A table
 /// counts whole in each kind.

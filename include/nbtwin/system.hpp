@@ -7,6 +7,7 @@
 #include <vector>
 
 #include "nbtwin/export.hpp"
+#include "nbtwin/settings.hpp"
 
 // Units throughout: nm, ps, kJ/mol and e. Atoms are numbered from 0.
 namespace nbtwin {
@@ -42,6 +43,10 @@ struct LjPair {
   double c12 = 0;
   bool operator==(const LjPair&) const = default;
 };
+
+/// The energy of such a pair at each of the distances, with the settings' cut-off and modifier.
+[[nodiscard]] NBTWIN_API std::vector<double> lj_energies(const LjPair& pair, const LjSettings& lj,
+                                                         const std::vector<double>& distances);
 
 /// V(r) = a exp(-b r) - c6 / r^6.
 struct BuckinghamPair {

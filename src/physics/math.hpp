@@ -92,6 +92,7 @@ struct DoubleMath {
   static double fnma(double a, double b, double c) { return c - a * b; }
   static double fms(double a, double b, double c) { return a * b - c; }
   static double max(double a, double b) { return greater(a, b); }
+  static double min(double a, double b) { return lesser(a, b); }
 };
 
 /// exp(-x) for x >= 0, to 2e-7 and the same bits everywhere. Past 80 it returns exp(-80).

@@ -98,6 +98,7 @@ using PairVariants =
              Quick<18, ForceSwitch, LennardJones>, Quick<0, PotentialSwitch, LennardJones>,
              Quick<6, PotentialSwitch, LennardJones>, Quick<11, PotentialSwitch, LennardJones>,
              Quick<18, PotentialSwitch, LennardJones>, Quick<11, CharmmSwitch, LennardJones>,
+             Quick<6, CharmmForceSwitch, LennardJones>, Quick<11, CharmmForceSwitch, LennardJones>,
              Quick<6, PotentialShift, LennardJones, MeshDispersion>,
              Quick<11, PotentialShift, LennardJones, MeshDispersion>,
              Quick<11, PotentialShift, Buckingham>, Quick<0, PotentialShift, Tabulated>,

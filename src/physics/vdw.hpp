@@ -14,7 +14,8 @@ namespace nbtwin {
 /// A system has coefficients for those that act in it, in this order.
 using Potentials = TypeList<LennardJones, MeshDispersion, Buckingham, Tabulated>;
 /// In the order of `LjModifier`, from `potential_shift` on.
-using Modifiers = TypeList<PotentialShift, ForceSwitch, PotentialSwitch, CharmmSwitch>;
+using Modifiers =
+    TypeList<PotentialShift, ForceSwitch, PotentialSwitch, CharmmSwitch, CharmmForceSwitch>;
 
 /// A bit for each of `Potentials`.
 using PotentialSet = unsigned;

@@ -115,25 +115,6 @@ void check_coulomb(const CoulombSettings& coulomb) {
   }
 }
 
-void check_lj(const LjSettings& lj) {
-  check_choice("lj.method", lj.method);
-  check_choice("lj.modifier", lj.modifier);
-  check_choice("lj.dispersion_correction", lj.dispersion_correction);
-  check_range("lj.cutoff", lj.cutoff, min_cutoff, max_cutoff);
-  if (!is_switch(lj.modifier)) return;
-  if (!within(lj.switch_from, 0, lj.cutoff - min_switch_width)) {
-    refuse("lj.switch_from is {}; it must be at least 0, and {} nm or more below lj.cutoff, {} nm",
-           lj.switch_from, min_switch_width, lj.cutoff);
-  }
-  if (lj.modifier != LjModifier::force_switch && lj.switch_from < min_cutoff &&
-      lj.dispersion_correction != DispersionCorrection::none) {
-    refuse(
-        "lj.switch_from is {}; it must be at least {} nm, because the dispersion correction of a "
-        "switch of the energy diverges at 0",
-        lj.switch_from, min_cutoff);
-  }
-}
-
 void check_list(const ListSettings& list) {
   check_range("list.drift_tolerance", list.drift_tolerance, 0, unbounded);
   check_range("list.time_step", list.time_step, 0, unbounded);
@@ -175,6 +156,29 @@ void check_effects(const Settings& settings) {
 
 }  // namespace
 
+void validate(const LjSettings& lj) {
+  check_choice("lj.method", lj.method);
+  check_choice("lj.modifier", lj.modifier);
+  check_choice("lj.dispersion_correction", lj.dispersion_correction);
+  check_range("lj.cutoff", lj.cutoff, min_cutoff, max_cutoff);
+  if (!is_switch(lj.modifier)) return;
+  if (!within(lj.switch_from, 0, lj.cutoff - min_switch_width)) {
+    refuse("lj.switch_from is {}; it must be at least 0, and {} nm or more below lj.cutoff, {} nm",
+           lj.switch_from, min_switch_width, lj.cutoff);
+  }
+  if (lj.modifier == LjModifier::charmm_force_switch && lj.switch_from < 0.1 * lj.cutoff) {
+    refuse("lj.switch_from is {}; CHARMM's force switch needs at least a tenth of lj.cutoff, {} nm",
+           lj.switch_from, lj.cutoff);
+  }
+  if (lj.modifier != LjModifier::force_switch && lj.switch_from < min_cutoff &&
+      lj.dispersion_correction != DispersionCorrection::none) {
+    refuse(
+        "lj.switch_from is {}; it must be at least {} nm, because the dispersion correction of a "
+        "switch of the energy diverges at 0",
+        lj.switch_from, min_cutoff);
+  }
+}
+
 void validate(const System& system, const Settings& settings) {
   check_choice("backend", settings.backend);
   check_choice("simd", settings.simd);
@@ -182,7 +186,7 @@ void validate(const System& system, const Settings& settings) {
   check_range("threads", settings.threads, 0, max_threads);
   check_range("force_error", settings.force_error, 0, unbounded);
   check_coulomb(settings.coulomb);
-  check_lj(settings.lj);
+  validate(settings.lj);
   if (needs_grid(settings)) check_pme(settings.coulomb.pme);
   check_list(settings.list);
   check_effects(settings);

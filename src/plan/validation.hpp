@@ -21,6 +21,8 @@ void validate_charges(const std::vector<double>& charges, double limit);
   return settings.coulomb.method == CoulombMethod::pme || settings.lj.method == LjMethod::pme;
 }
 
+void validate(const LjSettings& lj);
+
 [[nodiscard]] inline bool is_switch(LjModifier modifier) {
   return modifier > LjModifier::potential_shift;
 }

@@ -70,6 +70,25 @@ Radial force_switch_offset(const Ending& end, double t, double width) {
           (3 * cubic * t * t + 4 * quartic * t * t * t) / width};
 }
 
+/// What CHARMM's force switch takes off (cutoff / r)^p; Steinbach and Brooks (1994), eqs. 10 to 13.
+Radial charmm_offset(int p, double r, const LjSettings& lj) {
+  const double at_start = std::pow(lj.cutoff / lj.switch_from, p / 2);
+  if (r <= lj.switch_from) return {at_start, 0};
+  const Radial root = inverse_power(p / 2, r / lj.cutoff);
+  const Radial half{root.value, root.slope / lj.cutoff};
+  const Radial excess = half - Radial{1, 0};
+  return half * half - at_start / (at_start - 1) * (excess * excess);
+}
+
+/// The same for the LJ that has the slope and the curvature of a potential at the cut-off.
+Radial charmm_offset(const Ending& end, double r, const LjSettings& lj) {
+  const double slope = end.slope * lj.cutoff;
+  const double repulsion = (end.curvature * lj.cutoff * lj.cutoff + 7 * slope) / 72;
+  const double dispersion = -slope / 6 - 2 * repulsion;
+  return Radial{end.value - repulsion - dispersion, 0} + repulsion * charmm_offset(12, r, lj) +
+         dispersion * charmm_offset(6, r, lj);
+}
+
 }  // namespace
 
 Radial inverse_power(int p, double r) {
@@ -90,6 +109,7 @@ Radial removed_part(const Radial& bare, const Ending& end, double r, const LjSet
   const double width = lj.cutoff - lj.switch_from;
   const double t = std::fmax(r - lj.switch_from, 0) / width;
   if (lj.modifier == LjModifier::force_switch) return force_switch_offset(end, t, width);
+  if (lj.modifier == LjModifier::charmm_force_switch) return charmm_offset(end, r, lj);
   if (t == 0) return {};
   if (lj.modifier == LjModifier::potential_switch) {
     return Radial{t * t * t * (10 + t * (6 * t - 15)), 30 * t * t * (1 - t) * (1 - t) / width} *

@@ -163,6 +163,8 @@ std::vector<Feature> make_features() {
   add("Gapsys reaction field",
       with_gapsys(perturbed(fluid(reaction_field, potential_switch, 15), 1, false)));
   add("CHARMM switch", fluid(CoulombMethod::pme, charmm_switch, 16));
+  add("CHARMM force switch",
+      perturbed(mixed_potentials(fluid(CoulombMethod::pme, charmm_force_switch, 19)), 1, false));
   add("further potentials", mixed_potentials(grouped(fluid(reaction_field, force_switch, 17))));
   add("perturbed further potentials", perturbed(mixed_potentials(with_pme(18)), 1, false));
   add("sites", add_sites(with_pme(11)));

@@ -100,8 +100,30 @@ TEST_P(Potentials, CharmmsSwitchIsThatOfLammps) {
   expect_to_follow(scene, switched, 0.202, 1e-5);
 }
 
+TEST_P(Potentials, CharmmsForceSwitchIsThatOfSteinbachAndBrooks) {
+  Scene scene = two_atoms(LjModifier::charmm_force_switch);
+  scene.settings.lj.switch_from = 0.5;
+  scene.system.lj_table[3] = {0.3, 2e-4};
+  const auto switched = [](double r) {
+    const auto power = [r](int p) {
+      const double start = std::pow(0.5, p / 2);
+      return r < 0.5 ? std::pow(r, -p) - 1 / start
+                     : std::pow(std::pow(r, -p / 2) - 1, 2) / (1 - start);
+    };
+    return 2e-4 * power(12) - 0.3 * power(6);
+  };
+  expect_to_follow(scene, switched, 0.202, 1e-5);
+  const std::vector<double> found = lj_energies({0.3, 2e-4}, scene.settings.lj, {0.3, 0.8, 1.1});
+  EXPECT_NEAR(found[0], switched(0.3), 1e-10);
+  EXPECT_NEAR(found[1], switched(0.8), 1e-12);
+  EXPECT_EQ(found[2], 0);
+  scene.settings.lj.switch_from = 0.05;
+  EXPECT_THROW(std::ignore = make_engine(scene), Error);
+}
+
 TEST_P(Potentials, TablesOfLjGiveLjWithEveryModifierAndItsTail) {
-  for (int modifier = 0; modifier <= static_cast<int>(LjModifier::charmm_switch); ++modifier) {
+  for (int modifier = 0; modifier <= static_cast<int>(LjModifier::charmm_force_switch);
+       ++modifier) {
     Settings settings = settings_with(CoulombMethod::reaction_field);
     settings.lj = {0.9, LjModifier{modifier}, 0.7, DispersionCorrection::all_energy_and_pressure};
     const Scene scene = make_fluid({.settings = applicable(settings), .atoms = 150});

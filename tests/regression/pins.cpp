@@ -80,7 +80,7 @@ TEST_P(Pinned, ResultsAgreeWithTheReference) {
                             r.vdw != regression::Vdw::lj ||
                             which.settings.lj.method == LjMethod::pme ||
                             which.settings.coulomb.pme.splitting == Splitting::prolate ||
-                            which.settings.lj.modifier == LjModifier::charmm_switch;
+                            which.settings.lj.modifier >= LjModifier::charmm_switch;
   for (const int step : {2, step_count - 1}) {
     const Scene scene = scene_at(which, trajectory, step);
     if (has_features || which.recipe.no_box ||

@@ -1,6 +1,7 @@
 """Loads the library behind `nbtwin.openmm`, and calls it."""
 
 import ctypes
+import warnings
 from collections import defaultdict
 from pathlib import Path
 from typing import Any
@@ -9,7 +10,15 @@ from . import _core
 from ._errors import InputError
 
 _Give = ctypes.CFUNCTYPE(None, ctypes.c_char_p, ctypes.c_void_p)
-_TEXTS = {"error", "left out"}
+_TEXTS = {"error", "place", "name", "verdict", "detail"}
+
+
+def _warn(message: bytes) -> None:
+    """OpenMM's wrapper stands between this and the caller's line."""
+    warnings.warn(f"nbtwin: {message.decode(errors='backslashreplace')}", stacklevel=3)
+
+
+_warning_handler = ctypes.CFUNCTYPE(None, ctypes.c_char_p)(_warn)
 
 
 def _load() -> ctypes.PyDLL:
@@ -36,7 +45,7 @@ def _load() -> ctypes.PyDLL:
     except OSError as error:
         raise ImportError(f"nbtwin.openmm does not fit this build of OpenMM: {error}") from error
     library.nbtwin_openmm_start.restype = None
-    library.nbtwin_openmm_start()
+    library.nbtwin_openmm_start(_warning_handler)
     return library
 
 

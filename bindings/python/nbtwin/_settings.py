@@ -54,9 +54,14 @@ class LjSettings(Record):
 
     cutoff: float = 1.0
     modifier: Literal[
-        "none", "potential_shift", "force_switch", "potential_switch", "charmm_switch"
+        "none",
+        "potential_shift",
+        "force_switch",
+        "potential_switch",
+        "charmm_switch",
+        "charmm_force_switch",
     ] = "potential_shift"
-    """`charmm_switch` is CHARMM's switch of the energy, as in LAMMPS's lj/charmm."""
+    """`force_switch` is GROMACS's. The last two are CHARMM's, of the energy and of the force."""
     switch_from: float = 0.0
     """Where a switch begins."""
     dispersion_correction: Literal[

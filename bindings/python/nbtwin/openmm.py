@@ -5,6 +5,7 @@ import math
 import warnings
 from collections.abc import Iterator
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 
@@ -18,9 +19,16 @@ from ._system import System, VirtualSite
 # isort: split
 import openmm  # After the plugin, which explains a missing or unfit OpenMM.
 
-__all__ = ["Conversion", "Description", "convert", "describe", "replace_nonbonded"]
-
-_SHARED_GRID = "LJPME uses the grid of the charges, in place of a coarser one of its own"
+__all__ = [
+    "Conversion",
+    "Description",
+    "EngineDescription",
+    "ForceReport",
+    "Report",
+    "convert",
+    "describe",
+    "replace_nonbonded",
+]
 
 
 @dataclass(frozen=True, slots=True)
@@ -36,21 +44,75 @@ class Conversion:
 
 
 @dataclass(frozen=True, slots=True)
-class Description:
-    """The engine inside a Context."""
+class ForceReport:
+    """What became of one nonbonded force."""
+
+    place: tuple[int, ...]
+    """Its index in the System, and then in each ATMForce or CustomCVForce that holds it."""
+    name: str
+    taken: bool
+    """Whether nbtwin computes it. If not, OpenMM does."""
+    detail: str
+    """How nbtwin computes it, or why it does not."""
+
+    def __str__(self) -> str:
+        verdict = "is taken" if self.taken else "stays with OpenMM, since"
+        return f"force {'.'.join(map(str, self.place))}, {self.name}, {verdict} {self.detail}"
+
+
+class Report(tuple[ForceReport, ...]):
+    """A `ForceReport` for each nonbonded force. It prints as a line for each."""
+
+    __slots__ = ()
+
+    def __str__(self) -> str:
+        return "\n".join(map(str, self))
+
+
+@dataclass(frozen=True, slots=True)
+class EngineDescription:
+    """An engine inside a Context."""
 
     info: EngineInfo
     settings: Settings
     statistics: EngineStatistics
 
 
+@dataclass(frozen=True, slots=True)
+class Description:
+    """nbtwin inside a Context. `info`, `settings` and `statistics` are the first engine's."""
+
+    forces: Report
+    engines: tuple[EngineDescription, ...]
+    """Those that a step with all force groups runs; mostly there is one."""
+
+    @property
+    def info(self) -> EngineInfo:
+        return self._first().info
+
+    @property
+    def settings(self) -> Settings:
+        return self._first().settings
+
+    @property
+    def statistics(self) -> EngineStatistics:
+        return self._first().statistics
+
+    def _first(self) -> EngineDescription:
+        if not self.engines:
+            raise InputError(f"no engine runs in this Context:\n{self.forces}")
+        return self.engines[0]
+
+
 def replace_nonbonded(
     system: openmm.System, *, tune: bool = False, drift_tolerance: float = 0.0
-) -> None:
-    """Lets nbtwin compute the System's NonbondedForce, in each Context that is made from now on.
+) -> Report:
+    """Lets nbtwin compute the System's nonbonded forces, in each Context that is made from now on.
 
-    The force keeps its index, its methods and its meaning. What nbtwin cannot keep raises
-    `InputError`, and leaves the System as it was.
+    It takes each NonbondedForce and CustomNonbondedForce, inside an ATMForce or CustomCVForce too.
+    They keep their indices, their methods and their meaning. A custom force that nbtwin cannot keep
+    stays with OpenMM, with a warning if that will cost much of the gain. A NonbondedForce that it
+    cannot keep raises `InputError`, and leaves the System as it was.
 
     With `tune`, PME takes the fastest settings that are as accurate as the force's own. With a
     `drift_tolerance`, in kJ/mol/ps for each atom, pair lists may miss a few pairs and live longer.
@@ -60,16 +122,21 @@ def replace_nonbonded(
         tolerance = ctypes.c_double(drift_tolerance)
     except TypeError:
         raise InputError(f"drift_tolerance is {drift_tolerance!r}; it must be a number") from None
-    call("replace", system, ctypes.c_bool(tune), tolerance)
-    if any(map(_has_own_lj_grid, _nonbonded_forces(system))):
-        warnings.warn(_SHARED_GRID, stacklevel=2)
+    given = call("replace", system, ctypes.c_bool(tune), tolerance)
+    report = _report(given)
+    for force, verdict in zip(report, given["verdict"], strict=True):
+        if verdict == "costly":
+            cost = "OpenMM keeps a pair list and a kernel for it, which may cost all of the gain"
+            warnings.warn(f"nbtwin: {force}. {cost}", stacklevel=2)
+    return report
 
 
 def describe(context: openmm.Context) -> Description:
-    """Where nbtwin runs in this Context, with which settings, and what it has done so far."""
+    """Which forces nbtwin computes in this Context, with which settings, and what it has done."""
     _require(context, openmm.Context, "context")
     given = call("describe", context)
-    return Description(*given["info"], *given["settings"], *given["statistics"])
+    engines = map(EngineDescription, given["info"], given["settings"], given["statistics"])
+    return Description(_report(given), tuple(engines))
 
 
 def convert(system: openmm.System) -> Conversion:
@@ -83,8 +150,16 @@ def convert(system: openmm.System) -> Conversion:
     if force.usesPeriodicBoundaryConditions():
         vectors = system.getDefaultPeriodicBoxVectors()
         box = np.array([vector.value_in_unit(openmm.unit.nanometer) for vector in vectors])
-    notes = _notes(system, force, own, settings, given["left out"])
+    notes = _notes(system, force, own, settings, given["name"])
     return Conversion(own, settings, box, tuple(notes))
+
+
+def _report(given: dict[str, list[Any]]) -> Report:
+    columns = (given[kind] for kind in ("place", "name", "verdict", "detail"))
+    return Report(
+        ForceReport(tuple(map(int, place.split())), name, verdict == "taken", detail)
+        for place, name, verdict, detail in zip(*columns, strict=True)
+    )
 
 
 def _require(value: object, wanted: type, name: str) -> None:
@@ -145,4 +220,4 @@ def _notes(
     if not force.getIncludeDirectSpace():
         yield 'the direct space is included; terms="mesh" leaves it out, with the self energy'
     if _has_own_lj_grid(force):
-        yield _SHARED_GRID
+        yield "the charges and LJPME share the finer of their two grids"

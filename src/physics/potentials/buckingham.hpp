@@ -18,7 +18,7 @@ struct Buckingham {
                                 VdwSum<Real>& sum) {
     const auto [a, b] = pair.coefficients(0);
     const auto [c6, shift] = pair.coefficients(1);
-    const auto [quadratic, cubic] = pair.coefficients(2);
+    const auto [first, second] = pair.coefficients(2);
     const Real inverse3 = r.inverse2 * r.inverse;
     const Real dispersion = c6 * inverse3 * inverse3;
     const Real decay = b * r.length();
@@ -26,7 +26,7 @@ struct Buckingham {
     const VdwTerm<Real> bare{Math::fms(repulsion, decay, Real(6.0F) * dispersion),
                              repulsion - dispersion};
     sum.template add<Math>(
-        pair.template modified<Math>(bare, Offsets<Real>{shift, quadratic, cubic}, r), r);
+        pair.template modified<Math>(bare, Offsets<Real>{shift, first, second}, r), r);
   }
 
   static void check(const System& system, const Settings& settings) {
@@ -57,7 +57,7 @@ struct Buckingham {
       const auto f = [](double value) { return static_cast<float>(value); };
       to[0] = {f(p.a), f(p.b)};
       to[1] = {f(p.c6), f(o.shift)};
-      to[2] = {f(o.quadratic), f(o.cubic)};
+      to[2] = {f(o.first), f(o.second)};
     }
     [[nodiscard]] Radial strength(int s, int t) const {
       const double end = truncation_.cutoff();

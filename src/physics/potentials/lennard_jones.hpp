@@ -33,8 +33,8 @@ struct LennardJones {
     const Offsets<float>& d = p.dispersion;
     const Offsets<float>& r = p.repulsion;
     return {Math::fms(c.second, Real(r.shift), c.first * Real(d.shift)),
-            Math::fms(c.second, Real(r.quadratic), c.first * Real(d.quadratic)),
-            Math::fms(c.second, Real(r.cubic), c.first * Real(d.cubic))};
+            Math::fms(c.second, Real(r.first), c.first * Real(d.first)),
+            Math::fms(c.second, Real(r.second), c.first * Real(d.second))};
   }
 
   template <class Math, class Pair, class Real>
@@ -91,9 +91,9 @@ struct LennardJones {
     }
     [[nodiscard]] Parameters parameters() const {
       const auto rounded = [&](const Radial& at_cutoff) {
-        const auto [shift, quadratic, cubic] = truncation_.offsets(at_cutoff);
-        return Offsets<float>{static_cast<float>(shift), static_cast<float>(quadratic),
-                              static_cast<float>(cubic)};
+        const auto [shift, first, second] = truncation_.offsets(at_cutoff);
+        return Offsets<float>{static_cast<float>(shift), static_cast<float>(first),
+                              static_cast<float>(second)};
       };
       return {rounded(1.0 / 6 * dispersion_), rounded(1.0 / 12 * repulsion_)};
     }

@@ -29,8 +29,8 @@ struct ForceSwitch {
                                            const Offsets<Real>& o, const Distance<Real>& r) {
     const Real length = r.length();
     const Real d = Math::max(length - Real(range.from), Real(0.0F));
-    const Real integral = Math::fma(o.cubic * Real(0.25F), d, o.quadratic * Real(T{1} / 3));
-    return {Math::fma(Math::fma(o.cubic, d, o.quadratic) * (d * d), length, bare.virial),
+    const Real integral = Math::fma(o.second * Real(0.25F), d, o.first * Real(T{1} / 3));
+    return {Math::fma(Math::fma(o.second, d, o.first) * (d * d), length, bare.virial),
             Math::fnma(integral * (d * d), d, bare.energy - o.shift)};
   }
   static Offsets<double> offsets(const Radial& v, const SwitchRange<double>& range) {

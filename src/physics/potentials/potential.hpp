@@ -55,11 +55,11 @@ struct VdwSum {
   }
 };
 
-/// What a modifier adds to one potential: it takes `shift` off the energy, and adds
-/// quadratic d^2 + cubic d^3 to the force, at d past the start of the switch.
+/// What a modifier adds to one potential: it takes `shift` off the energy, and across a switch it
+/// adds two terms of its own to the force, with these factors.
 template <class Real>
 struct Offsets {
-  Real shift, quadratic, cubic;
+  Real shift, first, second;
 };
 
 template <class T>

@@ -2,6 +2,7 @@
 #include "physics/potentials/tabulated.hpp"
 
 #include <algorithm>
+#include <tuple>
 
 #include "base/refusal.hpp"
 #include "physics/fitting.hpp"
@@ -105,17 +106,24 @@ Radial strength_of(const TableSpline& spline, double first, double cutoff) {
 
 Tabulated::Pairs::Pairs(const System& system, const Truncation& truncation)
     : truncation_(truncation) {
+  const auto contents = [](const PairTable& table) {
+    return std::tie(table.energies, table.distances, table.forces, table.accuracy);
+  };
+  std::map<decltype(contents({})), std::size_t> known;
   for (const PairTable& table : system.pair_tables) {
+    const auto [place, is_new] = known.try_emplace(contents(table), entries_.size());
+    tables_.emplace(key(table.types[0], table.types[1]), place->second);
+    if (!is_new) continue;
     // The octaves cannot go on to 0.
     Entry entry{table, TableSpline(table),
                 std::max(table.distances[0], 1e-4 * truncation.cutoff())};
     entry.strength = strength_of(entry.spline, entry.first, truncation.cutoff());
-    tables_.emplace(key(table.types[0], table.types[1]), std::move(entry));
+    entries_.push_back(std::move(entry));
   }
 }
 
 void Tabulated::Pairs::write(int s, int t, Coefficients<float>* to) {
-  Entry& entry = tables_.at(key(s, t));
+  Entry& entry = entries_[tables_.at(key(s, t))];
   const auto first2 = static_cast<float>(entry.first * entry.first);
   const auto [type, other] = entry.table.types;
   for (unsigned bits = least_bits; entry.coefficients.first == 0; ++bits) {
@@ -142,7 +150,7 @@ void Tabulated::Pairs::write(int s, int t, Coefficients<float>* to) {
 }
 
 Tail Tabulated::Pairs::tail(int s, int t) const {
-  const Entry& entry = tables_.at(key(s, t));
+  const Entry& entry = of(s, t);
   return truncation_.tail([&](double r) { return entry.spline(r); }, entry.first);
 }
 

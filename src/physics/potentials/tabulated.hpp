@@ -65,7 +65,7 @@ struct Tabulated {
     [[nodiscard]] bool acts(int s, int t) const { return tables_.contains(key(s, t)); }
     /// Cuts the table into pieces, the first time.
     void write(int s, int t, Coefficients<float>* to);
-    [[nodiscard]] Radial strength(int s, int t) const { return tables_.at(key(s, t)).strength; }
+    [[nodiscard]] Radial strength(int s, int t) const { return of(s, t).strength; }
     [[nodiscard]] Tail tail(int s, int t) const;
     /// These two are for when all coefficients have been written.
     [[nodiscard]] Parameters parameters() const;
@@ -80,9 +80,11 @@ struct Tabulated {
       Coefficients<float> coefficients{};
     };
     static std::pair<int, int> key(int s, int t) { return {lesser(s, t), greater(s, t)}; }
+    [[nodiscard]] const Entry& of(int s, int t) const { return entries_[tables_.at(key(s, t))]; }
 
     const Truncation& truncation_;
-    std::map<std::pair<int, int>, Entry> tables_;
+    std::vector<Entry> entries_;  ///< Equal tables share one, and so their place in the cache.
+    std::map<std::pair<int, int>, std::size_t> tables_;
     std::vector<Float4> forces_ = {Float4{}}, energies_ = {Float4{}};
   };
 };

@@ -26,9 +26,7 @@ const char* name_in(const Names& names, Enum value) {
   return names.at(static_cast<std::size_t>(value));
 }
 
-bool is_switched(const LjSettings& lj) {
-  return lj.modifier == LjModifier::force_switch || lj.modifier == LjModifier::potential_switch;
-}
+bool is_switched(const LjSettings& lj) { return lj.modifier > LjModifier::potential_shift; }
 
 Json to_json(const CoulombSettings& coulomb) {
   Json json{{"method", name_in(method_names, coulomb.method)},

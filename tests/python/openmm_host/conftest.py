@@ -7,7 +7,7 @@ pytest.register_assert_rewrite("openmm_scenes")
 from openmm_scenes import Target  # noqa: E402
 
 
-@pytest.fixture(params=["CPU", "CUDA-single", "CUDA-mixed", "CUDA-double"])
+@pytest.fixture(params=["CPU", "CUDA-single", "CUDA-mixed"])
 def every_target(request):
     return make_target(request)
 

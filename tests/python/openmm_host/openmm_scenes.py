@@ -124,3 +124,35 @@ def follow(context, system):
     reference = REFERENCE.context(system, state.getPositions())
     reference.setState(state)
     return reference
+
+
+def add_custom(system, expression, parameters=None, **global_parameters):
+    """A CustomNonbondedForce with the reach and the exclusions of the NonbondedForce.
+
+    Each of `parameters` has a value for each particle, or some that repeat.
+    """
+    standard, force = nonbonded(system), openmm.CustomNonbondedForce(expression)
+    force.setNonbondedMethod(min(standard.getNonbondedMethod(), force.CutoffPeriodic))
+    force.setCutoffDistance(standard.getCutoffDistance())
+    for n in range(standard.getNumExceptions()):
+        force.addExclusion(*standard.getExceptionParameters(n)[:2])
+    for name in parameters or {}:
+        force.addPerParticleParameter(name)
+    for atom in range(system.getNumParticles()):
+        force.addParticle([values[atom % len(values)] for values in (parameters or {}).values()])
+    for name, value in global_parameters.items():
+        force.addGlobalParameter(name, value)
+    system.addForce(force)
+    return force
+
+
+def remove_lj(force, atoms=None):
+    for atom in range(force.getNumParticles()) if atoms is None else atoms:
+        charge, sigma, _ = force.getParticleParameters(atom)
+        force.setParticleParameters(atom, charge, sigma, 0)
+
+
+def set_parameters(contexts, **values):
+    for context in contexts:
+        for name, value in values.items():
+            context.setParameter(name, value)

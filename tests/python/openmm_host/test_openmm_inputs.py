@@ -164,12 +164,12 @@ def test_readers(target, reader, nbfix, tmp_path):
     "change",
     [
         lambda force: force.setForceGroup(3),
-        lambda force: force.setEnergyFunction("step(0.9-r)*" + force.getEnergyFunction()),
+        lambda force: force.setEnergyFunction("exp(-r)*" + force.getEnergyFunction()),
         lambda force: force.addExclusion(0, 4),
         lambda force: force.addInteractionGroup(range(100), range(100, 500)),
     ],
 )
-def test_a_custom_force_that_no_longer_fits_is_left_to_openmm(target, change):
+def test_a_custom_force_may_change_before_a_reinitialize(target, change):
     system = force_field(None, nbfix=True)
     custom_force(system).setUseLongRangeCorrection(False)
     custom_force(system).setSwitchingDistance(0.7)
@@ -179,7 +179,7 @@ def test_a_custom_force_that_no_longer_fits_is_left_to_openmm(target, change):
         change(custom_force(each.getSystem()))
     context.reinitialize(preserveState=True)
     reference.reinitialize(preserveState=True)
-    assert describe(context).settings.lj.switch_from == 0.6
+    assert all(force.taken for force in describe(context).forces)
     assert_agree(context, reference)
 
 

@@ -63,13 +63,21 @@ def test_lj_pme(target):
     assert own.getLJPMEParametersInContext(context) == pytest.approx([2.6, 30, 30, 30])
 
 
-def test_lj_pme_says_that_it_shares_the_grid():
-    system, _, positions = chains(NonbondedForce.LJPME)
-    with pytest.warns(UserWarning, match="grid of the charges"):
-        own = replaced(system)
-    context = REFERENCE.context(own, positions)
-    system.getForce(0).setLJPMEParameters(*own.getForce(0).getLJPMEParametersInContext(context))
-    assert_agree(context, REFERENCE.context(system, positions))
+@pytest.mark.parametrize("grid", [(0, 0, 0), (12, 14, 15), (36, 40, 32)])
+def test_lj_pme_has_its_own_grid(target, grid):
+    system, force, positions = chains(NonbondedForce.LJPME)
+    force.setLJPMEParameters(2.6 if any(grid) else 0, *grid)
+    force.setReciprocalSpaceForceGroup(1)
+    for atom in range(500):  # The charges must not drown the error.
+        charge, sigma, epsilon = force.getParticleParameters(atom)
+        force.setParticleParameters(atom, 0.01 * charge, sigma, epsilon)
+    context, reference = compared(target, system, positions)
+    assert_agree(context, reference, {1})
+    assert context.getSystem().getForce(0).getLJPMEParametersInContext(context) == pytest.approx(
+        force.getLJPMEParametersInContext(reference)
+    )
+    tuned = target.context(replaced(system, tune=True), positions)
+    assert force_error(results(tuned)[1], results(reference)[1]) < TOLERANCE
 
 
 def test_a_given_grid_is_kept_and_a_chosen_one_is_quick(target):
@@ -139,13 +147,11 @@ def test_parameter_offsets(target):
         force.addParticleParameterOffset("size", atom, 0, 0.03, 0.4)
         force.addExceptionParameterOffset("size", atom, 0.05, -0.8, 0)
     contexts = compared(target, system, positions)
-    ages = []
     for name, value in [*(("charge", value) for value in (1, -0.3, 0.7, 9)), ("size", 1)]:
         for context in contexts:
             context.setParameter(name, value)
         assert_agree(*contexts)
-        ages.append(describe(contexts[0]).statistics.steps)
-    assert ages == [1, 1, 2, 1, 1]  # The engine is kept once charges have changed twice in a row.
+    assert describe(contexts[0]).statistics.steps == 6  # All by one engine.
 
 
 def test_new_parameters_in_a_context(target):
@@ -181,6 +187,7 @@ def test_virtual_sites(target):
     compared(target, *water("tip4pew"))
 
 
+@pytest.mark.filterwarnings("ignore:nbtwin")
 def test_implicit_solvent(target):
     system, force, positions = chains(NonbondedForce.NoCutoff)
     solvent = openmm.GBSAOBCForce()

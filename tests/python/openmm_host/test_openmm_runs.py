@@ -10,7 +10,9 @@ import openmm
 import pytest
 from openmm import NonbondedForce
 from openmm_scenes import (
+    EDGE,
     REFERENCE,
+    add_custom,
     assert_agree,
     chains,
     compared,
@@ -54,15 +56,11 @@ def test_energy_is_conserved(target, liquid, options):
 @pytest.mark.parametrize("sorted_for_another_force", [False, True])
 def test_molecules_that_differ_only_here_are_not_swapped(target, liquid, sorted_for_another_force):
     system, positions = copy.deepcopy(liquid[0]), liquid[1]
-    force = nonbonded(system)
+    force, own_system = nonbonded(system), replaced(system)
     if sorted_for_another_force:
-        other = openmm.CustomNonbondedForce("0.1*(0.8-r)^2")
-        other.setNonbondedMethod(other.CutoffPeriodic)
-        other.setCutoffDistance(0.8)
-        for _ in positions:
-            other.addParticle([])
-        system.addForce(other)
-    context = target.context(replaced(system), positions)
+        add_custom(system, "0.1*(0.8-r)^2")
+        add_custom(own_system, "0.1*(0.8-r)^2")
+    context = target.context(own_system, positions)
     context.setStepCount(9990)  # OpenMM is about to sort and wrap.
     context.setVelocitiesToTemperature(300, 1)
     own = nonbonded(context.getSystem())
@@ -128,6 +126,34 @@ def test_the_barostat_compresses_a_thin_liquid(target, liquid):
     integrator.step(250)
     assert 0.7 < context.getState().getPeriodicBoxVolume()._value / 8 < 0.97
     assert_agree(context, follow(context, system))
+
+
+@pytest.mark.parametrize("target", ["CUDA-mixed"], indirect=True)
+@pytest.mark.parametrize(
+    "make",
+    [
+        lambda: openmm.MonteCarloBarostat(1e5, 300, 1),
+        lambda: openmm.MonteCarloAnisotropicBarostat([1e5] * 3, 300, True, True, True, 1),
+        lambda: openmm.MonteCarloMembraneBarostat(1e5, 0, 300, 0, 0, 1),
+        lambda: openmm.MonteCarloFlexibleBarostat(1e5, 300, 1),
+    ],
+)
+def test_barostats_move_molecules_of_any_size_with_their_centres(target, make):
+    system, _, positions = chains()
+    bonds = openmm.HarmonicBondForce()
+    starts = [0, 200, 216, 236, 300, *range(304, 500, 4)]
+    for atom in set(range(500)) - set(starts):
+        bonds.addBond(atom - 1, atom, 0.1, 0)
+    system.addForce(bonds)
+    system.addForce(make())
+    context = target.context(replaced(system), positions + 0.3, openmm.VerletIntegrator(1e-9))
+    context.getIntegrator().step(12)
+    box = context.getState().getPeriodicBoxVectors(asNumpy=True)._value
+    assert np.linalg.det(box) < 26.9
+    moved = np.split(positions_in(context), starts[1:])
+    for before, after in zip(np.split(positions + 0.3, starts[1:]), moved, strict=True):
+        centre = before.mean(axis=0)
+        assert np.allclose(after, before - centre + centre / EDGE @ box, atol=1e-4)
 
 
 def test_multiple_time_steps(target, liquid):

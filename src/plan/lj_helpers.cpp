@@ -1,4 +1,4 @@
-// The combination rules of LJ.
+// What the public API works out about LJ without an engine: combination rules, and energies.
 #include <fmt/format.h>
 
 #include <cmath>
@@ -6,6 +6,8 @@
 
 #include "nbtwin/error.hpp"
 #include "nbtwin/system.hpp"
+#include "physics/potentials/potential.hpp"
+#include "plan/validation.hpp"
 
 namespace nbtwin {
 namespace {
@@ -53,6 +55,21 @@ std::vector<LjPair> combine_lj(CombinationRule rule, const std::vector<Parameter
     }
   }
   return table;
+}
+
+std::vector<double> lj_energies(const LjPair& pair, const LjSettings& lj,
+                                const std::vector<double>& distances) {
+  validate(lj);
+  const Truncation truncation(lj);
+  const auto bare = [&](double r) {
+    return pair.c12 * inverse_power(12, r) + -pair.c6 * inverse_power(6, r);
+  };
+  const Offsets<double> offsets = truncation.offsets(bare(lj.cutoff));
+  std::vector<double> energies;
+  energies.reserve(distances.size());
+  for (const double r : distances)
+    energies.push_back(r < lj.cutoff ? truncation.modified(bare(r), offsets, r).energy : 0);
+  return energies;
 }
 
 }  // namespace nbtwin

@@ -4,35 +4,13 @@
 #ifndef NBTWIN_EXCEPTION_TERM
 #define NBTWIN_EXCEPTION_TERM
 
-#ifdef __CUDACC_RTC__
-#define NBTWIN_TERM __device__ inline
-#else
-#include <cmath>
-#define NBTWIN_TERM __attribute__((always_inline)) inline
+#ifndef __CUDACC_RTC__
+#include "geometry.hpp"
 #endif
 
 // NOLINTNEXTLINE(modernize-concat-nested-namespaces): OpenMM picks the C++ standard
 namespace nbtwin {
 namespace openmm {
-
-#ifndef __CUDACC_RTC__
-using std::erf, std::exp, std::floor, std::fmin, std::sqrt;
-#endif
-
-template <class Real>
-struct Triple {
-  Real x, y, z;
-
-  [[nodiscard]] NBTWIN_TERM Triple plus(Real times, const Triple& v) const {
-    return {x + times * v.x, y + times * v.y, z + times * v.z};
-  }
-  [[nodiscard]] NBTWIN_TERM Real norm2() const { return x * x + y * y + z * z; }
-};
-
-template <class Real>
-struct Cell {
-  Triple<Real> a, b, c;
-};
 
 /// These records hold numbers of one type alone, so that they can be rounded as arrays.
 template <class Real>
@@ -95,14 +73,6 @@ NBTWIN_TERM Radial<Real> mesh_dispersion(Real alpha, Real r2) {
   return {energy, (bell / 2 - 3 * energy) / r2};
 }
 
-/// OpenMM's periodic image, which in a triclinic box need not be the nearest.
-template <class Real>
-NBTWIN_TERM Triple<Real> reduced_image(const Cell<Real>& cell, Triple<Real> d) {
-  d = d.plus(-floor(d.z / cell.c.z + Real(0.5)), cell.c);
-  d = d.plus(-floor(d.y / cell.b.y + Real(0.5)), cell.b);
-  return d.plus(-floor(d.x / cell.a.x + Real(0.5)), cell.a);
-}
-
 template <class Real>
 NBTWIN_TERM Triple<Real> nearest_image(const Cell<Real>& cell, const Triple<Real>& reduced) {
   Triple<Real> nearest = reduced;
@@ -124,8 +94,7 @@ NBTWIN_TERM ExceptionTerm<Real> exception_term(const ExceptionRules<Real>& rules
                                                const Cell<Real>& cell, Triple<Real> d) {
   ExceptionTerm<Real> term{};
   Triple<Real> nearest = d;
-  const Real width = fmin(cell.a.x, fmin(cell.b.y, cell.c.z));
-  if (rules.periodic != 0 && 4 * d.norm2() > width * width) {
+  if (rules.periodic != 0 && 4 * d.norm2() > cell.width() * cell.width()) {
     const Triple<Real> reduced = reduced_image(cell, d);
     nearest = nearest_image(cell, reduced);
     if (rules.periodic_exceptions != 0) d = reduced;

@@ -1,4 +1,4 @@
-#include "reading.hpp"
+#include "standard/reading.hpp"
 
 #include <openmm/internal/NonbondedForceImpl.h>
 
@@ -13,7 +13,6 @@ using OpenMM::NonbondedForce;
 using OpenMM::NonbondedForceImpl;
 
 constexpr int spline_order = 5;
-constexpr double endless_cutoff = 1000;
 
 /// The first size from `least` on that nbtwin's own FFT takes.
 int quick_size(int least) {
@@ -26,64 +25,57 @@ int quick_size(int least) {
   }
 }
 
-void read_pme(const OpenMM::System& system, const NonbondedForce& force, Settings& settings) {
+/// The shares of 1/r and of r^-6 that are left to the pairs, at x = alpha r.
+double coulomb_share(double x) { return std::erfc(x); }
+double dispersion_share(double x) { return std::exp(-x * x) * (1 + x * x + x * x * x * x / 2); }
+
+/// Of the charges, or of LJPME. Returns alpha.
+double read_mesh(const OpenMM::System& system, const NonbondedForce& force, bool of_lj,
+                 std::array<int, 3>& grid) {
   double alpha = 0;
-  std::array<int, 3> grid{};
-  force.getPMEParameters(alpha, grid[0], grid[1], grid[2]);
+  of_lj ? force.getLJPMEParameters(alpha, grid[0], grid[1], grid[2])
+        : force.getPMEParameters(alpha, grid[0], grid[1], grid[2]);
   const bool is_given = alpha != 0;
-  NonbondedForceImpl::calcPMEParameters(system, force, alpha, grid[0], grid[1], grid[2], false);
-  const double tolerance = coulomb_share(alpha * force.getCutoffDistance());
-  if (!(tolerance >= 1e-12 && tolerance <= 0.1)) {
-    refuse("PME has alpha " + std::to_string(alpha) +
-           ", but erfc(alpha * cutoff) must lie between 1e-12 and 0.1");
-  }
+  NonbondedForceImpl::calcPMEParameters(system, force, alpha, grid[0], grid[1], grid[2], of_lj);
   for (int& edge : grid) {
     if (edge < spline_order || edge > max_grid_edge) {
-      refuse("the PME grid has " + std::to_string(edge) + " points along one edge; it needs from " +
-             std::to_string(spline_order) + " to " + std::to_string(max_grid_edge));
+      refuse(std::string(of_lj ? "the LJPME" : "the PME") + " grid has " + std::to_string(edge) +
+             " points along one edge; it needs from " + std::to_string(spline_order) + " to " +
+             std::to_string(max_grid_edge));
     }
     if (!is_given) edge = quick_size(edge);
   }
-  settings.coulomb.method = CoulombMethod::pme;
-  settings.coulomb.pme = {.tolerance = tolerance, .order = spline_order, .grid = grid};
+  return alpha;
 }
 
-void read_lj_pme(const OpenMM::System& system, const NonbondedForce& force, Settings& settings) {
+void read_pme(const OpenMM::System& system, const NonbondedForce& force, Method& method) {
+  PmeSettings& pme = method.coulomb.pme;
+  method.alpha = read_mesh(system, force, false, pme.grid);
+  method.coulomb.method = CoulombMethod::pme;
+  pme.order = spline_order;
+  pme.tolerance = coulomb_share(method.alpha * force.getCutoffDistance());
+  if (!(pme.tolerance >= 1e-12 && pme.tolerance <= 0.1)) {
+    refuse("PME has alpha " + std::to_string(method.alpha) +
+           ", but erfc(alpha * cutoff) must lie between 1e-12 and 0.1");
+  }
+}
+
+void read_lj_pme(const OpenMM::System& system, const NonbondedForce& force, Method& method) {
   if (force.getUseSwitchingFunction()) {
     refuse("LJPME cannot have a switching function, on which OpenMM's platforms disagree");
   }
-  double alpha = 0;
-  std::array<int, 3> grid{};
-  NonbondedForceImpl::calcPMEParameters(system, force, alpha, grid[0], grid[1], grid[2], true);
-  for (std::size_t axis = 0; axis < 3; ++axis) {
-    if (grid[axis] > settings.coulomb.pme.grid[axis]) {
-      refuse("LJPME shares the grid of the charges, so it cannot have a finer one of its own");
-    }
-  }
-  settings.lj.method = LjMethod::pme;
-  settings.lj.modifier = LjModifier::potential_shift;
-  settings.lj.pme_tolerance = dispersion_share(alpha * force.getCutoffDistance());
+  method.lj_alpha = read_mesh(system, force, true, method.lj_grid);
+  method.lj.method = LjMethod::pme;
+  method.lj.modifier = LjModifier::potential_shift;
+  method.lj.pme_tolerance = dispersion_share(method.lj_alpha * force.getCutoffDistance());
 }
 
-template <class Force>
-void read_switch(const Force& force, LjSettings& lj) {
+void read_switch(const NonbondedForce& force, LjSettings& lj) {
   if (!force.getUseSwitchingFunction()) return;
   lj.modifier = LjModifier::potential_switch;
   lj.switch_from = force.getSwitchingDistance();
   if (!(lj.switch_from >= 0 && lj.switch_from < lj.cutoff)) {
     refuse("the switching distance must be at least 0, and below the cut-off");
-  }
-}
-
-void check_options(const NonbondedForce& force, const Options& options) {
-  if (!(options.drift_tolerance >= 0) || !std::isfinite(options.drift_tolerance)) {
-    refuse("drift_tolerance must be finite and at least 0");
-  }
-  if (options.tune && force.getNonbondedMethod() == NonbondedForce::LJPME) {
-    refuse("tune knows the error of PME, but not of LJPME");
-  }
-  if (options.tune && !force.getIncludeDirectSpace()) {
-    refuse("tune changes alpha, which a force without its direct space must keep");
   }
 }
 
@@ -121,18 +113,27 @@ void read_exceptions(const NonbondedForce& force, Model& model) {
 
 }  // namespace
 
+Parameters::Values Parameters::at(const Globals& globals) const {
+  Values values = base;
+  for (const Offset& offset : offsets) {
+    for (std::size_t k = 0; k < 3; ++k) values[k] += globals.at(offset.global) * offset.scale[k];
+  }
+  return values;
+}
+
 Method read_method(const OpenMM::System& system, const NonbondedForce& force,
-                   const OpenMM::CustomNonbondedForce* lj, const Options& options) {
-  check_options(force, options);
+                   const Options& options) {
+  if (options.tune && !force.getIncludeDirectSpace()) {
+    refuse("tune changes alpha, which a force without its direct space must keep");
+  }
   const NonbondedForce::NonbondedMethod kind = force.getNonbondedMethod();
-  Method method{.periodic = force.usesPeriodicBoundaryConditions(),
-                .periodic_exceptions = force.getExceptionsUsePeriodicBoundaryConditions()};
-  Settings& settings = method.settings;
   const double cutoff =
       kind == NonbondedForce::NoCutoff ? endless_cutoff : force.getCutoffDistance();
-  settings.coulomb = {.method = CoulombMethod::cutoff, .cutoff = cutoff, .potential_shift = false};
-  settings.lj = {.cutoff = cutoff, .modifier = LjModifier::none};
-  settings.list.drift_tolerance = options.drift_tolerance;
+  Method method{
+      .coulomb = {.method = CoulombMethod::cutoff, .cutoff = cutoff, .potential_shift = false},
+      .lj = {.cutoff = cutoff, .modifier = LjModifier::none},
+      .periodic = force.usesPeriodicBoundaryConditions(),
+      .periodic_exceptions = force.getExceptionsUsePeriodicBoundaryConditions()};
 
   switch (kind) {
     case NonbondedForce::NoCutoff:
@@ -141,29 +142,22 @@ Method read_method(const OpenMM::System& system, const NonbondedForce& force,
       refuse("the method Ewald is not supported; PME gives the same sum, faster");
     case NonbondedForce::CutoffNonPeriodic:
     case NonbondedForce::CutoffPeriodic:
-      settings.coulomb.method = CoulombMethod::reaction_field;
-      settings.coulomb.potential_shift = true;
-      settings.coulomb.epsilon_rf = force.getReactionFieldDielectric();
-      if (!(settings.coulomb.epsilon_rf > 0))
+      method.coulomb.method = CoulombMethod::reaction_field;
+      method.coulomb.potential_shift = true;
+      method.coulomb.epsilon_rf = force.getReactionFieldDielectric();
+      if (!(method.coulomb.epsilon_rf > 0))
         refuse("the reaction field's dielectric must be positive");
       break;
     case NonbondedForce::PME:
-      read_pme(system, force, settings);
-      settings.tune = options.tune;
+      read_pme(system, force, method);
       break;
     case NonbondedForce::LJPME:
-      read_pme(system, force, settings);
-      read_lj_pme(system, force, settings);
+      read_pme(system, force, method);
+      read_lj_pme(system, force, method);
       return method;
   }
-  if (lj != nullptr) {
-    read_switch(*lj, settings.lj);
-  } else {
-    read_switch(force, settings.lj);
-  }
-  method.corrects_dispersion =
-      method.periodic &&
-      (lj != nullptr ? lj->getUseLongRangeCorrection() : force.getUseDispersionCorrection());
+  read_switch(force, method.lj);
+  method.corrects_dispersion = method.periodic && force.getUseDispersionCorrection();
   return method;
 }
 
@@ -195,14 +189,6 @@ Model read_model(const OpenMM::System& system, const NonbondedForce& force, cons
     model.dispersion = NonbondedForceImpl::calcDispersionCorrection(system, force);
   }
   return model;
-}
-
-Globals default_globals(const NonbondedForce& force) {
-  Globals globals;
-  for (int n = 0; n < force.getNumGlobalParameters(); ++n) {
-    globals[force.getGlobalParameterName(n)] = force.getGlobalParameterDefaultValue(n);
-  }
-  return globals;
 }
 
 }  // namespace nbtwin::openmm
