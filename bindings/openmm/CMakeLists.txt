@@ -42,7 +42,7 @@ if(NBTWIN_WITH_CUDA)
       CONTENT "inline constexpr const char* @name@_source = R\"source(@text@)source\";\n")
   endforeach()
   add_library(nbtwin_openmm_cuda MODULE cuda/atom_order.cpp cuda/barostat.cpp cuda/cuda_platform.cpp
-    cuda/device.cpp cuda/exception_kernel.cpp cuda/solute_kernel.cpp)
+    cuda/device.cpp cuda/engine_lane.cpp cuda/exception_kernel.cpp cuda/solute_kernel.cpp)
   target_include_directories(nbtwin_openmm_cuda SYSTEM PRIVATE
     ${CMAKE_CURRENT_BINARY_DIR} ${CUDAToolkit_INCLUDE_DIRS})
   target_link_libraries(nbtwin_openmm_cuda PRIVATE nbtwin_empty_OpenMMCUDA)

@@ -149,7 +149,7 @@ void Engines::tune(const Part& part, const EngineBuffers& buffers) {
   tunings_[&part] = {probe.settings().coulomb, squared_charge(part), part.version};
 }
 
-Engine& Engines::engine_for(const Parts& parts, Stream stream) {
+Engine& Engines::engine_for(const Parts& parts, const EngineBuffers& buffers) {
   Held& held = held_[parts];
   const Part& first = *parts.front();
   const Settings settings = settings_for(parts);
@@ -165,9 +165,9 @@ Engine& Engines::engine_for(const Parts& parts, Stream stream) {
     return *held.engine;
   } else if (first.is_coulomb && is_held_from(1) &&
              held.charge_limit == first.system.charge_limit) {
-    held.engine->set_charges(first.system.charges, stream);
+    held.engine->set_charges(buffers.place_charges(first.system.charges), buffers.stream);
   } else {
-    held.engine->set_parameters(combined_system(parts), stream);
+    held.engine->set_parameters(combined_system(parts), buffers.stream);
   }
   held.charge_limit = first.system.charge_limit;
   held.versions.clear();
@@ -178,7 +178,7 @@ Engine& Engines::engine_for(const Parts& parts, Stream stream) {
 double Engines::run(std::size_t index, const EngineBuffers& buffers) try {
   const auto& [parts, terms] = calls_.at(request_.groups)[index];
   if (needs_tuning(*parts.front())) tune(*parts.front(), buffers);
-  Engine& engine = engine_for(parts, buffers.stream);
+  Engine& engine = engine_for(parts, buffers);
   const Box box = parts.front()->periodic ? box_ : Box{};
   const Outputs outputs{.forces = request_.forces ? buffers.forces : Forces{}, .terms = terms};
   if (request_.energy) return energy_of(engine, buffers, box, outputs);

@@ -15,6 +15,10 @@ struct EngineBuffers {
   Positions positions;
   Forces forces;
   Stream stream;
+  /// Puts new charges where the engine takes them most quickly.
+  std::function<Charges(const std::vector<double>&)> place_charges = [](const auto& all) {
+    return Charges(all);
+  };
 };
 
 struct EngineDescription {
@@ -61,7 +65,7 @@ class Engines {
   [[nodiscard]] Settings settings_for(const Parts& parts) const;
   [[nodiscard]] bool needs_tuning(const Part& part);
   void tune(const Part& part, const EngineBuffers& buffers);
-  Engine& engine_for(const Parts& parts, Stream stream);
+  Engine& engine_for(const Parts& parts, const EngineBuffers& buffers);
   void follow_time_step(double time_step);
 
   Parts parts_;

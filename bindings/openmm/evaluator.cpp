@@ -112,7 +112,8 @@ double Evaluator::add_long_range(CustomForce& force, const Request& request, con
   return coefficients.empty() ? 0 : coefficients[0] / box.volume();
 }
 
-double Evaluator::evaluate(const Request& request) {
+double Evaluator::evaluate(Request request) {
+  request.forces = request.forces || platform_->always_needs_forces();
   const auto device = platform_->select();
   const Box cell = box();
   for (auto& force : forces_.standard) force.own.follow(context_.getParameters());

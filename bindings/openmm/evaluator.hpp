@@ -15,7 +15,7 @@ class Evaluator {
   Evaluator& operator=(const Evaluator&) = delete;
   ~Evaluator();
 
-  double evaluate(const Request& request);
+  double evaluate(Request request);
   /// For `updateParametersInContext`.
   void update(const OpenMM::Force& force);
 

@@ -21,6 +21,8 @@ class Platform {
   [[nodiscard]] virtual std::shared_ptr<void> select() const { return nullptr; }
   /// Whether the user has asked for double precision.
   [[nodiscard]] virtual bool wants_double() const { return false; }
+  /// Whether forces are needed even where OpenMM asks for the energy alone.
+  [[nodiscard]] virtual bool always_needs_forces() const { return false; }
   /// They choose the engines' backend.
   [[nodiscard]] virtual Settings base_settings() const = 0;
 

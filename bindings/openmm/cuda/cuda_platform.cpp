@@ -2,12 +2,12 @@
 // forces and our small kernels. When OpenMM has launched all of its own, its stream waits for the
 // engines and adds their forces to its sums.
 #include <openmm/common/ContextSelector.h>
-#include <openmm/cuda/CudaQueue.h>
 
 #include <deque>
 
 #include "cuda/atom_order.hpp"
 #include "cuda/barostat.hpp"
+#include "cuda/engine_lane.hpp"
 #include "cuda/exception_kernel.hpp"
 #include "cuda/solute_kernel.hpp"
 #include "platform.hpp"
@@ -24,11 +24,6 @@ extern "C" __global__ void nbtwinDeliver(int atoms, const Triple<real>* __restri
   for (int atom = GLOBAL_ID; atom < atoms; atom += GLOBAL_SIZE)
     add_force(sums, atom, pitch, forces[atom]);
 })";
-
-double knob(const char* name, double usual) {
-  const char* v = std::getenv(name);
-  return v ? std::atof(v) : usual;
-}  // TEMP
 
 CudaContext& only_card(OpenMM::ContextImpl& context) {
   const auto& cards =
@@ -62,9 +57,11 @@ class CudaPlatform final : public Platform {
     return std::make_shared<ContextSelector>(card_);
   }
   [[nodiscard]] bool wants_double() const override { return card_.getUseDoublePrecision(); }
+  /// A CustomIntegrator on this platform may read the forces after a call for the energy alone.
+  [[nodiscard]] bool always_needs_forces() const override { return true; }
   [[nodiscard]] Settings base_settings() const override {
     // Hydrogens use up the usual buffers within a dozen steps, and a search costs several steps.
-    return {.list = {.inner_buffer = knob("IN", 0.13), .outer_buffer = knob("OUT_", 0.4)},
+    return {.list = {.inner_buffer = 0.13, .outer_buffer = 0.4},
             .backend = BackendKind::cuda,
             .exact = card_.getPlatformData().deterministicForces};
   }
@@ -82,13 +79,12 @@ class CudaPlatform final : public Platform {
 
   double evaluate(const Request& request, const Box& box, Engines& engines,
                   std::size_t engine_count) override {
-    if (std::exchange(engines_, &engines) == nullptr && knob("BARO", 1) != 0)
-      speed_up_barostats(card_);
+    if (std::exchange(engines_, &engines) == nullptr) speed_up_barostats(card_);
     order_->pace();
     request_ = request;
     engine_count_ = engine_count;
     while (lanes_.size() < engine_count) lanes_.emplace_back(card_);
-    if (engine_count > 0 && side_) fork_->enqueue();
+    if (engine_count > 0) fork_->enqueue();
     // The host waits for an engine's energy, so it first lets OpenMM launch its own kernels.
     if (!request.energy) run_engines();
     const Cell<float> cell = rounded(std::bit_cast<Cell<double>>(box));
@@ -102,60 +98,27 @@ class CudaPlatform final : public Platform {
   }
 
  private:
-  /// What one engine runs on.
-  struct Lane {
-    explicit Lane(CudaContext& card)
-        : queue(knob("SIDE", 1) != 0 ? card.createQueue() : card.getCurrentQueue()),
-          done(card.createEvent()) {
-      forces.initialize<Triple<float>>(card, card.getNumAtoms(), "nbtwinForces");
-    }
-
-    OpenMM::ComputeQueue queue;
-    OpenMM::ComputeEvent done;
-    OpenMM::CudaArray forces;
-  };
-
-  static float* address(OpenMM::CudaArray& array) {
-    // NOLINTNEXTLINE(performance-no-int-to-ptr): the driver's pointers are integers
-    return reinterpret_cast<float*>(array.getDevicePointer());
-  }
-
   double run_engines() {
-    const auto atoms = static_cast<std::size_t>(card_.getNumAtoms());
     double energy = 0;
-    for (std::size_t index = 0; index < engine_count_; ++index) {
-      Lane& lane = lanes_[index];
-      if (side_) fork_->queueWait(lane.queue);
-      energy += engines_->run(index, {{address(card_.getPosq()), atoms, Memory::device, 4},
-                                      {address(lane.forces), atoms, Memory::device},
-                                      {dynamic_cast<OpenMM::CudaQueue&>(*lane.queue).getStream()}});
-    }
+    for (std::size_t index = 0; index < engine_count_; ++index)
+      energy += engines_->run(index, lanes_[index].start_after(*fork_));
     return energy;
   }
 
   double finish() {
     const double energy = request_.energy ? run_engines() : 0;
-    const OpenMM::ComputeQueue main = card_.getCurrentQueue();
     for (std::size_t index = 0; index < engine_count_; ++index) {
-      Lane& lane = lanes_[index];
-      if (!request_.energy && side_) {
-        card_.setCurrentQueue(lane.queue);
-        lane.done->enqueue();
-        card_.setCurrentQueue(main);
-        lane.done->queueWait(main);
-      }
-      if (request_.forces)
-        deliver_.launch(card_.getNumAtoms(), card_.getNumAtoms(), lane.forces, card_.getForce(),
-                        card_.getPaddedNumAtoms());
+      if (!request_.energy) lanes_[index].join();
+      deliver_.launch(card_.getNumAtoms(), card_.getNumAtoms(), lanes_[index].forces(),
+                      card_.getForce(), card_.getPaddedNumAtoms());
     }
     return energy;
   }
 
   CudaContext& card_;
-  bool side_ = knob("SIDE", 1) != 0;  // TEMP
   DeviceKernel deliver_;
   OpenMM::ComputeEvent fork_;
-  std::deque<Lane> lanes_;
+  std::deque<EngineLane> lanes_;
   std::list<CudaExceptionKernel> exceptions_;
   std::list<CudaSoluteKernel> solutes_;
   std::unique_ptr<AtomOrder> order_;

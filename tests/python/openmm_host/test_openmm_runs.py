@@ -10,7 +10,6 @@ import openmm
 import pytest
 from openmm import NonbondedForce
 from openmm_scenes import (
-    EDGE,
     REFERENCE,
     add_custom,
     assert_agree,
@@ -138,22 +137,23 @@ def test_the_barostat_compresses_a_thin_liquid(target, liquid):
         lambda: openmm.MonteCarloFlexibleBarostat(1e5, 300, 1),
     ],
 )
-def test_barostats_move_molecules_of_any_size_with_their_centres(target, make):
+def test_barostats_move_molecules_of_any_size_as_openmm_does(target, make):
     system, _, positions = chains()
     bonds = openmm.HarmonicBondForce()
     starts = [0, 200, 216, 236, 300, *range(304, 500, 4)]
     for atom in set(range(500)) - set(starts):
         bonds.addBond(atom - 1, atom, 0.1, 0)
     system.addForce(bonds)
-    system.addForce(make())
-    context = target.context(replaced(system), positions + 0.3, openmm.VerletIntegrator(1e-9))
-    context.getIntegrator().step(12)
-    box = context.getState().getPeriodicBoxVectors(asNumpy=True)._value
-    assert np.linalg.det(box) < 26.9
-    moved = np.split(positions_in(context), starts[1:])
-    for before, after in zip(np.split(positions + 0.3, starts[1:]), moved, strict=True):
-        centre = before.mean(axis=0)
-        assert np.allclose(after, before - centre + centre / EDGE @ box, atol=1e-4)
+    barostat = make()
+    barostat.setRandomNumberSeed(1)
+    system.addForce(barostat)
+    moved = []
+    for each in (system, replaced(system)):
+        context = target.context(each, positions + 0.3, openmm.VerletIntegrator(1e-9))
+        context.getIntegrator().step(12)
+        assert context.getState().getPeriodicBoxVolume()._value < 26.9
+        moved.append(positions_in(context))
+    assert np.allclose(*moved, atol=1e-5)
 
 
 def test_multiple_time_steps(target, liquid):
