@@ -54,7 +54,7 @@ class Case:
         platform: str = "",
     ) -> openmm.Context:
         platform = platform or self.args.platform
-        properties = {"Precision": "mixed"} if platform == "CUDA" else {}
+        properties = {"Precision": self.args.precision} if platform == "CUDA" else {}
         context = openmm.Context(
             system, integrator(), openmm.Platform.getPlatform(platform), properties
         )
@@ -187,6 +187,7 @@ def main() -> None:
     parser.add_argument("measure", choices=measures)
     parser.add_argument("systems", nargs="+", type=Path, help="without the suffixes")
     parser.add_argument("--platform", choices=["CUDA", "CPU"], default="CUDA")
+    parser.add_argument("--precision", choices=["single", "mixed"], default="mixed")
     parser.add_argument("--variants", nargs="+", choices=VARIANTS, default=list(VARIANTS)[:3])
     parser.add_argument("--steps", type=int, default=2000, help="in a round, or before the states")
     parser.add_argument("--picoseconds", type=float, default=100, help="of drift")

@@ -1,8 +1,9 @@
 #!/usr/bin/env python3
 """Write the workloads of openmm_steps.py: NAME.xml.xz with the System, NAME.npy with positions.
 
-All have hydrogens of 3 amu with constrained bonds, and a barostat. dhfr and apoa1 are OpenMM's
-benchmark structures, each as a folder with GROMACS's conf.gro and topol.top.
+Bonds to hydrogens are constrained. Those named *-benchmark have the settings of OpenMM's own
+benchmark: hydrogens of 1.5 amu, and no barostat. The others have 3 amu and a barostat. dhfr and
+apoa1 are OpenMM's benchmark structures, each as a folder with GROMACS's conf.gro and topol.top.
 """
 
 import argparse
@@ -16,7 +17,6 @@ from openmm import app, unit
 
 Workload = tuple[openmm.System, unit.Quantity]
 
-HEAVY = {"constraints": app.HBonds, "hydrogenMass": 3 * unit.amu}
 FORCE_SWITCH = (
     "select(step(r - 1), a*1.2^6/(1.2^6 - 1)*(1/r^6 - 1/1.2^6)^2"
     " - b*1.2^3/(1.2^3 - 1)*(1/r^3 - 1/1.2^3)^2, a/r^12 - b/r^6 - a/1.2^6 + b/1.2^3);"
@@ -43,17 +43,22 @@ def add_beside(system: openmm.System, expression: str) -> openmm.CustomNonbonded
     return force
 
 
-def amber(folder: Path) -> Workload:
+def amber(folder: Path, hydrogen: float = 3) -> Workload:
     gro = app.GromacsGroFile(str(folder / "conf.gro"))
     top = app.GromacsTopFile(str(folder / "topol.top"), gro.getPeriodicBoxVectors())
-    return top.createSystem(app.PME, 0.9 * unit.nanometer, **HEAVY), gro.positions
+    system = top.createSystem(
+        app.PME, 0.9 * unit.nanometer, app.HBonds, hydrogenMass=hydrogen * unit.amu
+    )
+    return system, gro.positions
 
 
 def membrane() -> Workload:
     """CHARMM36 with its force switch, which OpenMM's users add as a custom force."""
     pdb = app.PDBFile(app.__path__[0] + "/data/POPC.pdb")
     field = app.ForceField("charmm36.xml", "charmm36/water.xml")
-    system = field.createSystem(pdb.topology, app.PME, 1.2 * unit.nanometer, **HEAVY)
+    system = field.createSystem(
+        pdb.topology, app.PME, 1.2 * unit.nanometer, app.HBonds, hydrogenMass=3 * unit.amu
+    )
     lj = force_of(system, openmm.CustomNonbondedForce)
     lj.setEnergyFunction(FORCE_SWITCH)
     lj.setUseLongRangeCorrection(False)
@@ -102,11 +107,14 @@ def main() -> None:
         "popc-charmm": membrane,
         "dhfr-alchemy": lambda: alchemical(*amber(args.systems / "dhfr"), range(19)),
         "dhfr-12-6-4": lambda: polarised(*amber(args.systems / "dhfr"), {0}),
+        "dhfr-benchmark": lambda: amber(args.systems / "dhfr", 1.5),
+        "apoa1-benchmark": lambda: amber(args.systems / "apoa1", 1.5),
     }
     args.out.mkdir(parents=True, exist_ok=True)
     for name, recipe in recipes.items():
         system, positions = recipe()
-        system.addForce(openmm.MonteCarloBarostat(1, 300))
+        if not name.endswith("benchmark"):
+            system.addForce(openmm.MonteCarloBarostat(1, 300))
         text = openmm.XmlSerializer.serialize(system)
         (args.out / f"{name}.xml.xz").write_bytes(lzma.compress(text.encode(), preset=1))
         np.save(args.out / f"{name}.npy", np.float32(positions.value_in_unit(unit.nanometer)))

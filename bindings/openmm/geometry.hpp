@@ -15,7 +15,7 @@ namespace nbtwin {
 namespace openmm {
 
 #ifndef __CUDACC_RTC__
-using std::erf, std::exp, std::floor, std::fmin, std::sqrt;
+using std::erf, std::exp, std::floor, std::sqrt;
 #endif
 
 template <class Real>
@@ -33,7 +33,10 @@ struct Cell {
   Triple<Real> a, b, c;
 
   /// Distances up to half of this have a `reduced_image` that is the nearest.
-  [[nodiscard]] NBTWIN_TERM Real width() const { return fmin(a.x, fmin(b.y, c.z)); }
+  [[nodiscard]] NBTWIN_TERM Real width() const {
+    const Real across = b.y < c.z ? b.y : c.z;
+    return a.x < across ? a.x : across;
+  }
 };
 
 /// OpenMM's periodic image, which in a triclinic box need not be the nearest.

@@ -155,6 +155,46 @@ def test_global_parameters_and_new_particles_keep_the_engine(target, expression)
     assert_agree(*contexts, {1})
 
 
+def test_charmms_force_switch_with_its_distances_as_global_parameters(target):
+    inner = "a/r^12 - b/r^6 - a/(on*off)^6 + b/(on*off)^3"
+    outer = "a*off^6/(off^6 - on^6)*(r^-6 - off^-6)^2 - b*off^3/(off^3 - on^3)*(r^-3 - off^-3)^2"
+    expression = f"step(on - r)*({inner}) + (1 - step(on - r))*step(off - r)*({outer})"
+    system, _, positions = with_custom_lj(expression, on=0.8, off=1)
+    context, _ = compared_alone(target, system, positions)
+    assert detail(context) == "as LJ with charmm_force_switch"
+
+
+@pytest.mark.parametrize("seed", range(12))
+def test_random_sums_of_forces(target, seed):
+    random = np.random.default_rng(seed)
+    system, standard, positions = chains()
+    if seed % 2:
+        remove_lj(standard)
+    for _ in range(3):
+        expression = FORMS[random.integers(len(FORMS) - 1)][0]
+        force = add_custom(
+            system, f"scale*{random.uniform(1, 3)}*U; U = {expression}{MIXED}", SIZES, scale=1
+        )
+        force.setForceGroup(int(random.integers(1, 3)))
+        force.setUseSwitchingFunction(random.random() < 0.3)
+        force.setSwitchingDistance(0.65)
+        if random.random() < 0.3:
+            force.addInteractionGroup(random.choice(500, 30).tolist(), range(100, 500))
+    contexts = compared(target, system, positions)
+    assert_agree(*contexts, {1, 2})
+    set_parameters(contexts, scale=4)
+    assert_agree(*contexts)
+
+
+def test_a_custom_force_that_was_saved_without_options_opens():
+    system, _, positions = with_custom_lj(PLAIN)
+    xml = openmm.XmlSerializer.serialize(replaced(system))
+    older = xml.replace('driftTolerance="0" tune="0" type="NbtwinCustom', 'type="NbtwinCustom')
+    assert older != xml
+    context = ONE_CORE.context(openmm.XmlSerializer.deserialize(older), positions)
+    assert_agree(context, REFERENCE.context(system, positions))
+
+
 def test_a_global_parameter_may_move_the_switch(target):
     switched = f"({PLAIN})*(1 - t^3*(10 - 15*t + 6*t^2)); t = max(0, (r - on)/(1 - on))"
     system, _, positions = with_custom_lj(switched, on=0.8)

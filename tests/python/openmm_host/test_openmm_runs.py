@@ -156,6 +156,15 @@ def test_barostats_move_molecules_of_any_size_as_openmm_does(target, make):
     assert np.allclose(*moved, atol=1e-5)
 
 
+def test_the_barostats_moves_cost_no_search(target, liquid):
+    system, positions = copy.deepcopy(liquid[0]), liquid[1]
+    system.addForce(openmm.MonteCarloBarostat(1, 300, 1))
+    context = target.context(replaced(system), positions, openmm.VerletIntegrator(1e-9))
+    context.getIntegrator().step(8)
+    statistics = describe(context).statistics
+    assert (statistics.steps, statistics.searches) == (24, 1)
+
+
 def test_multiple_time_steps(target, liquid):
     system, positions = copy.deepcopy(liquid[0]), liquid[1]
     force = nonbonded(system)
