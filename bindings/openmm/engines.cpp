@@ -14,7 +14,7 @@ double squared_charge(const Part& part) {
 
 std::uint64_t vdw_versions(const Parts& parts) {
   std::uint64_t sum = 0;
-  for (const Part* part : parts) sum += part->is_coulomb ? 0 : part->version;
+  for (const Part* part : parts) sum += part->is_coulomb ? 0 : part->version + part->rest_changes;
   return sum;
 }
 

@@ -28,9 +28,13 @@ struct Part {
   /// Whether it has only tables that are 0 at the cut-off, so that a shift does not change it.
   bool ends_at_zero = false;
   std::uint64_t version = 0;  ///< Counts the changes.
+  /// Counts how often it has begun or ceased to rest, while its force does without an engine.
+  std::uint64_t rest_changes = 0;
 
+  [[nodiscard]] bool is_resting() const { return rest_changes % 2 == 1; }
   [[nodiscard]] bool is_present() const {
-    return (is_coulomb || system.type_count > 0) && (direct_groups | mesh_groups) != 0;
+    return (is_coulomb || system.type_count > 0) && (direct_groups | mesh_groups) != 0 &&
+           !is_resting();
   }
   /// Counts a change only if the new potential differs from the old.
   void set_potential(const LjSettings& settings, System potential);

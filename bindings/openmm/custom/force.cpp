@@ -13,6 +13,11 @@ using OpenMM::CustomNonbondedForce;
 /// Enough for the states of a replica exchange.
 constexpr std::size_t remembered_corrections = 256;
 
+/// New tables cost far more than one evaluation of the expression for all pairs. So they are made
+/// only for global parameters that have lasted, unless there are very many pairs.
+constexpr int evaluations_before_tables = 10;
+constexpr std::size_t max_atoms_without_tables = 200'000;
+
 Exclusions read_exclusions(const CustomNonbondedForce& force) {
   Exclusions exclusions;
   for (int n = 0; n < force.getNumExclusions(); ++n) {
@@ -129,9 +134,21 @@ void CustomForce::compute_values() {
   ++versions_.values;
 }
 
-void CustomForce::adopt(Division division) {
-  solute_ = make_solute(kinds_, division.is_solute, exclusions_);
+void CustomForce::set_solute(const std::vector<bool>& is_solute) {
+  solute_ = make_solute(kinds_, is_solute, exclusions_);
   ++versions_.particles;
+}
+
+void CustomForce::set_resting(bool rests) {
+  if (rests == part_.is_resting()) return;
+  ++part_.rest_changes;
+  set_solute(rests ? std::vector(kinds_.all.size(), true) : is_solute_);
+}
+
+void CustomForce::adopt(Division division) {
+  divided_at_ = globals_;
+  is_solute_ = std::move(division.is_solute);
+  part_.is_resting() ? set_resting(false) : set_solute(is_solute_);
   part_follows_globals_ = division.follows_globals;
   part_.ends_at_zero = division.ends_at_zero;
   part_.set_potential(division.lj, std::move(division.potential));
@@ -143,7 +160,7 @@ void CustomForce::divide_again() {
   try {
     adopt(divide(potential(bare_[0]), rules_));
   } catch (const Unfit& unfit) {
-    if (solute_.atoms.size() < kinds_.of_atom.size()) trouble_ = unfit.what();
+    if (std::ranges::count(is_solute_, false) > 0) trouble_ = unfit.what();
     adopt({.is_solute = std::vector(kinds_.all.size(), true)});
   }
 }
@@ -166,10 +183,19 @@ void CustomForce::update(const CustomNonbondedForce& force) try {
 }
 
 void CustomForce::follow(const Globals& present) {
-  if (!follow_globals(globals_, present)) return;
+  if (!follow_globals(globals_, present)) {
+    if (part_.is_resting() && ++unchanged_for_ == evaluations_before_tables) divide_again();
+    return;
+  }
   ++versions_.globals;
+  unchanged_for_ = 0;
   if (formula_->has_computed_values()) compute_values();
-  if (part_follows_globals_) divide_again();
+  if (!part_follows_globals_) return;
+  if (part_.system.pair_tables.empty() || kinds_.of_atom.size() > max_atoms_without_tables) {
+    divide_again();
+  } else {
+    set_resting(globals_ != divided_at_);
+  }
 }
 
 Values CustomForce::compute_long_range() {

@@ -62,6 +62,8 @@ class CustomForce {
   void compute_values();
   void adopt(Division division);
   void divide_again();
+  void set_solute(const std::vector<bool>& is_solute);
+  void set_resting(bool rests);
   [[nodiscard]] Values compute_long_range();
 
   std::unique_ptr<const Formula> formula_;
@@ -78,6 +80,9 @@ class CustomForce {
   Part part_;
   Solute solute_;
   bool part_follows_globals_ = false;
+  Globals divided_at_;
+  std::vector<bool> is_solute_;  ///< By that division.
+  int unchanged_for_ = 0;        ///< So many evaluations have had the present global parameters.
   std::map<Globals, Values> long_range_;
   std::string trouble_;
   Versions versions_;

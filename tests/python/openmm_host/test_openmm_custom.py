@@ -136,9 +136,24 @@ def test_computed_values(target):
     assert_agree(*contexts, {1})
 
 
-@pytest.mark.parametrize("expression", [PLAIN, MORSE])
-def test_global_parameters_and_new_particles_keep_the_engine(target, expression):
-    system, force, positions = with_custom_lj(f"scale*({expression})", scale=1)
+def test_tables_follow_global_parameters_that_last(target):
+    system, force, positions = with_custom_lj(f"{MORSE} + scale*exp(-r^2)", scale=1)
+    force.setUseLongRangeCorrection(True)
+    contexts = compared(target, system, positions)
+    for scale in (0.3, 2, 1):
+        set_parameters(contexts, scale=scale)
+        assert_agree(*contexts)
+    statistics = describe(contexts[0]).statistics
+    assert (statistics.steps, statistics.searches) == (2, 1)  # Those at the tables' own value.
+    set_parameters(contexts, scale=3)
+    for _ in range(12):
+        assert_agree(*contexts)
+    assert describe(contexts[0]).statistics.steps == 4
+    assert_agree(*contexts, {1})
+
+
+def test_global_parameters_and_new_particles_keep_the_engine(target):
+    system, force, positions = with_custom_lj(f"scale*({PLAIN})", scale=1)
     force.setUseLongRangeCorrection(True)
     contexts = compared(target, system, positions)
     for scale in (0.3, 0, 2):
