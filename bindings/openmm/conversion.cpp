@@ -52,8 +52,9 @@ Conversion convert(const OpenMM::System& given) {
   std::unique_ptr<CustomForce> lj;
   for (int n = 0; n < given.getNumForces(); ++n) {
     const auto* custom = dynamic_cast<const OpenMM::CustomNonbondedForce*>(&given.getForce(n));
-    if (custom != nullptr && parts.size() == 1 &&
-        (lj = beside(standard.coulomb(), given, *custom))) {
+    const bool may_be_lj = custom != nullptr && parts.size() == 1;
+    if (may_be_lj) lj = beside(standard.coulomb(), given, *custom);
+    if (may_be_lj && lj) {
       parts.push_back(&lj->part());
       corrects_dispersion = !lj->long_range().empty();
     } else if (&given.getForce(n) != &force) {

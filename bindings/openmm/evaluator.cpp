@@ -62,7 +62,9 @@ Evaluator::Evaluator(OpenMM::ContextImpl& context, const std::vector<Candidate>&
   }
   const auto device = platform_->select();
   try {
-    engines_.emplace(forces_.parts(), platform_->base_settings(), time_step());
+    const Settings base = platform_->base_settings();
+    on_gpu_ = base.backend == BackendKind::cuda;
+    engines_ = std::make_unique<Engines>(forces_.parts(), base, time_step());
   } catch (const Error& error) {
     refuse(error.what());
   }
@@ -118,7 +120,7 @@ double Evaluator::evaluate(Request request) {
   const Box cell = box();
   for (auto& force : forces_.standard) force.own.follow(context_.getParameters());
   for (auto& force : forces_.custom) {
-    force.own.follow(context_.getParameters());
+    force.own.follow(context_.getParameters(), on_gpu_);
     warn_of_trouble(force);
   }
   const std::size_t engine_count = engines_->prepare(request, cell, time_step());

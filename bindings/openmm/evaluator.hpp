@@ -35,7 +35,8 @@ class Evaluator {
   Warn warn_;
   std::unique_ptr<Platform> platform_;
   Takeover forces_;
-  std::optional<Engines> engines_;
+  std::unique_ptr<Engines> engines_;
+  bool on_gpu_ = false;
   double periodic_cutoff_ = 0;  ///< The longest.
 };
 

@@ -27,6 +27,7 @@ class Survey {
   explicit Survey(const PairPotential& force)
       : force_(force), kinds_(force.kinds), cutoff_(force.cutoff) {
     std::vector<std::vector<Known>> known;
+    known.reserve(kinds_.all.size());
     for (const Kinds::Kind& kind : kinds_.all)
       known.push_back(force.formula.known_values(kind.parameters));
     for (int s = 0; s < kinds_.count(); ++s) {
@@ -234,6 +235,7 @@ void check_symmetry(const PairPotential& force) {
     for (auto& [name, value] : globals) value = moves_globals ? 0.83 * value + 0.11 : value;
     force.energy.set_globals(globals);
     std::vector<Values> values;
+    values.reserve(kinds.all.size());
     for (const Kinds::Kind& kind : kinds.all)
       values.push_back(force.formula.values_of(kind.parameters, globals));
     for (int s = 0; s < kinds.count(); ++s) {

@@ -13,8 +13,8 @@ using OpenMM::CustomNonbondedForce;
 /// Enough for the states of a replica exchange.
 constexpr std::size_t remembered_corrections = 256;
 
-/// New tables cost far more than one evaluation of the expression for all pairs. So they are made
-/// only for global parameters that have lasted, unless there are very many pairs.
+/// On a GPU, new tables cost far more than one evaluation of the expression for all pairs. So they
+/// are made only for global parameters that have lasted, unless there are very many pairs.
 constexpr int evaluations_before_tables = 10;
 constexpr std::size_t max_atoms_without_tables = 200'000;
 
@@ -182,7 +182,7 @@ void CustomForce::update(const CustomNonbondedForce& force) try {
   refuse(force.getName() + " cannot be updated, since " + unfit.what());
 }
 
-void CustomForce::follow(const Globals& present) {
+void CustomForce::follow(const Globals& present, bool on_gpu) {
   if (!follow_globals(globals_, present)) {
     if (part_.is_resting() && ++unchanged_for_ == evaluations_before_tables) divide_again();
     return;
@@ -191,7 +191,8 @@ void CustomForce::follow(const Globals& present) {
   unchanged_for_ = 0;
   if (formula_->has_computed_values()) compute_values();
   if (!part_follows_globals_) return;
-  if (part_.system.pair_tables.empty() || kinds_.of_atom.size() > max_atoms_without_tables) {
+  if (!on_gpu || part_.system.pair_tables.empty() ||
+      kinds_.of_atom.size() > max_atoms_without_tables) {
     divide_again();
   } else {
     set_resting(globals_ != divided_at_);

@@ -27,7 +27,7 @@ class CustomForce {
 
   /// For `updateParametersInContext`.
   void update(const OpenMM::CustomNonbondedForce& force);
-  void follow(const Globals& present);
+  void follow(const Globals& present, bool on_gpu);
 
   /// The correction times the volume, and then its `derivatives`. Empty if the force has none.
   [[nodiscard]] const Values& long_range();

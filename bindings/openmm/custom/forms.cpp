@@ -55,12 +55,14 @@ double table_start(const Potential& potential, double cutoff) {
   const double range = inner_range(cutoff);
   constexpr double ratio = 0.95;
   double r = 0.9 * range;
-  for (; r > 1e-3 * range; r *= ratio) {
+  while (r > 1e-3 * range) {
     const double energy = potential(ratio * r);
     if (!(std::abs(energy) < highest_energy)) break;
-    if (energy != 0 || potential(r) == 0) continue;
-    const double wall = (1 + 1e-12) * edge_of_zeros(potential, ratio * r, r);
-    if (potential(wall) > impassable_energy) return wall;
+    if (energy == 0 && potential(r) != 0) {
+      const double wall = (1 + 1e-12) * edge_of_zeros(potential, ratio * r, r);
+      if (potential(wall) > impassable_energy) return wall;
+    }
+    r *= ratio;
   }
   return r;
 }

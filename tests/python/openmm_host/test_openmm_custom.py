@@ -143,12 +143,13 @@ def test_tables_follow_global_parameters_that_last(target):
     for scale in (0.3, 2, 1):
         set_parameters(contexts, scale=scale)
         assert_agree(*contexts)
+    on_gpu = target.name == "CUDA"  # There, the engine serves only the tables' own value.
     statistics = describe(contexts[0]).statistics
-    assert (statistics.steps, statistics.searches) == (2, 1)  # Those at the tables' own value.
+    assert (statistics.steps, statistics.searches) == ((2, 1) if on_gpu else (4, 4))
     set_parameters(contexts, scale=3)
     for _ in range(12):
         assert_agree(*contexts)
-    assert describe(contexts[0]).statistics.steps == 4
+    assert describe(contexts[0]).statistics.steps == (4 if on_gpu else 16)
     assert_agree(*contexts, {1})
 
 
