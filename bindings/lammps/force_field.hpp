@@ -1,41 +1,29 @@
-// Reads the force field out of a running LAMMPS.
+// The styles of one run, in the engine's terms.
 #pragma once
 
-#include "lammps.hpp"
-#include "nbtwin/settings.hpp"
-#include "nbtwin/system.hpp"
+#include "potentials.hpp"
 
 namespace nbtwin::lammps {
 
-inline constexpr const char* pair_style = "lj/cut/coul/long";
+/// The engine takes splittings whose g_ewald times the cut-off is in this range.
+inline constexpr double least_screening = 1.17, most_screening = 5;
 
-/// Why nbtwin cannot compute a run, to follow "because".
-struct Obstacle : std::runtime_error {
-  using std::runtime_error::runtime_error;
-};
-
-/// What `kspace_style` and `kspace_modify force` ask for: an RMS error of the forces.
-struct Accuracy {
-  double relative = 0;  ///< To the force between two unit charges 1 angstrom apart.
-  double absolute = 0;  ///< It counts if it is above 0.
-};
-
-/// One of LAMMPS's units, in nbtwin's.
-struct Units {
-  double length, charge, energy;
-};
-
-/// LAMMPS's pair and kspace styles, as they are now, in nbtwin's terms.
 struct ForceField {
-  /// Collective. `where` gives the backend, device and threads. Throws `Obstacle`.
-  ForceField(const Lammps& lammps, const Accuracy& accuracy, Settings where);
+  /// Collective. `own_style` is LAMMPS's style behind the plug-in's; without one, there is only a
+  /// mesh.
+  ForceField(Lammps& lmp, LAMMPS_NS::Pair* own_style);
 
-  [[nodiscard]] Box box(const Lammps& lammps) const;
+  /// As it is now.
+  [[nodiscard]] Box box(const Lammps& lmp) const;
+  /// The Ewald sum's self term of a unit charge, in LAMMPS's units.
+  [[nodiscard]] double self_energy(const Lammps& lmp) const;
 
-  Units units{};
-  Settings settings;
-  std::int32_t type_count = 0;
-  std::vector<LjPair> lj_table;
+  LAMMPS_NS::Pair* style;
+  Units units;
+  std::vector<Range> ranges;  ///< At least one.
+  Settings settings;          ///< Where to compute, and Coulomb.
+  double coulomb_cutoff = 0;  ///< In LAMMPS's units; 0 without charges.
+  double g_ewald = 0;         ///< The same; 0 without an Ewald sum.
 };
 
 }  // namespace nbtwin::lammps

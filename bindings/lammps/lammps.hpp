@@ -1,76 +1,78 @@
-// A LAMMPS instance, through its C library.
+// LAMMPS's classes, and the plug-in's ways of speaking through them.
 #pragma once
 
-#include <mpi.h>
+#include <angle.h>
+#include <atom.h>
+#include <bond.h>
+#include <comm.h>
+#include <domain.h>
+#include <error.h>
+#include <force.h>
+#include <input.h>
+#include <kspace.h>
+#include <lammps.h>
+#include <neighbor.h>
+#include <pair.h>
+#include <update.h>
+#include <variable.h>
 
-#include <stdexcept>
 #include <string>
 #include <vector>
 
-#define LAMMPS_LIB_MPI
-#include <library.h>
+#include "nbtwin/error.hpp"
 
 namespace nbtwin::lammps {
 
-/// An error that LAMMPS has already printed.
-struct Failure : std::runtime_error {
-  Failure(const std::string& message, bool everywhere)
-      : std::runtime_error(message), is_on_all_ranks(everywhere) {}
-  bool is_on_all_ranks;
-};
+using Lammps = LAMMPS_NS::LAMMPS;
 
-/// An instance of LAMMPS, through its C interface.
-class Lammps {
- public:
-  explicit Lammps(std::vector<char*> arguments);
-  Lammps(const Lammps&) = delete;
-  Lammps& operator=(const Lammps&) = delete;
-  ~Lammps() { lammps_close(handle_); }
+/// The launcher knows the kind of an error by these starts of its message.
+inline constexpr const char* input_error_start = "nbtwin: ";
+inline constexpr const char* device_error_start = "nbtwin's device: ";
 
-  void command(const std::string& line) const;
-  /// With its variables replaced, outside quotes.
-  [[nodiscard]] std::string expand(const std::string& line) const;
-  /// One line on the screen and in the log.
-  void say(const std::string& text) const;
+/// All ranks must call it, unless it is inside `mpi::Engine::together`.
+[[noreturn]] inline void refuse(const std::string& cause) { throw Error(ErrorKind::input, cause); }
 
-  [[nodiscard]] bool has(const char* category, const std::string& id) const {
-    return lammps_has_id(handle_, category, id.c_str()) != 0;
-  }
-  [[nodiscard]] int setting(const char* name) const {
-    return lammps_extract_setting(handle_, name);
-  }
-  /// Empty where there is none.
-  [[nodiscard]] std::string text(const char* name) const;
-  template <class T>
-  [[nodiscard]] const T* global(const char* name) const {
-    return static_cast<const T*>(required(lammps_extract_global(handle_, name), name));
-  }
-  template <class T>
-  [[nodiscard]] const T* of_pair_style(const char* name) const {
-    return static_cast<const T*>(required(lammps_extract_pair(handle_, name), name));
-  }
-  /// May be null on a rank with no atoms.
-  template <class T>
-  [[nodiscard]] const T* of_atoms(const char* name) const {
-    return static_cast<const T*>(lammps_extract_atom(handle_, name));
-  }
+[[noreturn]] inline void lacks(const std::string& feature) {
+  refuse(feature +
+         " is not supported. For LAMMPS's own styles, put `suffix off` before pair_style and "
+         "kspace_style");
+}
 
-  /// The text that `read` returns on rank 0, on all ranks. So with an error.
-  [[nodiscard]] std::string from_rank_0(std::string (*read)(const std::string&),
-                                        const std::string& argument) const;
+/// Turns an error that all ranks have into LAMMPS's own.
+template <class Work>
+void guarded(Lammps& lmp, const Work& work) try {
+  work();
+} catch (const Error& error) {
+  const char* start = error.kind() == ErrorKind::device ? device_error_start : input_error_start;
+  lmp.error->all(FLERR, LAMMPS_NS::Error::NOLASTLINE, start + std::string(error.what()));
+}
 
-  [[nodiscard]] void* handle() const { return handle_; }
-  [[nodiscard]] MPI_Comm communicator() const { return MPI_Comm_f2c(lammps_get_mpi_comm(handle_)); }
-  [[nodiscard]] bool is_rank_0() const { return setting("world_rank") == 0; }
+/// One line on the screen and in the log.
+inline void say(Lammps& lmp, const std::string& text) {
+  if (lmp.comm->me == 0) LAMMPS_NS::utils::logmesg(&lmp, "nbtwin: " + text + "\n");
+}
 
- private:
-  static const void* required(const void* found, const char* name);
-  void check() const;
+/// Sets each flag that any rank has set.
+inline void unite(const Lammps& lmp, std::vector<int>& flags) {
+  MPI_Allreduce(MPI_IN_PLACE, flags.data(), static_cast<int>(flags.size()), MPI_INT, MPI_MAX,
+                lmp.world);
+}
 
-  void* handle_;
-};
+/// The same bits on all ranks, which must choose alike.
+inline double sum_over_ranks(const Lammps& lmp, double own) {
+  double sum = 0;
+  MPI_Reduce(&own, &sum, 1, MPI_DOUBLE, MPI_SUM, 0, lmp.world);
+  MPI_Bcast(&sum, 1, MPI_DOUBLE, 0, lmp.world);
+  return sum;
+}
 
-/// The bytes of a file, or of standard input for an empty path.
-[[nodiscard]] std::string read_file(const std::string& path);
+/// A single number that the present pair style offers.
+template <class T>
+T pair_value(const Lammps& lmp, const std::string& name) {
+  int dimensions = 0;
+  const void* value = lmp.force->pair->extract(name.c_str(), dimensions);
+  if (value == nullptr || dimensions != 0) lacks("a pair style with no single " + name);
+  return *static_cast<const T*>(value);
+}
 
 }  // namespace nbtwin::lammps

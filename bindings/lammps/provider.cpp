@@ -1,112 +1,223 @@
 #include "provider.hpp"
 
 #include <algorithm>
-#include <cmath>
+#include <span>
+#include <utility>
 
 namespace nbtwin::lammps {
+namespace {
 
-Provider::Provider(const Lammps& lammps, ForceField force_field)
-    : lammps_(lammps),
-      field_(std::move(force_field)),
-      engine_(lammps.communicator(), field_.settings) {}
+/// `unit` is the engine's energy in LAMMPS's units.
+Stress stress_of(const Virial& v, double unit) {
+  Stress stress{v[0][0], v[1][1], v[2][2], v[0][1], v[0][2], v[1][2]};
+  for (double& element : stress) element *= -2 * unit;
+  return stress;
+}
 
-void Provider::provide(std::int64_t step, std::span<const int> ids, double** positions,
-                       double** forces) {
-  follow_atoms(ids);
-  const Units units = field_.units;
-  for (std::size_t atom = 0; atom < ids.size(); ++atom) {
-    for (std::size_t axis = 0; axis < 3; ++axis)
-      positions_[atom][axis] = positions[atom][axis] * units.length;
+bool are_equal(const System& a, const System& b) {
+  const auto same = [](const Exclusion& p, const Exclusion& q) { return p.i == q.i && p.j == q.j; };
+  return a.charges == b.charges && a.types == b.types && a.lj_table == b.lj_table &&
+         a.buckingham_table == b.buckingham_table && a.pair_tables == b.pair_tables &&
+         std::ranges::equal(a.exclusions, b.exclusions, same);
+}
+
+bool on_any_rank(const Lammps& lmp, bool own) {
+  std::vector<int> flag{own ? 1 : 0};
+  unite(lmp, flag);
+  return flag[0] != 0;
+}
+
+}  // namespace
+
+void Provider::forget_styles(bool announces) {
+  field_.reset();
+  announces_ = announces_ || announces;
+}
+
+Totals Provider::pairs(const Request& request) {
+  follow();
+  Totals totals;
+  for (Layer& layer : layers_) {
+    const Totals whole = run(layer, Terms::short_range, layer.weight, request);
+    totals.coulomb += add_self_terms(layer, -layer.weight, true, request);
+    if (lmp_.comm->me != 0) continue;
+    totals.vdw += whole.vdw;
+    totals.coulomb += whole.coulomb;
+    for (std::size_t k = 0; k < whole.stress.size(); ++k) totals.stress[k] += whole.stress[k];
   }
+  partners_.compute(lmp_, *field_, request.arrays, totals);
+  announce();
+  return totals;
+}
+
+Totals Provider::mesh(const Request& request, double scale) {
+  follow();
+  Totals totals = run(layers_.front(), Terms::mesh, scale, request);
+  const double own = add_self_terms(layers_.front(), scale, false, request);
+  if (request.totals) totals.coulomb += sum_over_ranks(lmp_, own);
+  announce();
+  return totals;
+}
+
+void Provider::follow() {
+  // A fix may have had the kspace style choose again.
+  const LAMMPS_NS::KSpace* kspace = lmp_.force->kspace;
+  if (field_ && field_->g_ewald > 0 && field_->g_ewald != kspace->g_ewald) field_.reset();
+  try {
+    const bool is_new = !field_;
+    if (is_new) field_ = std::make_unique<ForceField>(lmp_, style_);
+    if (is_new || lmp_.neighbor->ago == 0 || on_any_rank(lmp_, atoms_have_changed())) read_atoms();
+  } catch (...) {
+    // A script in Python may go on after the error.
+    field_.reset();
+    layers_.clear();
+    throw;
+  }
+  box_ = field_->box(lmp_);
+  const double* corner = lmp_.domain->boxlo;
+  const double length = field_->units.length;
+  positions_.resize(sites_.size());
+  for (std::size_t k = 0; k < sites_.size(); ++k) {
+    const Vec3 x = sites_[k].position(lmp_.atom->x);
+    for (std::size_t axis = 0; axis < 3; ++axis)
+      positions_[k][axis] = (x[axis] - corner[axis]) * length;
+  }
+}
+
+bool Provider::atoms_have_changed() const {
+  const LAMMPS_NS::Atom& atoms = *lmp_.atom;
+  return !std::ranges::equal(types_, std::span(atoms.type, atoms.nlocal)) ||
+         !std::ranges::equal(charges_, std::span(atoms.q, charges_.size()));
+}
+
+void Provider::read_atoms() {
+  const LAMMPS_NS::Atom& atoms = *lmp_.atom;
+  types_.assign(atoms.type, atoms.type + atoms.nlocal);
+  charges_.assign(atoms.q, atoms.q + (field_->coulomb_cutoff > 0 ? atoms.nlocal : 0));
+  const Kinds kinds(lmp_);
+  std::vector<std::int32_t> ids(atoms.tag, atoms.tag + atoms.nlocal);
+  mpi::Engine::together(lmp_.world, [&] {
+    if (atoms.tag_enable == 0) lacks("atom_modify id no");
+    const ChargeSites sites(lmp_);
+    partners_ = style_ != nullptr ? Partners(lmp_, *field_, kinds, sites) : Partners();
+    sites_.clear();
+    for (int atom = 0; atom < atoms.nlocal; ++atom) sites_.push_back({atom});
+    for (int atom = 0; sites.has_massless_ones() && atom < atoms.nlocal; ++atom) {
+      if (atoms.tag[atom] >= ChargeSites::first_massless_id)
+        lacks("TIP4P with ids of 2^30 or more");
+      const Site site = sites.of(atom);
+      if (!site.is_massless()) continue;
+      sites_.push_back(site);
+      ids.push_back(sites.id_of(site));
+      partners_.exclusions.push_back({atoms.tag[atom], ids.back()});
+    }
+  });
+  adopt(make_layers(kinds), ids);
+}
+
+std::vector<Provider::Layer> Provider::make_layers(const Kinds& kinds) const {
+  std::vector<Layer> layers;
+  // `charges` is null for a layer with none.
+  const auto add = [&](const Range& range, const ChargeSubset* charges) {
+    Layer& layer = layers.emplace_back(Layer{field_->settings, kinds.tables_for(range.system)});
+    layer.settings.lj = range.lj;
+    if (layers.size() > 1) layer.settings.coulomb.pme.slab = false;
+    if (charges == nullptr)
+      layer.settings.coulomb = {CoulombMethod::cutoff, range.lj.cutoff, false, 0};
+    System& system = layer.system;
+    system.exclusions = partners_.exclusions;
+    system.charges.resize(sites_.size());
+    system.types.reserve(sites_.size());
+    for (std::size_t k = 0; k < sites_.size(); ++k) {
+      const int atom = sites_[k].atom;
+      const int kind = kinds.of(atom);
+      system.types.push_back(sites_[k].is_massless() ? kinds.of_massless_sites() : kind);
+      if (charges == nullptr || !charges->has_kind[kind]) continue;
+      system.charges[atom] = 0;  // An oxygen's moves on to its site.
+      system.charges[k] = charges_[atom] * field_->units.charge;
+    }
+    if (charges != nullptr) layer.weight = charges->weight;
+  };
+
+  const bool has_charges = field_->coulomb_cutoff > 0;
+  const ChargeSubset all{std::vector(kinds.of_massless_sites(), true), 1};
+  for (const Range& range : field_->ranges)
+    add(range, layers.empty() && has_charges ? &all : nullptr);
+  if (style_ == nullptr || !has_charges) return layers;
+  const Range none = empty_range(lmp_, field_->settings.coulomb.cutoff);
+  for (const ChargeSubset& subset : kinds.coulomb_corrections()) add(none, &subset);
+  return layers;
+}
+
+void Provider::adopt(std::vector<Layer> layers, const std::vector<std::int32_t>& ids) {
+  for (std::size_t k = 0; k < layers.size(); ++k) {
+    Layer& layer = layers[k];
+    if (k < layers_.size() && layers_[k].settings == layer.settings) {
+      layer.engine = std::move(layers_[k].engine);
+      if (!on_any_rank(lmp_, ids != ids_ || !are_equal(layers_[k].system, layer.system))) continue;
+    } else {
+      if (k < layers_.size()) layers_[k].engine.reset();
+      layer.engine = std::make_unique<mpi::Engine>(lmp_.world, layer.settings);
+    }
+    layer.engine->set_atoms(ids, layer.system);
+  }
+  layers_ = std::move(layers);
+  ids_ = ids;
+}
+
+Totals Provider::run(Layer& layer, Terms terms, double weight, const Request& request) {
+  const AtomArrays& arrays = request.arrays;
+  forces_.resize(sites_.size());
+  energies_.resize(arrays.energies != nullptr ? sites_.size() : 0);
+  virials_.resize(arrays.stresses != nullptr ? sites_.size() : 0);
   Energies energies;
   Virial virial{};
-  const bool with_totals = *lammps_.global<std::int64_t>("eflag_global") == step ||
-                           *lammps_.global<std::int64_t>("vflag_global") == step;
-  engine_.compute(positions_, field_.box(lammps_),
-                  {forces_, with_totals ? &energies : nullptr, with_totals ? &virial : nullptr});
-  const double per_force = units.length / units.energy;
-  for (std::size_t atom = 0; atom < ids.size(); ++atom) {
-    for (std::size_t axis = 0; axis < 3; ++axis)
-      forces[atom][axis] = forces_[atom][axis] * per_force;
+  Outputs outputs{.forces = forces_, .terms = terms};
+  if (request.totals) {
+    outputs.energies = &energies;
+    outputs.virial = &virial;
   }
-  if (with_totals) deliver_totals(energies, virial);
+  if (!energies_.empty()) outputs.atom_energies = energies_;
+  if (!virials_.empty()) outputs.atom_virials = virials_;
+  layer.engine->compute(positions_, box_, outputs);
+
+  const double unit = weight / field_->units.energy;
+  const double per_force = unit * field_->units.length;
+  for (std::size_t k = 0; k < sites_.size(); ++k) {
+    const auto [x, y, z] = forces_[k];
+    sites_[k].add(arrays, {per_force * x, per_force * y, per_force * z},
+                  energies_.empty() ? 0 : unit * energies_[k],
+                  virials_.empty() ? Stress{} : stress_of(virials_[k], unit));
+  }
+  return {unit * energies.lj_short, unit * (energies.coulomb_short + energies.coulomb_reciprocal),
+          stress_of(virial, unit)};
 }
 
-void Provider::follow_atoms(std::span<const int> ids) {
-  const std::span types(lammps_.of_atoms<int>("type"), ids.size());
-  const std::span charges(lammps_.of_atoms<double>("q"), ids.size());
-  int are_the_same = has_atoms_ && std::ranges::equal(ids, ids_) &&
-                     std::ranges::equal(types, types_) && std::ranges::equal(charges, charges_);
-  MPI_Allreduce(MPI_IN_PLACE, &are_the_same, 1, MPI_INT, MPI_MIN, lammps_.communicator());
-  if (are_the_same != 0) return;
-
-  ids_.assign(ids.begin(), ids.end());
-  types_.assign(types.begin(), types.end());
-  charges_.assign(charges.begin(), charges.end());
-  positions_.resize(ids.size());
-  forces_.resize(ids.size());
-  System system{charges_, types_, field_.type_count, field_.lj_table};
-  for (double& charge : system.charges) charge *= field_.units.charge;
-  for (std::int32_t& type : system.types) --type;
-  int torn = add_special_pairs(system);
-  MPI_Allreduce(MPI_IN_PLACE, &torn, 1, MPI_INT, MPI_MAX, lammps_.communicator());
-  MPI_Allreduce(MPI_IN_PLACE, &scaled_shift_, 1, MPI_DOUBLE, MPI_SUM, lammps_.communicator());
-  if (torn != 0) {
-    throw Error(ErrorKind::input,
-                "atom " + std::to_string(torn) +
-                    " is beyond the cut-off from an atom that special_bonds pairs it with");
+double Provider::add_self_terms(const Layer& layer, double weight, bool at_sites,
+                                const Request& request) const {
+  if (field_->g_ewald == 0 || (!request.totals && request.arrays.energies == nullptr)) return 0;
+  const double factor = weight * field_->self_energy(lmp_) / std::pow(field_->units.charge, 2);
+  double sum = 0;
+  for (std::size_t k = 0; k < sites_.size(); ++k) {
+    const double energy = factor * layer.system.charges[k] * layer.system.charges[k];
+    if (request.arrays.energies != nullptr)
+      (at_sites ? sites_[k] : Site{sites_[k].atom}).add(request.arrays, {}, energy, {});
+    sum += energy;
   }
-  engine_.set_atoms(ids, system);
-  has_atoms_ = true;
+  return sum;
 }
 
-int Provider::add_special_pairs(System& system) {
-  scaled_shift_ = 0;
-  const auto* counts = lammps_.of_atoms<int*>("nspecial");
-  const auto* partners = lammps_.of_atoms<int*>("special");
-  if (counts == nullptr || partners == nullptr) return 0;
-  const auto* lj_weight = lammps_.global<double>("special_lj");
-  const auto* coulomb_weight = lammps_.global<double>("special_coul");
-  const auto* types = lammps_.of_atoms<int>("type");  // These two go on with the ghost atoms.
-  const auto* charges = lammps_.of_atoms<double>("q");
-  const LjSettings& lj = field_.settings.lj;
-  const double at_cutoff = lj.modifier == LjModifier::none ? 0 : std::pow(lj.cutoff, -6);
-
-  for (std::size_t atom = 0; atom < ids_.size(); ++atom) {
-    for (int bonds = 1, k = 0; bonds <= 3; ++bonds) {
-      const double of_lj = lj_weight[bonds];
-      const double of_coulomb = coulomb_weight[bonds];
-      for (; k < counts[atom][bonds - 1]; ++k) {
-        const int partner = partners[atom][k];
-        if (partner < ids_[atom] || (of_lj == 1 && of_coulomb == 1)) continue;
-        system.exclusions.push_back({ids_[atom], partner});
-        if (of_lj == 0 && of_coulomb == 0) continue;
-        const int other = lammps_map_atom(lammps_.handle(), &partner);
-        if (other < 0) return ids_[atom];
-        const LjPair& full =
-            field_.lj_table[system.types[atom] * field_.type_count + types[other] - 1];
-        const LjPair scaled{of_lj * full.c6, of_lj * full.c12};
-        system.pairs.push_back(
-            {ids_[atom], partner,
-             of_coulomb * system.charges[atom] * charges[other] * field_.units.charge, scaled});
-        scaled_shift_ += (scaled.c12 * at_cutoff - scaled.c6) * at_cutoff;
-      }
-    }
+void Provider::announce() {
+  if (!std::exchange(announces_, false)) return;
+  const mpi::Engine& engine = *layers_.front().engine;
+  std::string line = "computed on " + engine.info().device;
+  if (field_->g_ewald > 0) {
+    const auto [a, b, c] = engine.settings().coulomb.pme.grid;
+    line += ", with a PME grid of " + std::to_string(a) + " x " + std::to_string(b) + " x " +
+            std::to_string(c);
   }
-  return 0;
-}
-
-void Provider::deliver_totals(const Energies& e, const Virial& v) const {
-  const double unit = field_.units.energy;
-  const std::array terms{e.lj_short + e.lj_14 - scaled_shift_,
-                         e.coulomb_short + e.coulomb_14 + e.coulomb_reciprocal};
-  for (int k = 0; k < 2; ++k)
-    lammps_fix_external_set_vector(lammps_.handle(), fix_id, k + 1, terms[k] / unit);
-  lammps_fix_external_set_energy_global(lammps_.handle(), fix_id, (terms[0] + terms[1]) / unit);
-  // LAMMPS's virial is the sum of r (x) f.
-  std::array virial{v[0][0], v[1][1], v[2][2], v[0][1], v[0][2], v[1][2]};
-  for (double& element : virial) element *= -2 / unit;
-  lammps_fix_external_set_virial_global(lammps_.handle(), fix_id, virial.data());
+  say(lmp_, line);
+  if (!engine.info().note.empty()) say(lmp_, engine.info().note);
 }
 
 }  // namespace nbtwin::lammps

@@ -1,40 +1,74 @@
-// Gives LAMMPS the engine's forces, through `fix external`.
+// Keeps engines up with LAMMPS's atoms, and adds their results to a style's.
 #pragma once
 
-#include <span>
+#include <optional>
 
-#include "force_field.hpp"
 #include "nbtwin/mpi.hpp"
+#include "partners.hpp"
 
 namespace nbtwin::lammps {
 
-inline constexpr const char* fix_id = "nbtwin";
+/// What a style is asked for in one step.
+struct Request {
+  AtomArrays arrays;
+  bool totals = false;
+};
 
-/// Gives `fix external` the pair and kspace forces, energies and virial of one run.
+/// All members are collective, and throw the same `Error` on all ranks.
 class Provider {
  public:
-  /// Collective.
-  Provider(const Lammps& lammps, ForceField force_field);
+  /// See `ForceField` for `own_style`.
+  Provider(Lammps& lmp, LAMMPS_NS::Pair* own_style) : lmp_(lmp), style_(own_style) {}
 
-  /// Collective. The arrays are LAMMPS's, of this rank's atoms.
-  void provide(std::int64_t step, std::span<const int> ids, double** positions, double** forces);
+  /// The next step reads the styles again. With `announces`, it also says where it computes.
+  void forget_styles(bool announces);
 
-  [[nodiscard]] const mpi::Engine& engine() const { return engine_; }
+  /// LAMMPS's pair terms. The totals add up over the ranks.
+  [[nodiscard]] Totals pairs(const Request& request);
+  /// LAMMPS's kspace terms, times `scale`. Each rank gets the whole totals.
+  [[nodiscard]] Totals mesh(const Request& request, double scale);
 
  private:
-  void follow_atoms(std::span<const int> ids);
-  /// Returns the id of an atom whose scaled partner is out of LAMMPS's sight, or 0.
-  int add_special_pairs(System& system);
-  void deliver_totals(const Energies& energies, const Virial& virial) const;
+  /// One engine, whose results count `weight` times. The first has all charges and the longest
+  /// range. The others have a shorter range, or a `ChargeSubset`.
+  struct Layer {
+    Settings settings;
+    System system;
+    double weight = 1;
+    std::unique_ptr<mpi::Engine> engine;
+  };
 
-  const Lammps& lammps_;
-  ForceField field_;
-  mpi::Engine engine_;
-  bool has_atoms_ = false;
-  std::vector<int> ids_, types_;
+  void follow();
+  [[nodiscard]] bool atoms_have_changed() const;
+  void read_atoms();
+  [[nodiscard]] std::vector<Layer> make_layers(const Kinds& kinds) const;
+  void adopt(std::vector<Layer> layers, const std::vector<std::int32_t>& ids);
+  /// Returns the totals of the whole system.
+  Totals run(Layer& layer, Terms terms, double weight, const Request& request);
+  /// Of the layer's charges on this rank, times `weight`. With `at_sites`, where the engine has it.
+  double add_self_terms(const Layer& layer, double weight, bool at_sites,
+                        const Request& request) const;
+  void announce();
+
+  Lammps& lmp_;
+  LAMMPS_NS::Pair* style_;
+  std::unique_ptr<ForceField> field_;
+  bool announces_ = false;
+
+  // As LAMMPS had them at the last reading.
+  std::vector<int> types_;
   std::vector<double> charges_;
+
+  std::vector<Site>
+      sites_;  ///< The engine's particles: the own atoms, and then the massless sites.
+  std::vector<std::int32_t> ids_;
+  Partners partners_;
+  std::vector<Layer> layers_;
+
+  Box box_;
   std::vector<Vec3> positions_, forces_;
-  double scaled_shift_ = 0;  ///< LAMMPS shifts the LJ of scaled pairs too.
+  std::vector<double> energies_;
+  std::vector<Virial> virials_;
 };
 
 }  // namespace nbtwin::lammps

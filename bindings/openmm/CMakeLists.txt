@@ -11,9 +11,9 @@ endif()
 cmake_path(GET CMAKE_MATCH_1 PARENT_PATH openmm_root)
 
 add_library(nbtwin_openmm_common OBJECT engines.cpp part.cpp takeover.cpp custom/division.cpp
-  custom/force.cpp custom/forms.cpp custom/formula.cpp custom/kinds.cpp custom/long_range.cpp
-  standard/force.cpp standard/reading.cpp standard/varying_lj.cpp)
-target_include_directories(nbtwin_openmm_common PUBLIC .)
+  custom/force.cpp custom/formula.cpp custom/kinds.cpp custom/long_range.cpp
+  standard/force.cpp standard/reading.cpp standard/varying_lj.cpp ../forms/forms.cpp)
+target_include_directories(nbtwin_openmm_common PUBLIC . ..)
 target_link_libraries(nbtwin_openmm_common PUBLIC nbtwin)
 target_include_directories(nbtwin_openmm_common SYSTEM PUBLIC ${openmm_root}/include)
 target_compile_options(nbtwin_openmm_common PUBLIC

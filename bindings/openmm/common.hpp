@@ -7,6 +7,7 @@
 #include <string>
 #include <vector>
 
+#include "forms/forms.hpp"
 #include "nbtwin/nbtwin.hpp"
 
 namespace nbtwin::openmm {
@@ -28,8 +29,7 @@ struct Request {
 
 inline constexpr unsigned all_groups = ~0U;
 
-/// It stands for OpenMM's `NoCutoff`, in nm.
-inline constexpr double endless_cutoff = 1000;
+using forms::endless_cutoff;  // For OpenMM's `NoCutoff`.
 
 /// OpenMM's callers expect its own exception.
 [[noreturn]] inline void refuse(const std::string& message) {

@@ -17,14 +17,14 @@ if(NOT (MPI_CXX_FOUND AND FFTW_MPI_INCLUDE_DIR AND FFTW_MPI_LIBRARY))
 endif()
 
 add_library(nbtwin_mpi_core OBJECT
-  atom_loops.cpp border.cpp bricks.cpp domain.cpp group.cpp halo.cpp layout.cpp node.cpp part.cpp refusals.cpp
-  region.cpp atom_ownership.cpp slab.cpp transposes.cpp)
+  agreement.cpp atom_loops.cpp atom_ownership.cpp border.cpp bricks.cpp domain.cpp engine.cpp gathering.cpp
+  group.cpp halo.cpp layout.cpp node.cpp part.cpp refusals.cpp region.cpp slab.cpp transposes.cpp)
 target_include_directories(nbtwin_mpi_core SYSTEM PUBLIC ${FFTW_MPI_INCLUDE_DIR})
 target_link_libraries(nbtwin_mpi_core PUBLIC nbtwin_core ${FFTW_MPI_LIBRARY} MPI::MPI_CXX)
 
 add_executable(nbtwin_mpi_cli
   ../tool/mpi/cuts.cpp ../tool/mpi/main.cpp ../tool/mpi/rank_group.cpp ../tool/mpi/share.cpp
-  ../tool/mpi/stand_ins.cpp)
+  ../tool/mpi/venues.cpp)
 set_target_properties(nbtwin_mpi_cli PROPERTIES OUTPUT_NAME nbtwin-mpi NBTWIN_PLAIN ON)
 target_link_libraries(nbtwin_mpi_cli PRIVATE nbtwin_commands nbtwin_mpi_core)
 if(NBTWIN_WITH_CUDA)

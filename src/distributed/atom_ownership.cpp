@@ -4,7 +4,6 @@
 #include <numeric>
 #include <tuple>
 
-#include "distributed/id_map.hpp"
 #include "distributed/refusals.hpp"
 #include "plan/list_plan.hpp"
 #include "plan/validation.hpp"
@@ -12,20 +11,6 @@
 
 namespace nbtwin::mpi {
 namespace {
-
-IdMap index_atoms(std::span<const std::int32_t> ids, const System& system) {
-  if (ids.size() != system.charges.size()) {
-    refuse("there are {} ids for {} charges", ids.size(), system.charges.size());
-  }
-  IdMap places(ids.size());
-  for (std::int32_t atom = 0; atom < std::ssize(ids); ++atom) {
-    if (ids[atom] < 0) refuse("an atom has the id {}; ids start at 0", ids[atom]);
-    if (places.insert(ids[atom], atom) != IdMap::absent) {
-      refuse("two atoms have the id {}", ids[atom]);
-    }
-  }
-  return places;
-}
 
 /// Keeps the pairs inside the rank, and returns those with an atom whose owner is still unknown.
 std::vector<Crossing> sort_pairs(const System& given, const IdMap& places, System& inside) {
@@ -193,23 +178,50 @@ void set_dispersion(Topology& whole, const System& system, const std::vector<std
 
 }  // namespace
 
+IdMap index_atoms(std::span<const std::int32_t> ids, const System& system) {
+  if (ids.size() != system.charges.size()) {
+    refuse("there are {} ids for {} charges", ids.size(), system.charges.size());
+  }
+  if (system.types.size() != ids.size()) {
+    refuse("there are {} ids for {} types", ids.size(), system.types.size());
+  }
+  IdMap places(ids.size());
+  for (std::int32_t atom = 0; atom < std::ssize(ids); ++atom) {
+    if (ids[atom] < 0) refuse("an atom has the id {}; ids start at 0", ids[atom]);
+    if (places.insert(ids[atom], atom) != IdMap::absent) {
+      refuse("two atoms have the id {}", ids[atom]);
+    }
+  }
+  return places;
+}
+
+std::uint64_t potentials_checksum(const System& system) {
+  verify::Checksum sum;
+  for (const auto& [c6, c12] : system.lj_table) sum.add(c6).add(c12);
+  for (const auto& [a, b, c6] : system.buckingham_table) sum.add(a).add(b).add(c6);
+  for (const PairTable& table : system.pair_tables) {
+    for (const double type : table.types) sum.add(type);
+    for (const auto* values : {&table.distances, &table.energies, &table.forces}) {
+      for (const double value : *values) sum.add(value);
+    }
+  }
+  return sum.value();
+}
+
 AtomOwnership::AtomOwnership(Group& group, std::span<const std::int32_t> given_ids,
                              const System& given, const Settings& settings) {
   IdMap places;
   std::vector<Crossing> leaving;
   std::unique_ptr<Topology> own;
-  verify::Checksum table;
   group.attempt([&] {
-    refuse_undistributed(given);
     places = index_atoms(given_ids, given);
     ids.assign(given_ids.begin(), given_ids.end());
     system = {given.charges, given.types, given.type_count, given.lj_table};
     leaving = sort_pairs(given, places, system);
     validate_part(system, leaving, settings);
     own = std::make_unique<Topology>(system, settings);
-    for (const LjPair& lj : system.lj_table) table.add(lj.c6).add(lj.c12);
   });
-  group.require_same(table.value(), "their LJ tables");
+  group.require_same(potentials_checksum(given), "their LJ tables");
   complete_crossings(group, places, leaving, *this);
 
   std::vector<std::int64_t> counts;

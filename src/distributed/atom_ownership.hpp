@@ -5,6 +5,7 @@
 #include <span>
 
 #include "distributed/group.hpp"
+#include "distributed/id_map.hpp"
 #include "plan/topology.hpp"
 
 namespace nbtwin::mpi {
@@ -23,6 +24,11 @@ struct Crossing {
   std::int32_t rank;
   Identity other;
 };
+
+/// From a rank's ids to the places in its arrays. Throws an input error for bad ids.
+[[nodiscard]] IdMap index_atoms(std::span<const std::int32_t> ids, const System& system);
+/// Of all that acts between types.
+[[nodiscard]] std::uint64_t potentials_checksum(const System& system);
 
 /// The atoms of one rank, and all that follows from them wherever they are.
 struct AtomOwnership {

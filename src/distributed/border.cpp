@@ -142,7 +142,7 @@ void Border::compute(std::span<const Place> places, const Box& box, const Geomet
   compute_far_pairs(places, geometry, totals);
   if (!part_) return;
   std::ranges::transform(own_, places_.begin(), [&](std::int32_t atom) { return places[atom]; });
-  part_->load(places_, box, totals);
+  part_->load(places_, box, Terms::short_range, totals);
   if (prunes) part_->prune_anyway();
   part_->run_to(Stage::reduce, totals);
 }

@@ -4,59 +4,21 @@
 
 #include "base/float_environment.hpp"
 #include "distributed/atom_loops.hpp"
-#include "distributed/node.hpp"
-#include "distributed/refusals.hpp"
-#include "engine/debugging.hpp"
+#include "distributed/bridge.hpp"
 #include "layout/delivery.hpp"
 #include "plan/list_plan.hpp"
 
-#include "plan/validation.hpp"
-#include "verify/checksum.hpp"
-
 namespace nbtwin::mpi {
-namespace {
 
-template <class Void>
-void check_vectors(const Vectors<Void>& vectors, std::size_t atoms, std::string_view what) {
-  if (vectors.count != atoms) {
-    refuse("the {} are for {} atoms, but the rank owns {}", what, vectors.count, atoms);
-  }
-  if (vectors.data == nullptr && atoms > 0) refuse("the {} are a null pointer", what);
-  if (vectors.stride < 3) {
-    refuse("the {} have a stride of {}, below 3", what, vectors.stride);
-  }
-}
-
-template <class Some>
-void require_same(Group& group, const Some& own, const char* what) {
-  Some first = own;
-  group.broadcast(first);
-  group.together([&] {
-    if (first != own) refuse("the {} settings differ from those of rank 0", what);
-  });
-}
-
-}  // namespace
-
-Domain::Domain(MPI_Comm communicator, const Settings& settings) : group_(communicator) {
+Domain::Domain(Group& group, Settings settings) : group_(group), settings_(std::move(settings)) {
   const FloatEnvironment modes;
   group_.together([&] {
-    settings_ = settings;
-    settings_.debug = with_environment(settings_.debug);
-    refuse_undistributed(settings_);
-    validate(System{}, settings_);
-    fit_threads_to_mpi(settings_);
     planner_ = std::make_unique<Planner>(settings_, 1, true);
+    selection_ = select_backend(settings_);
   });
-  require_same(group_, settings_.coulomb, "Coulomb");
-  require_same(group_, settings_.lj, "LJ");
-  require_same(group_, settings_.list, "list");
-  share_node(group_, settings_);
-  group_.together([&] { selection_ = select_backend(settings_); });
 }
 
 void Domain::set_atoms(std::span<const std::int32_t> ids, const System& system) {
-  require_mpi_on_this_thread();
   const FloatEnvironment modes;
   phase_start_ = Clock::now();
   drop_layout();
@@ -69,7 +31,6 @@ void Domain::set_atoms(std::span<const std::int32_t> ids, const System& system) 
 }
 
 bool Domain::compute(const Step& step, bool renews) {
-  require_mpi_on_this_thread();
   const FloatEnvironment modes;
   phase_start_ = Clock::now();
   try {
@@ -84,19 +45,17 @@ bool Domain::run(const Step& step, bool renews) {
   Step taken;
   group_.attempt([&] { taken = accept(step); });
   const Box& box = taken.box;
-  const auto bits = static_cast<std::int64_t>(verify::Checksum().add(box.vectors).value());
-  std::array<std::int64_t, 4> any{step.wants_totals() ? 1 : 0, step.uses(Memory::device) ? 1 : 0,
-                                  bits, ~bits};
+  const Terms terms = step.outputs.terms;
+  std::array<std::int64_t, 2> any{step.wants_totals() ? 1 : 0, step.uses(Memory::device) ? 1 : 0};
   group_.agree(any);
-  if (any[2] != ~any[3]) refuse("the ranks differ in their boxes");
   follow(box);
   Totals totals;
   Totals* const wanted = any[0] != 0 ? &totals : nullptr;
   std::array<std::int64_t, 1> most{};
   group_.attempt([&] {
     locate(taken.positions, box);
-    most[0] =
-        static_cast<std::int64_t>(layout_ ? layout_->load(places_, box, wanted) : Renewal::search);
+    most[0] = static_cast<std::int64_t>(layout_ ? layout_->load(places_, box, terms, wanted)
+                                                : Renewal::search);
   });
   group_.agree(most);
   const auto renewal = static_cast<Renewal>(most[0]);
@@ -107,18 +66,18 @@ bool Domain::run(const Step& step, bool renews) {
     drop_layout();
     if (has_expired && !renews) return false;
     renew(box);
-    group_.attempt([&] { layout_->load(places_, box, wanted); });
+    group_.attempt([&] { layout_->load(places_, box, terms, wanted); });
     end(Phase::renew);
   }
 
   const Geometry geometry = make_geometry(*plan_, box);
-  compute_forces(box, geometry, renewal == Renewal::prune, wanted);
+  compute_forces(box, geometry, terms, renewal == Renewal::prune, wanted);
   group_.agree();
   if (wanted != nullptr) group_.sum(totals.sum);
   deliver(taken.outputs, geometry, totals);
   if (any[1] != 0) {
     group_.together([&] {
-      if (step.uses(Memory::device)) bridge_->deliver(step);
+      if (bridge_) bridge_->deliver(step);
     });
   }
   ++statistics_.engine.steps;
@@ -127,27 +86,14 @@ bool Domain::run(const Step& step, bool renews) {
 }
 
 Step Domain::accept(Step step) {
-  if (!owned_) refuse("the engine has no atoms; call set_atoms first");
-  refuse_undistributed(step.outputs);
-  step.box = distributed_box(step.box, longest_cutoff(settings_));
+  step.box = box_of(checked_upright(step.box));
   // Places are 32-bit fractions of the box.
   constexpr double longest_vector = 4000;
   if (const double length = std::ranges::max(lengths_of(step.box)); length > longest_vector) {
     refuse("a box vector is {:.9g} nm long; the distributed engine resolves positions up to {} nm",
            length, longest_vector);
   }
-  check_vectors(step.positions, places_.size(), "positions");
-  const Forces& forces = step.outputs.forces;
-  if (forces.data != nullptr || forces.count != 0) check_vectors(forces, places_.size(), "forces");
-  if (!step.uses(Memory::device)) return step;
-  try {
-    if (!bridge_)
-      bridge_ = std::make_unique<Staging>(Memory::host, open_cuda(settings_)->device_memory(),
-                                          TotalsShape{});
-  } catch (const Error& error) {
-    refuse("a buffer is marked as device memory, but {}", error.what());
-  }
-  return bridge_->fetch(step);
+  return step.uses(Memory::device) ? bridge_to_host(bridge_, settings_).fetch(step) : step;
 }
 
 void Domain::locate(const Positions& positions, const Box& box) {
@@ -201,9 +147,11 @@ void Domain::renew(const Box& box) {
   ++statistics_.engine.searches;
 }
 
-void Domain::compute_forces(const Box& box, const Geometry& geometry, bool prunes, Totals* totals) {
+void Domain::compute_forces(const Box& box, const Geometry& geometry, Terms terms, bool prunes,
+                            Totals* totals) {
   std::optional<Part>& home = layout_->home;
-  std::optional<Bricks>& bricks = layout_->bricks;
+  const bool has_pairs = terms != Terms::mesh;
+  Bricks* bricks = layout_->bricks && terms != Terms::short_range ? &*layout_->bricks : nullptr;
   Border& border = *layout_->border;
   const auto run_home_to = [&](Stage last) {
     group_.attempt([&] {
@@ -218,23 +166,25 @@ void Domain::compute_forces(const Box& box, const Geometry& geometry, bool prune
 
   // The halo travels during the home pairs, the charge during the border's, and the halo's forces
   // during the mesh.
-  border.send_places(places_);
+  if (has_pairs) border.send_places(places_);
   run_home_to(Stage::prune);
   border.progress();
   run_home_to(Stage::spread);
   end(Phase::home);
-  if (bricks) {
+  if (bricks != nullptr) {
     group_.attempt([&] { bricks->read_charge(); });
     bricks->send_charge();
     end(Phase::grid);
   }
-  border.await_places();
-  end(Phase::halo);
-  group_.attempt([&] { border.compute(places_, box, geometry, prunes, totals); });
-  border.send_forces();
-  end(Phase::border);
+  if (has_pairs) {
+    border.await_places();
+    end(Phase::halo);
+    group_.attempt([&] { border.compute(places_, box, geometry, prunes, totals); });
+    border.send_forces();
+    end(Phase::border);
+  }
 
-  if (bricks) {
+  if (bricks != nullptr) {
     bricks->await_charge();
     end(Phase::grid);
     bricks->convolve(coulomb_influence(step_constants(*plan_), geometry), totals);
@@ -246,18 +196,18 @@ void Domain::compute_forces(const Box& box, const Geometry& geometry, bool prune
   if (home) home->skip_to(Stage::gather);
   run_home_to(Stage::reduce);
   end(Phase::gather);
-  border.add_forces(layout_->forces());
+  if (has_pairs) border.add_forces(layout_->forces());
   end(Phase::halo);
 
   statistics_.halo_bytes = border.take_sent_bytes();
-  statistics_.grid_bytes = bricks ? bricks->take_sent_bytes() : 0;
-  statistics_.fft_bytes = bricks ? slab_->transposes().sent_bytes() : 0;
+  statistics_.grid_bytes = bricks != nullptr ? bricks->take_sent_bytes() : 0;
+  statistics_.fft_bytes = bricks != nullptr ? slab_->transposes().sent_bytes() : 0;
 }
 
 void Domain::deliver(const Outputs& outputs, const Geometry& geometry, const Totals& totals) const {
   write_forces(layout_->forces(), outputs.forces, outputs.add_forces);
   // The self term came with the home parts.
-  FixedTerms all = fixed_terms(step_constants(*plan_), volume_of(geometry.box));
+  FixedTerms all = fixed_terms(step_constants(*plan_), volume_of(geometry.box), {}, outputs.terms);
   for (int k = 0; k < tally_count; ++k) all.tally[k] += totals.sum[k];
   write_totals(all.tally, outputs.energies, outputs.virial);
 }
@@ -280,35 +230,5 @@ Statistics Domain::statistics() const {
   now.neighbours = static_cast<std::int64_t>(layout_->border->neighbour_count());
   return now;
 }
-
-class Engine::Impl : public Domain {
-  using Domain::Domain;
-};
-
-Engine::Engine(MPI_Comm communicator, const Settings& settings)
-    : impl_(std::make_unique<Impl>(communicator, settings)) {}
-Engine::Engine(Engine&&) noexcept = default;
-Engine& Engine::operator=(Engine&&) noexcept = default;
-Engine::~Engine() = default;
-
-void Engine::set_atoms(std::span<const std::int32_t> ids, const System& system) {
-  impl_->set_atoms(ids, system);
-}
-
-void Engine::compute(Positions positions, const Box& box, const Outputs& outputs, Stream stream) {
-  impl_->compute({positions, box, outputs, stream});
-}
-
-void Engine::together(const std::function<void()>& work) {
-  require_mpi_on_this_thread();
-  impl_->group().together(work);
-}
-void Engine::together(MPI_Comm communicator, const std::function<void()>& work) {
-  Group(communicator).together(work);
-}
-
-const EngineInfo& Engine::info() const { return impl_->info(); }
-const Settings& Engine::settings() const { return impl_->settings(); }
-Statistics Engine::statistics() const { return impl_->statistics(); }
 
 }  // namespace nbtwin::mpi

@@ -16,17 +16,18 @@ enum class Phase { load, renew, home, halo, border, grid, fft, gather, reduce };
 inline constexpr std::array<std::string_view, 9> phase_names{
     "load", "renew", "home", "halo", "border", "grid", "fft", "gather", "reduce"};
 
-/// One rank of the distributed engine; see `Engine`.
+/// One rank's part of a system that is divided in space; see `Engine`. The caller has checked that
+/// nothing has an `undivided_feature`, and that the ranks' boxes and terms are the same.
 class Domain {
  public:
-  Domain(MPI_Comm communicator, const Settings& settings);
+  /// For settings from `agree_on`.
+  Domain(Group& group, Settings settings);
 
   void set_atoms(std::span<const std::int32_t> ids, const System& system);
   /// Unless it `renews`, a step that finds the layout expired returns false on all ranks and does
   /// nothing. That is the cheapest time for atoms to change owner.
   bool compute(const Step& step, bool renews = true);
 
-  [[nodiscard]] Group& group() { return group_; }
   [[nodiscard]] const EngineInfo& info() const { return selection_.info; }
   [[nodiscard]] const Settings& settings() const { return settings_; }
   [[nodiscard]] Statistics statistics() const;
@@ -35,23 +36,24 @@ class Domain {
 
  private:
   bool run(const Step& step, bool renews);
-  /// Checks the step, and returns it with every buffer in host memory and its box reduced.
+  /// Returns the step with every buffer in host memory and its box reduced.
   Step accept(Step step);
   void locate(const Positions& positions, const Box& box);
   /// Drops all that was made for a PME grid which the box has outgrown.
   void follow(const Box& box);
   void renew(const Box& box);
   void drop_layout();
-  void compute_forces(const Box& box, const Geometry& geometry, bool prunes, Totals* totals);
+  void compute_forces(const Box& box, const Geometry& geometry, Terms terms, bool prunes,
+                      Totals* totals);
   void deliver(const Outputs& outputs, const Geometry& geometry, const Totals& totals) const;
   void end(Phase phase);
 
-  Group group_;
+  Group& group_;
   Settings settings_;
   Selection selection_;
   std::unique_ptr<Planner> planner_;
   Box followed_box_;
-  std::unique_ptr<Staging> bridge_;
+  std::optional<Staging> bridge_;
   std::unique_ptr<AtomOwnership> owned_;
   std::shared_ptr<const Plan> plan_;  ///< Of `AtomOwnership::whole`.
   std::unique_ptr<Slab> slab_;

@@ -46,7 +46,7 @@ Layout::Layout(Group& group, const Selection& selection, const Plan& plan,
   if (slab != nullptr) bricks.emplace(group, *slab, home ? &*home : nullptr);
 }
 
-Renewal Layout::load(std::span<const Place> places, const Box& box, Totals* totals) {
+Renewal Layout::load(std::span<const Place> places, const Box& box, Terms terms, Totals* totals) {
   for (int row = 0; row < 3; ++row) {
     for (int axis = 0; axis < 3; ++axis) {
       const double change = std::abs(box.vectors[row][axis] - around_.box.vectors[row][axis]);
@@ -55,7 +55,7 @@ Renewal Layout::load(std::span<const Place> places, const Box& box, Totals* tota
   }
   if (any_further(start_, places, around_.geometry.lattice.box, around_.roam))
     return Renewal::search;
-  const Renewal needed = home ? home->load(places, box, totals) : Renewal::none;
+  const Renewal needed = home ? home->load(places, box, terms, totals) : Renewal::none;
   return std::exchange(is_new_, false) ? Renewal::none : needed;
 }
 

@@ -16,7 +16,7 @@ class Layout {
 
   /// Starts a step on the home part. Returns `search`, with the step not to be finished, if the
   /// layout no longer serves this rank.
-  Renewal load(std::span<const Place> places, const Box& box, Totals* totals);
+  Renewal load(std::span<const Place> places, const Box& box, Terms terms, Totals* totals);
 
   /// Of the own atoms, which the border adds to.
   [[nodiscard]] std::span<Float3> forces() { return home ? home->forces() : std::span<Float3>(); }

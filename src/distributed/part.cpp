@@ -95,14 +95,16 @@ Box Part::cut(const Box& box) const {
 Step Part::step(bool with_totals) {
   return {{&positions_.data()->x, positions_.size()},
           box_of(box_),
-          {{&forces_.data()->x, forces_.size()},
-           with_totals ? &energies_ : nullptr,
-           with_totals ? &virial_ : nullptr},
+          {.forces = {&forces_.data()->x, forces_.size()},
+           .energies = with_totals ? &energies_ : nullptr,
+           .virial = with_totals ? &virial_ : nullptr,
+           .terms = terms_},
           {},
           &box_};
 }
 
-Renewal Part::load(std::span<const Place> places, const Box& box, Totals* totals) {
+Renewal Part::load(std::span<const Place> places, const Box& box, Terms terms, Totals* totals) {
+  terms_ = terms;
   to_positions(places, origin_, matrix_of(box), positions_.data());
   box_ = {.box = matrix_of(cut(box))};
   next_ = Stage::load;

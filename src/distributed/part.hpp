@@ -34,7 +34,7 @@ class Part {
        std::span<const Place> places, std::vector<std::int32_t> ids, double density);
 
   /// Starts a step. Returns what the lists need.
-  Renewal load(std::span<const Place> places, const Box& box, Totals* totals);
+  Renewal load(std::span<const Place> places, const Box& box, Terms terms, Totals* totals);
   /// After a `load` that needs nothing, prunes all the same.
   void prune_anyway();
   /// The stages after those so far, up to `last`. `reduce` adds to `totals`, if there are any, and
@@ -55,6 +55,7 @@ class Part {
   std::array<Span, 3> spans_;
   Place origin_{};
   UprightBox box_;  ///< It keeps the whole's directions, however it leans, as the grid does.
+  Terms terms_ = Terms::all;
   Stage next_ = Stage::load;
   std::vector<Float3> positions_, forces_;
   Energies energies_;

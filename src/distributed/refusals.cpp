@@ -10,50 +10,75 @@ void lacks(bool asked, const char* feature) {
   if (asked) refuse("the distributed engine does not support {}", feature);
 }
 
+template <class View>
+void check_array(const View& view, std::size_t atoms, std::string_view what, bool is_needed) {
+  if (!is_needed && view.data == nullptr && view.count == 0) return;
+  if (view.count != atoms) {
+    refuse("the {} are for {} atoms, but the rank owns {}", what, view.count, atoms);
+  }
+  if (view.data == nullptr && atoms > 0) refuse("the {} are a null pointer", what);
+  if constexpr (requires { view.stride; }) {
+    if (view.stride < 3) refuse("the {} have a stride of {}, below 3", what, view.stride);
+  }
+}
+
 }  // namespace
 
-void refuse_undistributed(const Settings& settings) {
-  const bool pme = settings.coulomb.method == CoulombMethod::pme;
-  lacks(settings.backend == BackendKind::reference, "the reference backend");
-  lacks(settings.exact, "exact mode");
-  lacks(settings.tune, "tuning; give it the settings that a single engine has tuned");
-  lacks(settings.lj.method == LjMethod::pme, "LJ-PME");
-  lacks(pme && settings.coulomb.pme.slab, "the slab correction");
-  lacks(pme && settings.coulomb.pme.epsilon_surface != 0, "a surface permittivity");
-  lacks(settings.debug.check_every > 0, "checks against the twin (NBTWIN_CHECK_EVERY)");
-  lacks(!settings.debug.capture.empty(), "captures (NBTWIN_CAPTURE)");
+const char* undivided_feature(const Settings& settings) {
+  const PmeSettings& pme = settings.coulomb.pme;
+  if (settings.backend == BackendKind::reference) return "the reference backend";
+  if (settings.exact) return "exact mode";
+  if (settings.lj.method == LjMethod::pme) return "LJ-PME";
+  if (pme.slab) return "the slab correction";
+  if (pme.epsilon_surface != 0) return "a surface permittivity";
+  if (settings.debug.check_every > 0) return "checks against the twin (NBTWIN_CHECK_EVERY)";
+  return settings.debug.capture.empty() ? nullptr : "captures (NBTWIN_CAPTURE)";
+}
+
+const char* undivided_feature(const System& system) {
+  const bool is_lj = system.buckingham_table.empty() && system.pair_tables.empty();
+  return is_lj ? nullptr : "Buckingham or tables";
+}
+
+const char* undivided_feature(const Outputs& outputs) {
+  const bool has_none = outputs.potentials.data == nullptr && outputs.fields.data == nullptr &&
+                        outputs.atom_energies.data == nullptr &&
+                        outputs.atom_virials.data == nullptr;
+  return has_none ? nullptr : "per-atom values";
+}
+
+const char* undivided_feature(const Box& box, double cutoff) {
+  const UprightBox u = checked_upright(box);
+  if (u.open != 0) return "a box with an open direction";
+  if (u.turn.is_turned || u.is_rebased) return "a box that is turned or strongly skewed";
+  return has_room_for(box_of(u), cutoff) ? nullptr : "a cut-off of more than half of the box";
+}
+
+void refuse_undistributed(const Settings& settings, int ranks) {
+  lacks(settings.tune && ranks > 1,
+        "tuning on several ranks; give it the settings that a single engine has tuned");
 }
 
 void refuse_undistributed(const System& system) {
   lacks(!system.perturbed_atoms.empty() || !system.perturbed_pairs.empty(),
         "free-energy perturbation");
-  lacks(!system.buckingham_table.empty() || !system.pair_tables.empty(), "Buckingham or tables");
   lacks(!system.sites.empty(), "the construction of virtual sites");
 }
 
-Box distributed_box(const Box& box, double cutoff) {
-  const UprightBox u = checked_upright(box);
-  lacks(u.open != 0, "a system with no periodic box, or with an open direction");
-  if (u.turn.is_turned || u.is_rebased)
-    refuse("the distributed engine needs a along x and b in the xy plane, and short box vectors");
-  if (!has_room_for(box_of(u), cutoff)) {
-    refuse(
-        "the cut-off, {:.9g} nm, is more than half of the box, or nearly the distance between two "
-        "of its faces; only a single engine takes so small a box",
-        cutoff);
-  }
-  return box_of(u);
-}
-
 void refuse_undistributed(const Outputs& outputs) {
-  lacks(outputs.terms != Terms::all, "the short-range or mesh terms alone");
-  lacks(outputs.potentials.data != nullptr, "per-atom potentials");
-  lacks(outputs.fields.data != nullptr, "per-atom fields");
-  lacks(outputs.atom_energies.data != nullptr, "per-atom energies");
-  lacks(outputs.atom_virials.data != nullptr, "per-atom virials");
   lacks(outputs.group_energies != nullptr, "energy groups");
   lacks(outputs.dv_dlambda != nullptr || outputs.other_energies != nullptr,
         "free-energy perturbation");
+}
+
+void check_arrays(const Step& step, std::size_t atoms) {
+  const Outputs& out = step.outputs;
+  check_array(step.positions, atoms, "positions", true);
+  check_array(out.forces, atoms, "forces", false);
+  check_array(out.potentials, atoms, "potentials", false);
+  check_array(out.fields, atoms, "fields", false);
+  check_array(out.atom_energies, atoms, "atoms' energies", false);
+  check_array(out.atom_virials, atoms, "atoms' virials", false);
 }
 
 void fit_threads_to_mpi(Settings& settings) {

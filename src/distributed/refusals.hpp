@@ -1,16 +1,25 @@
+// What the ranks cannot divide among themselves, and what they cannot do at all.
 #pragma once
 
+#include "backend/backend.hpp"
 #include "base/refusal.hpp"
 #include "nbtwin/engine.hpp"
 
 namespace nbtwin::mpi {
 
-// Each throws an input error that names a feature which only a single engine has.
-void refuse_undistributed(const Settings& settings);
+// Each names a feature that a `Domain` lacks and a `Gathering` has, or returns null.
+[[nodiscard]] const char* undivided_feature(const Settings& settings);
+[[nodiscard]] const char* undivided_feature(const System& system);
+[[nodiscard]] const char* undivided_feature(const Outputs& outputs);
+[[nodiscard]] const char* undivided_feature(const Box& box, double cutoff);
+
+// Each throws an input error for a feature that both lack.
+void refuse_undistributed(const Settings& settings, int ranks);
 void refuse_undistributed(const System& system);
 void refuse_undistributed(const Outputs& outputs);
-/// Returns the box as the stages take it.
-[[nodiscard]] Box distributed_box(const Box& box, double cutoff);
+
+/// Throws an input error unless the arrays of the step have so many atoms.
+void check_arrays(const Step& step, std::size_t atoms);
 
 /// Under `MPI_THREAD_SINGLE`, makes one thread the default and refuses more.
 void fit_threads_to_mpi(Settings& settings);

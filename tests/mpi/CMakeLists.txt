@@ -1,5 +1,5 @@
 # It reaches the distributed engine through the shared library, as a host does.
-add_executable(mpi_test engine_test.cpp errors_test.cpp threads_test.cpp)
+add_executable(mpi_test engine_test.cpp errors_test.cpp gathering_test.cpp threads_test.cpp)
 set_target_properties(mpi_test PROPERTIES NBTWIN_PLAIN ON)
 target_compile_options(mpi_test PRIVATE $<$<CONFIG:Release>:-O0>)
 target_link_libraries(mpi_test PRIVATE nbtwin_test_support nbtwin_mpi)
@@ -36,6 +36,8 @@ if(Python3_FOUND)
   set(python ${Python3_EXECUTABLE} ${CMAKE_CURRENT_SOURCE_DIR})
   nbtwin_add_mpi_test(tool ${python}/test_tool.py ${MPIEXEC_EXECUTABLE} ${CMAKE_RUNTIME_OUTPUT_DIRECTORY})
   if(TARGET nbtwin_lammps)
-    nbtwin_add_mpi_test(lammps ${python}/test_lammps.py ${LAMMPS_PREFIX}/bin $<TARGET_FILE:nbtwin_lammps>)
+    nbtwin_add_mpi_test(lammps ${python}/test_lammps.py ${LAMMPS_PREFIX}/bin $<TARGET_FILE:nbtwin_lammps>
+      $<TARGET_FILE_DIR:nbtwin_lammps_plugin>)
+    set_property(TEST mpi.lammps PROPERTY TIMEOUT 900)
   endif()
 endif()

@@ -10,8 +10,12 @@ TEST_F(OnGpus, BuffersMayBeInDeviceMemory) {
   const std::size_t atoms = held.atoms.size();
   const std::size_t bytes = atoms * sizeof(Vec3);
   const Result expected = single(scene);
-  for (const BackendKind backend : {BackendKind::cuda, BackendKind::cpu}) {
+  for (const auto& [backend, is_gathered] : {std::pair{BackendKind::cuda, false},
+                                             {BackendKind::cpu, false},
+                                             {BackendKind::cuda, true},
+                                             {BackendKind::cpu, true}}) {
     settings.backend = backend;
+    settings.exact = is_gathered;
     mpi::Engine engine(MPI_COMM_WORLD, settings);
     engine.set_atoms(held.ids, held.system);
     if (own_rank() != 0) {

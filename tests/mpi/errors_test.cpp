@@ -45,8 +45,8 @@ TEST_F(OneRankErrs, InItsSettings) {
   with([](Settings& s) { s.coulomb.cutoff = 0.6; }, "Coulomb settings differ");
   with([](Settings& s) { s.device = "no such"; }, "no such");
   with([](Settings& s) { s.exact = true; }, "exact mode");
-  with([](Settings& s) { s.lj.method = LjMethod::pme; }, "LJ-PME");
-  with([](Settings& s) { s.coulomb.pme.slab = true; }, "slab correction");
+  with([](Settings& s) { s.lj.method = LjMethod::pme; }, "LJ settings differ");
+  with([](Settings& s) { s.tune = true; }, "tuning on several ranks");
 }
 
 TEST_F(OneRankErrs, InItsAtoms) {
@@ -90,7 +90,6 @@ TEST_F(OneRankErrs, InAStep) {
   with([&](Scene& s) { s.positions[atom][1] = NAN; },
        "position of atom " + std::to_string(Held::id_of(atom)));
   with([](Scene& s) { s.box.vectors[1][1] += 1e-9; }, "differ in their boxes");
-  with([](Scene& s) { s.box.vectors[1][1] = 0.9; }, "more than half of the box");
   const auto charged = [&](int first) {
     while (scene.system.charges[first] == 0) first += rank_count();
     return first;
@@ -99,10 +98,14 @@ TEST_F(OneRankErrs, InAStep) {
   with([&](Scene& s) { s.positions[charged(atom)] = s.positions[far]; },
        std::to_string(Held::id_of(far)));
 
-  std::vector<double> potentials(is_last() ? held.ids.size() : 0);
-  expect_error(
-      [&] { engine.compute(held.positions(scene), scene.box, {.potentials = potentials}); },
-      "per-atom potentials");
+  const auto asking = [&](const Outputs& outputs, const std::string& words) {
+    expect_error(
+        [&] { engine.compute(held.positions(scene), scene.box, is_last() ? outputs : Outputs{}); },
+        words);
+  };
+  std::vector<double> potentials(3);
+  asking({.potentials = potentials}, "the potentials are for 3 atoms");
+  asking({.terms = Terms::mesh}, "differ in the terms");
 }
 
 /// The count wraps all the way into its range again. Of four ranks, none has too much by itself.

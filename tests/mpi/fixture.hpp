@@ -38,6 +38,8 @@ struct Held {
   Held(const Scene& scene, const std::function<int(int atom)>& owner_of) {
     system.type_count = scene.system.type_count;
     system.lj_table = scene.system.lj_table;
+    system.buckingham_table = scene.system.buckingham_table;
+    system.pair_tables = scene.system.pair_tables;
     const auto is_own = [&, rank = own_rank()](int atom) { return owner_of(atom) == rank; };
     for (int atom = 0; atom < scene.atoms(); ++atom) {
       if (!is_own(atom)) continue;

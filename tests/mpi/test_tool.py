@@ -51,6 +51,11 @@ class Tool(unittest.TestCase):
         self.assertEqual(sum(rank["atoms"] for rank in many["ranks"]), 3000)
         self.assertLess(max(rank["atoms"] for rank in many["ranks"]), 760)
 
+    def test_one_rank_is_the_single_engine(self):
+        one, same = (self.report(ranks, "md", "--exact", "--nsteps", "5") for ranks in (0, 1))
+        self.assertEqual(same["checksum"], one["checksum"])
+        self.assertEqual([rank["atoms"] for rank in same["ranks"]], [3000])
+
     def test_a_rerun_deals_each_frame_anew_and_groups_are_noted(self):
         lines = (WATER / "conf.gro").read_text().splitlines()
         atoms = [[float(line[k : k + 8]) for k in (20, 28, 36)] for line in lines[2:-1]]

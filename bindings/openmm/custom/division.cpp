@@ -3,8 +3,6 @@
 #include <algorithm>
 #include <cmath>
 
-#include "custom/forms.hpp"
-
 namespace nbtwin::openmm {
 namespace {
 
@@ -91,13 +89,13 @@ class Survey {
       commonest = &pair;
       most = count;
     }
-    if (most > 0 && likely.cutoff == cutoff_ && LjFit(likely, false)(potential(*commonest)))
+    if (most > 0 && likely.cutoff == cutoff_ && forms::LjFit(likely, false)(potential(*commonest)))
       return likely;
-    return find_modifier(potential(*commonest), cutoff_);
+    return forms::find_modifier(potential(*commonest), cutoff_);
   }
 
   void fit_lj(const LjSettings& lj) {
-    const LjFit fit(lj, kinds_.count() > 128);
+    const forms::LjFit fit(lj, kinds_.count() > 128);
     distances_ = fit.distances();
     for (Pair& pair : pairs_) pair.lj = fit(potential(pair));
   }
@@ -105,7 +103,8 @@ class Survey {
   bool fit_buckinghams(const std::vector<bool>& is_solute) {
     return std::ranges::all_of(pairs_, [&](Pair& pair) {
       if (has_solute(pair, is_solute)) return true;
-      const std::optional<BuckinghamPair> found = fit_buckingham(potential(pair), distances_);
+      const std::optional<BuckinghamPair> found =
+          forms::fit_buckingham(potential(pair), distances_);
       pair.buckingham = found.value_or(BuckinghamPair{});
       return found.has_value();
     });
@@ -176,8 +175,12 @@ class Survey {
                   std::to_string(max_varying_solute) +
                   " particles, and tables would follow its global parameters too slowly");
     }
-    for (const Pair* pair : tabulated)
-      system.pair_tables.push_back(table_of({pair->s, pair->t}, potential(*pair), cutoff_));
+    for (const Pair* pair : tabulated) try {
+        system.pair_tables.push_back(
+            forms::table_of({pair->s, pair->t}, potential(*pair), cutoff_));
+      } catch (const Error& error) {
+        throw Unfit(std::string("no table can hold it: ") + error.what());
+      }
   }
 
   const PairPotential& force_;
@@ -194,7 +197,7 @@ double own_cutoff(const PairPotential& force) {
     for (int t = 0; t <= s && range < force.cutoff; ++t) {
       force.energy.set_pair(force.values[s], force.values[t]);
       if (force.kinds.meet(s, t))
-        range = std::max(range, range_of(std::cref(force.energy), force.cutoff));
+        range = std::max(range, forms::range_of(std::cref(force.energy), force.cutoff));
     }
   }
   return std::round(range * 1e12) / 1e12;

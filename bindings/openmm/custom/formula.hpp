@@ -21,7 +21,8 @@ class Unfit : public std::runtime_error {
   using runtime_error::runtime_error;
 };
 
-using Values = std::vector<double>;
+using forms::Potential;
+using forms::Values;
 
 /// What is known of an expression for some particles, at any distance and any global parameters.
 struct Known {

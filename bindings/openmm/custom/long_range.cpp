@@ -3,8 +3,6 @@
 #include <cmath>
 #include <numbers>
 
-#include "custom/forms.hpp"
-
 namespace nbtwin::openmm {
 namespace {
 

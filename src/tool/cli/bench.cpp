@@ -26,7 +26,8 @@ void bench(const BenchOptions& options, gromacs::Input& input, Motion motion,
       make_plan(input, motion, options.steps > 0 ? options.steps : dynamics::max_steps);
   if (motion == Motion::md) gromacs::enable_sites(input);
   if (!reason.empty()) plan.notes.push_back("atoms move on tethers, since " + reason);
-  const std::unique_ptr<dynamics::Simulation> simulation = start_simulation(input, plan);
+  const std::unique_ptr<dynamics::Simulation> simulation =
+      start_simulation(input, plan, *options.common.venue);
   auto& [engine, integrator] = *simulation;
   const dynamics::Timing timing =
       options.steps > 0 ? run_plan(*simulation) : run_until_steady(*simulation);
@@ -34,12 +35,12 @@ void bench(const BenchOptions& options, gromacs::Input& input, Motion motion,
   // Before the stages are timed, since that counts in the engine's statistics.
   const std::vector<std::string> notes = run_notes(input, integrator.plan());
   const char* motion_name = motion == Motion::md ? "md" : "tethers";
-  Json report = report_header(engine, notes);
+  Json report = report_header(engine, notes, *options.common.venue);
   add_run_keys(report, engine, integrator, timing);
   for (const std::string& note : notes) print_message(note);
   print_message(engine.info().note);
   if (!options.common.json) {
-    print_header(engine);
+    print_header(engine, *options.common.venue);
     print_row("Motion", motion_name);
     print_run_rows(engine, integrator, timing);
   }
@@ -82,8 +83,9 @@ ExitStatus run_bench(const BenchOptions& options) {
 
 }  // namespace
 
-Command add_bench(CLI::App& app) {
+Command add_bench(CLI::App& app, const dynamics::Venue& venue) {
   const auto options = std::make_shared<BenchOptions>();
+  options->common.venue = &venue;
   CLI::App* parser =
       app.add_subcommand("bench", "Time a whole step and each stage, for any system");
   add_common_options(*parser, options->common);

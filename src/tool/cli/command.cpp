@@ -19,7 +19,7 @@ ExitStatus parse_and_run(int argc, char** argv, const std::string& program,
   app.footer("Exit status: 0 success, 1 a failed check, 2 bad usage or input, 3 a device fault.");
   std::vector<Command> commands;
   commands.reserve(adders.size());
-  for (const AddCommand add : adders) commands.push_back(add(app));
+  for (const AddCommand& add : adders) commands.push_back(add(app));
 
   try {
     app.parse(argc, argv);
@@ -38,6 +38,13 @@ ExitStatus parse_and_run(int argc, char** argv, const std::string& program,
 }
 
 }  // namespace
+
+std::vector<AddCommand> commands_at(const dynamics::Venue& venue) {
+  std::vector<AddCommand> commands;
+  for (const auto add : {add_forces, add_md, add_bench})
+    commands.emplace_back([add, &venue](CLI::App& app) { return add(app, venue); });
+  return commands;
+}
 
 ExitStatus run_tool(int argc, char** argv, const std::string& program,
                     const std::vector<AddCommand>& commands) {

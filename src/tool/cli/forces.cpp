@@ -17,7 +17,6 @@
 #include "tool/cli/options.hpp"
 #include "tool/cli/report.hpp"
 #include "tool/cli/rerun.hpp"
-#include "tool/md/stand_ins.hpp"
 #include "verify/checksum.hpp"
 
 namespace nbtwin::cli {
@@ -61,9 +60,9 @@ std::string checksum(const Result& result) {
       verify::Checksum().add(result.forces).add(result.energies).add(result.virial).value());
 }
 
-Json to_json(const Engine& engine, const gromacs::Input& input, const Result& result,
-             const FurtherEnergies& further) {
-  Json report = report_header(engine, input.notes);
+Json to_json(const Engine& engine, const dynamics::Venue& venue, const gromacs::Input& input,
+             const Result& result, const FurtherEnergies& further) {
+  Json report = report_header(engine, input.notes, venue);
   report["atoms"] = result.forces.size();
   report["virtual_sites"] = input.virtual_sites.size();
   report["energies"] = cli::to_json(result.energies);
@@ -76,8 +75,9 @@ Json to_json(const Engine& engine, const gromacs::Input& input, const Result& re
   return report;
 }
 
-void print_table(const Engine& engine, const gromacs::Input& input, const Result& result) {
-  print_header(engine);
+void print_table(const Engine& engine, const dynamics::Venue& venue, const gromacs::Input& input,
+                 const Result& result) {
+  print_header(engine, venue);
   const std::size_t sites = input.virtual_sites.size();
   print_row("Particles", fmt::format("{}{}", result.forces.size(),
                                      sites > 0 ? fmt::format(" ({} virtual sites)", sites) : ""));
@@ -133,7 +133,7 @@ ExitStatus run(const ForcesOptions& options) {
   result.seconds.read = stopwatch.lap();
 
   FurtherEnergies further(input);
-  Engine engine = dynamics::engine_for(input, input.settings);
+  Engine engine = options.common.venue->make_engine(input, input.settings, 1);
   input.system = {};  // The engine has its own copy, and the step needs the memory.
   result.seconds.set_up = stopwatch.lap();
 
@@ -149,9 +149,9 @@ ExitStatus run(const ForcesOptions& options) {
     file->commit();
   }
   if (options.common.json) {
-    print_json(to_json(engine, input, result, further));
+    print_json(to_json(engine, *options.common.venue, input, result, further));
   } else {
-    print_table(engine, input, result);
+    print_table(engine, *options.common.venue, input, result);
     further.print();
   }
   return ExitStatus::success;
@@ -159,8 +159,9 @@ ExitStatus run(const ForcesOptions& options) {
 
 }  // namespace
 
-Command add_forces(CLI::App& app) {
+Command add_forces(CLI::App& app, const dynamics::Venue& venue) {
   const auto options = std::make_shared<ForcesOptions>();
+  options->common.venue = &venue;
   CLI::App* parser = app.add_subcommand(
       "forces", "Compute the nonbonded forces, energies and virial of a GROMACS input");
   add_common_options(*parser, options->common);

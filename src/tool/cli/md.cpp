@@ -69,10 +69,11 @@ std::string describe(const dynamics::Mean& mean, const char* unit) {
   return fmt::format("{:.2f} +- {:.2f} {}", mean.value, *mean.error, unit);
 }
 
-void print_report(const Engine& engine, dynamics::Integrator& integrator,
-                  const dynamics::Timing& timing, bool is_perturbed) {
+void print_report(const Engine& engine, const dynamics::Venue& venue,
+                  dynamics::Integrator& integrator, const dynamics::Timing& timing,
+                  bool is_perturbed) {
   const dynamics::Summary summary = summarize(integrator);
-  print_header(engine);
+  print_header(engine, venue);
   print_run_rows(engine, integrator, timing);
   if (const std::size_t replicas = integrator.plan().replicas; replicas > 1)
     print_row("Replicas",
@@ -153,7 +154,8 @@ ExitStatus run_md(const MdOptions& options) {
   const bool is_perturbed = dynamics::is_perturbed(input.system);
   const bool has_one_state = is_perturbed && !options.all_lambdas;
   const MdFiles files(options.output, options.dhdl, input, plan);
-  const std::unique_ptr<dynamics::Simulation> simulation = start_simulation(input, plan);
+  const std::unique_ptr<dynamics::Simulation> simulation =
+      start_simulation(input, plan, *options.common.venue);
   auto& [engine, integrator] = *simulation;
   const std::vector<std::string> notes = run_notes(input, integrator.plan());
   for (const std::string& note : notes) print_message(note);
@@ -170,7 +172,7 @@ ExitStatus run_md(const MdOptions& options) {
   files.write(input, integrator, last);
 
   if (options.common.json) {
-    Json report = report_header(engine, notes);
+    Json report = report_header(engine, notes, *options.common.venue);
     add_run_keys(report, engine, integrator, timing);
     report["us_per_step"] = timing.us_per_step();
     report["ns_per_day"] = timing.ns_per_day(plan.dt);
@@ -183,7 +185,7 @@ ExitStatus run_md(const MdOptions& options) {
     report["checksum"] = checksum;
     print_json(report);
   } else {
-    print_report(engine, integrator, timing, has_one_state);
+    print_report(engine, *options.common.venue, integrator, timing, has_one_state);
     if (options.all_lambdas) print_states(integrator);
     print_files("Final frame", files.frames());
     print_files("dH/dlambda", files.tables());
@@ -194,8 +196,9 @@ ExitStatus run_md(const MdOptions& options) {
 
 }  // namespace
 
-Command add_md(CLI::App& app) {
+Command add_md(CLI::App& app, const dynamics::Venue& venue) {
   const auto options = std::make_shared<MdOptions>();
+  options->common.venue = &venue;
   CLI::App* parser = app.add_subcommand("md", "Run dynamics of rigid water, ions or atomic fluids");
   add_common_options(*parser, options->common);
   parser->add_option("--nsteps", options->steps, "Steps to run; by default the .mdp's")

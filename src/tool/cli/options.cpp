@@ -9,7 +9,6 @@
 
 #include "gromacs/fixed_grid.hpp"
 #include "nbtwin/engine.hpp"
-#include "tool/md/stand_ins.hpp"
 
 namespace nbtwin::cli {
 namespace {
@@ -202,7 +201,7 @@ gromacs::Input load_input(const CommonOptions& options) {
     input.settings.list.inner_buffer = options.buffers[0];
     input.settings.list.outer_buffer = options.buffers[1];
   }
-  if (dynamics::stand_ins.adapt != nullptr) dynamics::stand_ins.adapt(input);
+  options.venue->adapt(input);
   return input;
 }
 

@@ -10,6 +10,7 @@
 #include "nbtwin/gromacs.hpp"
 #include "nbtwin/settings.hpp"
 #include "tool/cli/command.hpp"
+#include "tool/md/venue.hpp"
 
 namespace nbtwin::cli {
 
@@ -28,6 +29,7 @@ void apply(const BackendOptions& options, Settings& settings);
 
 /// What every subcommand that runs a GROMACS input takes.
 struct CommonOptions : BackendOptions {
+  const dynamics::Venue* venue = &dynamics::this_process;
   std::string mdp = "grompp.mdp";
   std::optional<std::string> coordinates;  ///< By default conf.gro, or those of the .tpr.
   std::string top = "topol.top";

@@ -106,9 +106,26 @@ void write_line(std::FILE* stream, const std::string& line) {
   std::fputs((line + '\n').c_str(), stream);
 }
 
+void print_ranks(const std::vector<dynamics::RankSummary>& ranks) {
+  if (ranks.empty()) return;
+  dynamics::RankSummary most;
+  std::int64_t sent = 0;
+  for (const dynamics::RankSummary& rank : ranks) {
+    most.atoms = std::max(most.atoms, rank.atoms);
+    most.halo_atoms = std::max(most.halo_atoms, rank.halo_atoms);
+    most.peak_memory_bytes = std::max(most.peak_memory_bytes, rank.peak_memory_bytes);
+    sent = std::max(sent, rank.halo_bytes + rank.grid_bytes + rank.fft_bytes);
+  }
+  print_row(
+      "Most on one rank",
+      fmt::format("{} atoms, {} in the halo, {} kB sent in a step, {} MB of memory", most.atoms,
+                  most.halo_atoms, sent / 1000, most.peak_memory_bytes / 1'000'000));
+}
+
 }  // namespace
 
-Json report_header(const Engine& engine, const std::vector<std::string>& notes) {
+Json report_header(const Engine& engine, const std::vector<std::string>& notes,
+                   const dynamics::Venue& venue) {
   const EngineInfo& info = engine.info();
   const Settings& settings = engine.settings();
   std::vector<std::string> all_notes = notes;
@@ -123,7 +140,17 @@ Json report_header(const Engine& engine, const std::vector<std::string>& notes) 
               {"exact", settings.exact},
               {"repeat_with", repeat_options(settings)},
               {"notes", all_notes}};
-  if (add_header_keys != nullptr) add_header_keys(report);
+  for (const dynamics::RankSummary& rank : venue.ranks(engine)) {
+    report["ranks"].push_back({{"backend", name(rank.backend)},
+                               {"device", rank.device},
+                               {"atoms", rank.atoms},
+                               {"halo_atoms", rank.halo_atoms},
+                               {"neighbours", rank.neighbours},
+                               {"halo_bytes", rank.halo_bytes},
+                               {"grid_bytes", rank.grid_bytes},
+                               {"fft_bytes", rank.fft_bytes},
+                               {"peak_memory_bytes", rank.peak_memory_bytes}});
+  }
   return report;
 }
 
@@ -142,7 +169,7 @@ void print_json(const Json& report) {
   write_line(stdout, report.dump(2, ' ', true, Json::error_handler_t::replace));
 }
 
-void print_header(const Engine& engine) {
+void print_header(const Engine& engine, const dynamics::Venue& venue) {
   const Settings& settings = engine.settings();
   print_row("Backend", fmt::format("{} ({})", name(engine.info().backend), engine.info().device));
   print_row("Coulomb", describe(settings.coulomb));
@@ -158,7 +185,7 @@ void print_header(const Engine& engine) {
   print_row("LJ", describe(settings.lj));
   if (settings.exact) print_row("Mode", "exact");
   print_row("Repeat with", repeat_options(settings));
-  if (add_header_rows != nullptr) add_header_rows();
+  print_ranks(venue.ranks(engine));
 }
 
 void print_row(std::string_view label, std::string_view value) {

@@ -7,6 +7,7 @@
 #include <vector>
 
 #include "nbtwin/engine.hpp"
+#include "tool/md/venue.hpp"
 
 namespace nbtwin::cli {
 
@@ -14,11 +15,8 @@ using Json = nlohmann::ordered_json;
 
 /// The keys that every report starts with: format, version, backend, device, settings, pme_grid
 /// and notes. Call it after the first step, when the engine has made its choices.
-[[nodiscard]] Json report_header(const Engine& engine, const std::vector<std::string>& notes);
-
-/// What nbtwin-mpi adds to `report_header` and `print_header`.
-inline void (*add_header_keys)(Json& report) = nullptr;
-inline void (*add_header_rows)() = nullptr;
+[[nodiscard]] Json report_header(const Engine& engine, const std::vector<std::string>& notes,
+                                 const dynamics::Venue& venue = dynamics::this_process);
 
 /// Every term, and "total".
 [[nodiscard]] Json to_json(const Energies& energies);
@@ -27,7 +25,7 @@ inline void (*add_header_rows)() = nullptr;
 void print_json(const Json& report);
 
 /// The same facts as `report_header`, less the notes, as `print_row` lines.
-void print_header(const Engine& engine);
+void print_header(const Engine& engine, const dynamics::Venue& venue = dynamics::this_process);
 
 /// One line of a readable report on stdout: a label, and its value in the second column.
 void print_row(std::string_view label, std::string_view value);

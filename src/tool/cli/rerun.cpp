@@ -11,7 +11,6 @@
 #include "tool/cli/further_energies.hpp"
 #include "tool/cli/report.hpp"
 #include "tool/md/plan.hpp"
-#include "tool/md/stand_ins.hpp"
 #include "verify/checksum.hpp"
 
 namespace nbtwin::cli {
@@ -60,10 +59,11 @@ class Summary {
     }
   }
 
-  void print(const Engine& engine, const std::vector<std::string>& notes, bool json) const {
+  void print(const Engine& engine, const std::vector<std::string>& notes,
+             const CommonOptions& options) const {
     const std::string checksum = fmt::format("{:016x}", checksum_.value());
-    if (json) {
-      Json report = report_header(engine, notes);
+    if (options.json) {
+      Json report = report_header(engine, notes, *options.venue);
       report["atoms"] = atoms_;
       report["frames"] = frames_;
       report["times"] = times_;
@@ -71,7 +71,7 @@ class Summary {
       report["checksum"] = checksum;
       return print_json(report);
     }
-    print_header(engine);
+    print_header(engine, *options.venue);
     print_row("Particles", std::to_string(atoms_));
     print_row("Frames", fmt::format("{}, from {} to {} ps", frames_, times_[0], times_[1]));
     print_row("Checksum", checksum);
@@ -125,7 +125,7 @@ ExitStatus rerun_forces(const CommonOptions& common, const RerunOptions& options
   FurtherEnergies further(input);
   const bool lambda_moves =
       input.lambda_schedule.per_step != 0 && dynamics::is_perturbed(input.system);
-  Engine engine = dynamics::engine_for(input, input.settings);
+  Engine engine = common.venue->make_engine(input, input.settings, 1);
   input.system = {};  // The engine has its own copy.
 
   std::vector<Vec3> forces(input.masses.size());
@@ -169,7 +169,7 @@ ExitStatus rerun_forces(const CommonOptions& common, const RerunOptions& options
   if (force_file) force_file->commit();
   if (dhdl_file) dhdl_file->commit();
   if (table) table->commit();
-  summary.print(engine, input.notes, common.json);
+  summary.print(engine, input.notes, common);
   return ExitStatus::success;
 }
 

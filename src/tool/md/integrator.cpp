@@ -6,7 +6,6 @@
 #include <numeric>
 #include <stdexcept>
 
-#include "tool/md/stand_ins.hpp"
 #include "tool/md/start.hpp"
 
 namespace nbtwin::dynamics {
@@ -20,18 +19,10 @@ Cell<float> narrow(const Cell<double>& cell) {
   return {dynamics::narrow(cell.a), dynamics::narrow(cell.b), dynamics::narrow(cell.c)};
 }
 
-std::unique_ptr<Mover> make_mover(const gromacs::Input& input, const Plan& plan, Memory memory,
-                                  int cuda_device) {
-  Bodies bodies = start_bodies(input, plan);
-  if (stand_ins.mover) return stand_ins.mover(std::move(bodies));
-  if (memory == Memory::device) return make_cuda_mover(bodies, cuda_device);
-  return make_host_mover(std::move(bodies), input.settings.threads);
-}
-
 }  // namespace
 
 Integrator::Integrator(const gromacs::Input& input, const Plan& plan, Memory memory,
-                       int cuda_device)
+                       int cuda_device, const Venue& venue)
     : plan_(plan),
       box_(input.frame.box),
       cell_(narrow(wrapping_cell(input))),
@@ -40,7 +31,8 @@ Integrator::Integrator(const gromacs::Input& input, const Plan& plan, Memory mem
       freedoms_(degrees_of_freedom(input, plan)),
       total_mass_(std::accumulate(input.masses.begin(), input.masses.end(), 0.0)),
       other_states_(plan.lambdas.empty() ? 0 : input.settings.free_energy.other_states.size()),
-      mover_(make_mover(input, plan, memory, cuda_device)),
+      mover_(
+          venue.make_mover(start_bodies(input, plan), memory, cuda_device, input.settings.threads)),
       buffers_(mover_->buffers()),
       samples_(plan.replicas) {
   for (std::size_t k = 0; plan.thermostat && k < plan.replicas; ++k)

@@ -8,6 +8,7 @@
 #include "tool/md/mover.hpp"
 #include "tool/md/plan.hpp"
 #include "tool/md/random.hpp"
+#include "tool/md/venue.hpp"
 
 namespace nbtwin::dynamics {
 
@@ -34,7 +35,8 @@ class Integrator {
  public:
   /// Host threads are `input.settings.threads`. Device memory is on `cuda_device`, by default the
   /// thread's current one.
-  Integrator(const gromacs::Input& input, const Plan& plan, Memory memory, int cuda_device = -1);
+  Integrator(const gromacs::Input& input, const Plan& plan, Memory memory, int cuda_device = -1,
+             const Venue& venue = this_process);
 
   [[nodiscard]] Positions positions() const;
   /// Where the next step takes its forces from, and its energies if it is a sampled one.

@@ -1,7 +1,7 @@
 // The nbtwin-mpi program.
 #include "tool/cli/command.hpp"
 #include "tool/cli/outputs.hpp"
-#include "tool/mpi/stand_ins.hpp"
+#include "tool/mpi/venues.hpp"
 
 namespace nbtwin::mpi {
 namespace {
@@ -9,9 +9,9 @@ namespace {
 int run(int argc, char** argv) {
   RankGroup ranks;
   if (ranks.group().rank() != 0) return ranks.serve();
-  install_stand_ins(ranks);
-  const auto status = static_cast<int>(
-      cli::run_tool(argc, argv, "nbtwin-mpi", {cli::add_forces, cli::add_md, cli::add_bench}));
+  const std::unique_ptr<dynamics::Venue> venue = make_venue(ranks);
+  const auto status =
+      static_cast<int>(cli::run_tool(argc, argv, "nbtwin-mpi", cli::commands_at(*venue)));
   ranks.give({Order::Kind::stop, status});
   return status;
 }

@@ -4,7 +4,7 @@
 
 #include <numeric>
 
-#include "distributed/refusals.hpp"
+#include "distributed/agreement.hpp"
 
 namespace nbtwin::mpi {
 namespace {
@@ -24,6 +24,12 @@ void for_each_atom(const dynamics::Bodies& bodies, const Use& use) {
 
 }  // namespace
 
+std::int64_t peak_memory_bytes() {
+  rusage usage{};
+  getrusage(RUSAGE_SELF, &usage);
+  return usage.ru_maxrss * 1024;
+}
+
 RankGroup::RankGroup() : group_(MPI_COMM_WORLD) {
   shared_.add_up = [this](dynamics::Tally& tally) { add_up(tally); };
 }
@@ -31,6 +37,11 @@ RankGroup::RankGroup() : group_(MPI_COMM_WORLD) {
 void RankGroup::give(Order order) {
   group_.broadcast(order);
   carry_out(order);
+}
+
+const std::vector<RankReport>& RankGroup::reports() {
+  give({Order::Kind::report});
+  return reports_;
 }
 
 int RankGroup::serve() {
@@ -87,20 +98,18 @@ void RankGroup::open(const Order& order) {
   runaway_ = dynamics::no_atom;
   steps_ = 0;
   lead.samples.clear();
-  domain_ =
-      std::make_unique<Domain>(group_.communicator(), Settings{.coulomb = plain.coulomb,
+  domain_ = std::make_unique<Domain>(group_, agree_on(group_, {.coulomb = plain.coulomb,
                                                                .lj = plain.lj,
                                                                .list = plain.list,
                                                                .backend = plain.backend,
                                                                .threads = plain.threads,
                                                                .simd = plain.simd,
                                                                .device = plain.device.data(),
-                                                               .debug = {.checks = plain.checks}});
+                                                               .debug = {.checks = plain.checks}}));
   box_ = order.box;
   share_ = {{}, std::exchange(lead.system, {})};
   share_.system.type_count = static_cast<std::int32_t>(order.number);
   share_.system.lj_table = group_.exchange<LjPair>([&](auto& mail) {
-    std::ignore = distributed_box(box_, std::max(plain.coulomb.cutoff, plain.lj.cutoff));
     share_.ids.resize(share_.system.charges.size());
     std::iota(share_.ids.begin(), share_.ids.end(), 0);
     std::ranges::fill(mail, share_.system.lj_table);
@@ -213,14 +222,12 @@ void RankGroup::report() {
   own.backend = info.backend;
   info.device.copy(own.device.data(), own.device.size() - 1);
   info.note.copy(own.note.data(), own.note.size() - 1);
-  rusage usage{};
-  getrusage(RUSAGE_SELF, &usage);
-  own.peak_memory_bytes = usage.ru_maxrss * 1024;
+  own.peak_memory_bytes = peak_memory_bytes();
   for (std::size_t phase = 0; steps_ > 1 && phase < phase_names.size(); ++phase) {
     own.step_seconds[phase] =
         (domain_->seconds()[phase] - first_seconds_[phase]) / static_cast<double>(steps_ - 1);
   }
-  lead.reports = group_.gather(own);
+  reports_ = group_.gather(own);
 }
 
 }  // namespace nbtwin::mpi

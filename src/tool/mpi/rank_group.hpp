@@ -32,7 +32,7 @@ struct Order {
     couple,
     wrap,
     collect_bodies,  ///< Into `Lead::bodies`.
-    report,          ///< Into `Lead::reports`.
+    report,
     stop,
   };
   Kind kind{};
@@ -53,6 +53,9 @@ struct RankReport {
   std::array<double, phase_names.size()> step_seconds{};  ///< The means after the first step.
 };
 
+/// Of this process.
+[[nodiscard]] std::int64_t peak_memory_bytes();
+
 /// One rank of nbtwin-mpi. Rank 0 runs the command, and all ranks carry out its orders.
 class RankGroup {
  public:
@@ -62,13 +65,16 @@ class RankGroup {
     Step step;
     dynamics::Bodies bodies;
     std::vector<dynamics::Sample> samples;
-    std::vector<RankReport> reports;
+    /// Its address stands for the positions and forces of the bodies, which are on all ranks.
+    dynamics::Padded bodies_everywhere;
   };
 
   RankGroup();
 
   /// On rank 0. An error is the same on all ranks, so only this one need tell of it.
   void give(Order order);
+  /// On rank 0, from all ranks.
+  [[nodiscard]] const std::vector<RankReport>& reports();
   /// On the others. Returns the exit status.
   int serve();
 
@@ -96,6 +102,7 @@ class RankGroup {
   std::unique_ptr<dynamics::Mover> mover_;
   dynamics::Cell<float> cell_{};
   std::int32_t runaway_ = dynamics::no_atom;  ///< By id.
+  std::vector<RankReport> reports_;
   std::int64_t steps_ = 0;
   std::array<double, phase_names.size()> first_seconds_{};
 };

@@ -4,11 +4,16 @@
 
 #include <functional>
 #include <optional>
+#include <vector>
 
-#include "custom/formula.hpp"
+#include "nbtwin/system.hpp"
 
-namespace nbtwin::openmm {
+namespace nbtwin::forms {
 
+/// It stands for no cut-off, in nm.
+inline constexpr double endless_cutoff = 1000;
+
+using Values = std::vector<double>;
 using Potential = std::function<double(double)>;
 
 /// Compares functions with LJ under one cut-off and modifier.
@@ -37,8 +42,8 @@ class LjFit {
 /// The distance past which the function is 0, up to the cut-off.
 [[nodiscard]] double range_of(const Potential& potential, double cutoff);
 
-/// Throws `Unfit` for a function that is not smooth.
+/// Throws an input error for a function that is not smooth.
 [[nodiscard]] PairTable table_of(std::array<std::int32_t, 2> types, const Potential& potential,
                                  double cutoff);
 
-}  // namespace nbtwin::openmm
+}  // namespace nbtwin::forms

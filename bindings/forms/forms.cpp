@@ -1,10 +1,10 @@
-#include "custom/forms.hpp"
+#include "forms/forms.hpp"
 
 #include <algorithm>
 #include <cmath>
 #include <numbers>
 
-namespace nbtwin::openmm {
+namespace nbtwin::forms {
 namespace {
 
 /// Of the size of a potential's terms. It admits constants that were written with seven digits.
@@ -49,8 +49,8 @@ double edge_of_zeros(const Potential& potential, double zero, double other) {
   return other;
 }
 
-/// Where the table starts. OpenMM's own tabulated functions are 0 below their first point, which
-/// behind a wall is not what their author means.
+/// Where the table starts. A tabulated function may be 0 below its first point, which behind a wall
+/// is not what its author means.
 double table_start(const Potential& potential, double cutoff) {
   const double range = inner_range(cutoff);
   constexpr double ratio = 0.95;
@@ -163,12 +163,9 @@ double range_of(const Potential& potential, double cutoff) {
   return 0;
 }
 
-PairTable table_of(std::array<std::int32_t, 2> types, const Potential& potential,
-                   double cutoff) try {
+PairTable table_of(std::array<std::int32_t, 2> types, const Potential& potential, double cutoff) {
   // The value at the cut-off itself never counts, and some expressions jump just there.
   return tabulate(types, potential, table_start(potential, cutoff), (1 - 1e-9) * cutoff);
-} catch (const Error& error) {
-  throw Unfit(std::string("no table can hold it: ") + error.what());
 }
 
-}  // namespace nbtwin::openmm
+}  // namespace nbtwin::forms
