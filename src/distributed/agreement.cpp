@@ -26,7 +26,6 @@ Settings agree_on(Group& group, const Settings& given) {
   group.together([&] {
     settings = given;
     settings.debug = with_environment(settings.debug);
-    refuse_undistributed(settings, group.size());
     validate(System{}, settings);
     fit_threads_to_mpi(settings);
   });
@@ -34,6 +33,7 @@ Settings agree_on(Group& group, const Settings& given) {
   require_same(group, settings.lj, "LJ");
   require_same(group, settings.list, "list");
   require_same(group, settings.exact, "exact mode");
+  require_same(group, std::array{settings.tune ? 1.0 : 0.0, settings.force_error}, "tuning");
   share_node(group, settings);
   return settings;
 }

@@ -1,12 +1,6 @@
 #include "distributed/gathering.hpp"
 
-#include <charconv>
-#include <tuple>
-
-#include "distributed/atom_ownership.hpp"
 #include "distributed/bridge.hpp"
-#include "distributed/id_map.hpp"
-#include "distributed/refusals.hpp"
 
 namespace nbtwin::mpi {
 namespace {
@@ -43,48 +37,6 @@ std::array<Column, column_count> columns_of(const Outputs& out) {
           {out.atom_virials.data, out.atom_virials.precision, 9, 9}};
 }
 
-/// On rank 0, what each rank gave.
-template <class T>
-Mail<T> collect(Group& group, const std::function<std::vector<T>()>& own) {
-  return group.exchange<T>([&](Mail<T>& mail) { mail[0] = own(); });
-}
-
-template <class T>
-std::vector<T> joined(const Mail<T>& mail) {
-  std::vector<T> all;
-  for (const std::vector<T>& some : mail) all.insert(all.end(), some.begin(), some.end());
-  return all;
-}
-
-auto key_of(const Exclusion& pair) { return std::pair(pair.i, pair.j); }
-auto key_of(const ScaledPair& p) {
-  return std::tuple(p.i, p.j, p.charge_product, p.lj.c6, p.lj.c12, p.charge_scale,
-                    p.counts_as_short_range);
-}
-
-/// Into the engine's numbers, and into an order that does not depend on who gave which.
-template <class Pair>
-void renumber(std::vector<Pair>& pairs, const IdMap& places, const char* what) {
-  for (Pair& pair : pairs) {
-    for (const std::int32_t id : {pair.i, pair.j}) {
-      if (id < 0 || places[id] == IdMap::absent) {
-        refuse("the {} of ids {} and {} names id {}, which no rank owns", what, pair.i, pair.j, id);
-      }
-    }
-    std::tie(pair.i, pair.j) =
-        std::pair<std::int32_t, std::int32_t>(std::minmax(places[pair.i], places[pair.j]));
-  }
-  std::ranges::sort(pairs, {}, [](const Pair& pair) { return key_of(pair); });
-}
-
-bool are_equal(const System& a, const System& b) {
-  const auto same = [](const auto& p, const auto& q) { return key_of(p) == key_of(q); };
-  return a.charges == b.charges && a.types == b.types && a.lj_table == b.lj_table &&
-         a.buckingham_table == b.buckingham_table && a.pair_tables == b.pair_tables &&
-         std::ranges::equal(a.exclusions, b.exclusions, same) &&
-         std::ranges::equal(a.pairs, b.pairs, same);
-}
-
 }  // namespace
 
 Gathering::Gathering(Group& group, Settings settings)
@@ -96,43 +48,9 @@ Gathering::Gathering(Group& group, Settings settings)
 }
 
 void Gathering::set_atoms(std::span<const std::int32_t> ids, const System& system) {
-  const Mail<Identity> atoms = collect<Identity>(group_, [&] {
-    std::ignore = index_atoms(ids, system);
-    std::vector<Identity> own(ids.size());
-    for (std::size_t k = 0; k < ids.size(); ++k)
-      own[k] = {ids[k], system.types[k], system.charges[k]};
-    return own;
-  });
-  group_.require_same(potentials_checksum(system), "their LJ tables");
-  const Mail<Exclusion> exclusions = collect<Exclusion>(group_, [&] { return system.exclusions; });
-  const Mail<ScaledPair> pairs = collect<ScaledPair>(group_, [&] { return system.pairs; });
-
+  System whole = collect_system(group_, ids, system, numbering_);
   group_.together([&] {
-    if (group_.rank() != 0) return;
-    std::vector<Identity> all = joined(atoms);
-    if (group_.size() > 1) std::ranges::sort(all, {}, &Identity::id);
-    System whole{{}, {}, system.type_count, system.lj_table, joined(exclusions), joined(pairs)};
-    whole.buckingham_table = system.buckingham_table;
-    whole.pair_tables = system.pair_tables;
-    IdMap places(all.size());
-    ids_.clear();
-    for (const Identity& atom : all) {
-      if (places.insert(atom.id, static_cast<std::int32_t>(ids_.size())) != IdMap::absent)
-        refuse("two ranks both own the atom with id {}", atom.id);
-      ids_.push_back(atom.id);
-      whole.types.push_back(atom.type);
-      whole.charges.push_back(atom.charge);
-    }
-    places_.assign(atoms.size(), {});
-    for (std::size_t rank = 0; rank < atoms.size(); ++rank) {
-      for (const Identity& atom : atoms[rank]) places_[rank].push_back(places[atom.id]);
-    }
-    renumber(whole.exclusions, places, "exclusion");
-    renumber(whole.pairs, places, "1-4 pair");
-    const auto repeats = std::ranges::unique(whole.exclusions, {},
-                                             [](const Exclusion& pair) { return key_of(pair); });
-    whole.exclusions.erase(repeats.begin(), repeats.end());
-    by_ids([&] { adopt(std::move(whole)); });
+    if (group_.rank() == 0) numbering_.by_ids([&] { adopt(std::move(whole)); });
   });
 }
 
@@ -154,7 +72,7 @@ void Gathering::compute(const Step& step) {
   if (group_.size() > 1) {
     compute_for_all(step);
   } else {
-    by_ids([&] {
+    numbering_.by_ids([&] {
       engine_->compute(step.positions, step.box, step.outputs, step.stream);
       engine_->synchronize(step.stream);
     });
@@ -191,12 +109,8 @@ void Gathering::compute_for_all(const Step& step) {
   // A rank gets each wanted column of its atoms, one after the other.
   const std::vector<double> values = group_.exchange<double>([&](Mail<double>& mail) {
     if (group_.rank() != 0) return;
-    const std::size_t atoms = ids_.size();
-    std::vector<Vec3> positions(atoms);
-    for (std::size_t rank = 0; rank < given.size(); ++rank) {
-      for (std::size_t k = 0; k < given[rank].size(); ++k)
-        positions[places_[rank][k]] = given[rank][k];
-    }
+    const std::vector<Vec3> positions = numbering_.in_order(given);
+    const std::size_t atoms = positions.size();
     std::array<std::vector<double>, column_count> all;
     const auto room_for = [&](std::size_t k, auto& view) {
       all[k].resize(wanted[k] * atoms * columns[k].width);
@@ -210,11 +124,11 @@ void Gathering::compute_for_all(const Step& step) {
     room_for(2, out.fields);
     room_for(3, out.atom_energies);
     room_for(4, out.atom_virials);
-    by_ids([&] { engine_->compute(positions, step.box, out); });
+    numbering_.by_ids([&] { engine_->compute(positions, step.box, out); });
     for (std::size_t rank = 0; rank < mail.size(); ++rank) {
       for (std::size_t k = 0; k < column_count; ++k) {
         const std::size_t width = wanted[k] * columns[k].width;
-        for (const std::int32_t place : places_[rank])
+        for (const std::int32_t place : numbering_.places[rank])
           std::copy_n(all[k].data() + place * width, width, std::back_inserter(mail[rank]));
       }
     }
@@ -233,23 +147,6 @@ void Gathering::compute_for_all(const Step& step) {
   group_.together([&] {
     if (bridge_) bridge_->deliver(step);
   });
-}
-
-void Gathering::by_ids(const std::function<void()>& work) const {
-  try {
-    work();
-  } catch (const Error& error) {
-    std::string text = error.what();
-    constexpr std::string_view word = "atom ";
-    for (auto at = text.find(word); at != std::string::npos; at = text.find(word, at)) {
-      at += word.size();
-      std::size_t place = 0;
-      const auto [end, fault] = std::from_chars(&text[at], text.data() + text.size(), place);
-      if (fault == std::errc() && place < ids_.size())
-        text.replace(at, end - &text[at], std::to_string(ids_[place]));
-    }
-    throw Error(error.kind(), text, error.cuda_code());
-  }
 }
 
 EngineStatistics Gathering::statistics() const {

@@ -3,15 +3,14 @@
 
 #include <optional>
 
-#include "distributed/group.hpp"
+#include "distributed/collection.hpp"
 #include "nbtwin/engine.hpp"
 #include "step/staging.hpp"
 
 namespace nbtwin::mpi {
 
 /// Serves a group of one rank, whose arrays go straight to the engine. In a larger group it serves
-/// what a `Domain` cannot divide: the ranks send their atoms to rank 0, which puts them in the
-/// order of their ids. An atom that changes its owner then costs no new search.
+/// what a `Domain` cannot divide.
 class Gathering {
  public:
   /// These three are collective; see `Engine`.
@@ -24,11 +23,9 @@ class Gathering {
   [[nodiscard]] EngineStatistics statistics() const;
 
  private:
-  /// On rank 0, for a system whose exclusions and pairs are still by id.
+  /// On rank 0.
   void adopt(System whole);
   void compute_for_all(const Step& step);
-  /// Names atoms by their ids in the errors of `work`.
-  void by_ids(const std::function<void()>& work) const;
 
   Group& group_;
   Settings given_, chosen_;
@@ -39,8 +36,7 @@ class Gathering {
 
   // On rank 0.
   std::optional<System> system_;
-  std::vector<std::int32_t> ids_;
-  Mail<std::int32_t> places_;  ///< Of each rank's atoms in the engine's arrays.
+  Numbering numbering_;
 };
 
 }  // namespace nbtwin::mpi

@@ -54,11 +54,6 @@ const char* undivided_feature(const Box& box, double cutoff) {
   return has_room_for(box_of(u), cutoff) ? nullptr : "a cut-off of more than half of the box";
 }
 
-void refuse_undistributed(const Settings& settings, int ranks) {
-  lacks(settings.tune && ranks > 1,
-        "tuning on several ranks; give it the settings that a single engine has tuned");
-}
-
 void refuse_undistributed(const System& system) {
   lacks(!system.perturbed_atoms.empty() || !system.perturbed_pairs.empty(),
         "free-energy perturbation");

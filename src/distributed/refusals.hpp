@@ -14,7 +14,6 @@ namespace nbtwin::mpi {
 [[nodiscard]] const char* undivided_feature(const Box& box, double cutoff);
 
 // Each throws an input error for a feature that both lack.
-void refuse_undistributed(const Settings& settings, int ranks);
 void refuse_undistributed(const System& system);
 void refuse_undistributed(const Outputs& outputs);
 

@@ -59,6 +59,13 @@ void Planner::prepare(const Box& box, const Lambdas& lambdas, const std::functio
   ++steps_;
 }
 
+bool Planner::wants_trial(const Box& box) const {
+  if (!tunes_) return false;
+  Planner next = *this;
+  next.box_ = box;
+  return !tuning_ || next.review_is_due();
+}
+
 bool Planner::review_is_due() const {
   if (typical_force_ > charge_growth_to_tune * tuned_force_) return true;
   if (given_.force_error == 0) return false;

@@ -31,6 +31,9 @@ class Planner {
   /// as in a CUDA capture; only the grid then follows the box.
   void prepare(const Box& box, const Lambdas& lambdas, const std::function<Trial()>& trial);
 
+  /// Whether `prepare` would call its `trial`.
+  [[nodiscard]] bool wants_trial(const Box& box) const;
+
   /// For the step that was last prepared.
   [[nodiscard]] const CoulombSettings& coulomb() const { return coulomb_; }
   /// The caller's settings with that choice, and with nothing left to tune.

@@ -46,7 +46,7 @@ TEST_F(OneRankErrs, InItsSettings) {
   with([](Settings& s) { s.device = "no such"; }, "no such");
   with([](Settings& s) { s.exact = true; }, "exact mode");
   with([](Settings& s) { s.lj.method = LjMethod::pme; }, "LJ settings differ");
-  with([](Settings& s) { s.tune = true; }, "tuning on several ranks");
+  with([](Settings& s) { s.tune = true; }, "tuning settings differ");
 }
 
 TEST_F(OneRankErrs, InItsAtoms) {

@@ -126,6 +126,29 @@ TEST(Gathered, OneRankTunesAsASingleEngineDoes) {
   EXPECT_NE(engine.settings().coulomb, scene.settings.coulomb);
 }
 
+TEST(Distributed, TuningChoosesAsASingleEngineDoesAndChoosesAgain) {
+  Scene scene = wide_fluid(CoulombMethod::pme, true);
+  scene.settings.tune = true;
+  scene.settings.force_error = 3e-4;
+  mpi::Engine engine(MPI_COMM_WORLD, scene.settings);
+  CoulombSettings first;
+  for (const double factor : {0.05, 40.0}) {
+    for (double& charge : scene.system.charges) charge *= factor;
+    const Held held = in_slabs(scene);
+    engine.set_atoms(held.ids, held.system);
+    for (int step = 0; step < 3; ++step) {
+      const Result found = held.compute(engine, scene);
+      Engine alone(scene.system, scene.settings);
+      EXPECT_TRUE(agree(found, compute(alone, scene), scene, tolerance_for(scene.box)));
+      EXPECT_EQ(engine.settings().coulomb, alone.settings().coulomb);
+      EXPECT_NEAR(engine.info().force_error, alone.info().force_error, 1e-5);
+    }
+    EXPECT_GT(engine.statistics().halo_atoms + engine.statistics().halo_bytes, 0);
+    EXPECT_NE(std::exchange(first, engine.settings().coulomb), engine.settings().coulomb);
+  }
+  EXPECT_EQ(engine.statistics().engine.steps, 6);
+}
+
 TEST(Distributed, EachPartOfTheTermsIsThatOfOneEngine) {
   Scene scene = wide_fluid(CoulombMethod::pme, true);
   const Held held = in_slabs(scene);

@@ -76,8 +76,10 @@ STYLES = {
     "plain_class2": "pair_style lj/class2 9.0" + LJ,
     "slab": SLAB + LONG + PPPM + "kspace_modify slab 3\n",
     "excluded_types": CHAINS + LONG + FIXED + EXCLUDE + "type 1 3 exclude type 3 4\n",
-    "excluded_groups": CHAINS + LONG + FIXED + EXCLUDE + "group left left exclude group left oxygens\n",
-    "excluded_molecules": "set group left mol 9999\n" + CHAINS + LONG + FIXED + EXCLUDE + "molecule/intra water\n",
+    "excluded_groups": CHAINS + LONG + FIXED
+    + EXCLUDE + "group left left exclude group left oxygens\n",
+    "excluded_molecules": "set group left mol 9999\n" + CHAINS + LONG + FIXED
+    + EXCLUDE + "molecule/intra water\n",
     "excluded_tip4p": TIP4P + EXCLUDE + "molecule/intra water exclude group left left\n",
     "foreign_pair_style": "pair_style coul/long 10.0\npair_coeff * *\n" + PPPM,
     "foreign_kspace_style": LONG + PPPM.replace("pppm", "pppm/cg"),
@@ -166,14 +168,16 @@ SEQUENCES = [
     "pair_modify shift yes mix arithmetic\nwrite_restart state\nclear\nread_restart state\n"
     "kspace_style pppm 1e-6\nthermo_style custom step evdwl\nrun 0",
     "minimize 0 0 5 50\nthermo_style custom step pe\nrun 0",
-    MOVE + "variable e equal ramp(0.1,0.4)\nfix a all adapt 2 pair lj/cut/coul/long epsilon 1 1 v_e\nrun 6",
+    MOVE + "variable e equal ramp(0.1,0.4)\n"
+    "fix a all adapt 2 pair lj/cut/coul/long epsilon 1 1 v_e\nrun 6",
     MOVE + "variable s equal ramp(1,0.5)\nfix a all adapt 1 kspace v_s\nrun 4",
     MOVE + "run_style respa 2 2 pair 1 kspace 2\nrun 6",
     MOVE + "kspace_modify compute no\nrun 4",
     MOVE + "pair_modify compute no\nrun 4",
     MOVE + "fix swap all atom/swap 2 3 1 1e7 types 1 2\nrun 4",
     "pair_style lj/cut/coul/long 12.0\n" + MOVE + "run 4",
-    "variable gone atom z>5&&z<17.6\ngroup gone variable gone\ndelete_atoms group gone\n" + MOVE + "run 4",
+    "variable gone atom z>5&&z<17.6\ngroup gone variable gone\n"
+    "delete_atoms group gone\n" + MOVE + "run 4",
     MELT + "run 50",
     "clear\nnewton off" + MELT.replace("clear", "") + "run 50",
     "clear\nboundary s s p" + MELT.replace("clear", "") + "run 50",
@@ -185,7 +189,7 @@ ERRORS = [
     ("set atom 1 x 5 y 5 z 5\nset atom 100 x 5 y 5 z 5", "atom 1 and atom 100"),
     ("neigh_modify exclude molecule/inter all", "molecule/inter is not supported"),
     ("change_box all boundary p p f\nkspace_modify slab 1.2", "narrower than the cut-off"),
-    ("kspace_style none\npair_style lj/cut/coul/cut 8\npair_coeff * * 0.1 3\npair_coeff 2 2 0.1 3 8 7",
-     "Coulomb cut-off that differs between types"),
+    ("kspace_style none\npair_style lj/cut/coul/cut 8\npair_coeff * * 0.1 3\n"
+     "pair_coeff 2 2 0.1 3 8 7", "Coulomb cut-off that differs between types"),
     ("variable nbtwin_threads string many", "many is not a number of threads"),
 ]  # fmt: skip
