@@ -195,6 +195,13 @@ IdMap index_atoms(std::span<const std::int32_t> ids, const System& system) {
   return places;
 }
 
+System potentials_of(const System& system) {
+  return {.type_count = system.type_count,
+          .lj_table = system.lj_table,
+          .buckingham_table = system.buckingham_table,
+          .pair_tables = system.pair_tables};
+}
+
 std::uint64_t potentials_checksum(const System& system) {
   verify::Checksum sum;
   for (const auto& [c6, c12] : system.lj_table) sum.add(c6).add(c12);
@@ -216,7 +223,9 @@ AtomOwnership::AtomOwnership(Group& group, std::span<const std::int32_t> given_i
   group.attempt([&] {
     places = index_atoms(given_ids, given);
     ids.assign(given_ids.begin(), given_ids.end());
-    system = {given.charges, given.types, given.type_count, given.lj_table};
+    system = potentials_of(given);
+    system.charges = given.charges;
+    system.types = given.types;
     leaving = sort_pairs(given, places, system);
     validate_part(system, leaving, settings);
     own = std::make_unique<Topology>(system, settings);

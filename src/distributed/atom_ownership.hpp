@@ -27,7 +27,9 @@ struct Crossing {
 
 /// From a rank's ids to the places in its arrays. Throws an input error for bad ids.
 [[nodiscard]] IdMap index_atoms(std::span<const std::int32_t> ids, const System& system);
-/// Of all that acts between types.
+/// All that acts between types, with no atoms.
+[[nodiscard]] System potentials_of(const System& system);
+/// Of the same.
 [[nodiscard]] std::uint64_t potentials_checksum(const System& system);
 
 /// The atoms of one rank, and all that follows from them wherever they are.

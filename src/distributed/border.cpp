@@ -92,7 +92,7 @@ std::vector<Crossing> Border::deal_crossings(const Group& group, const AtomOwner
 void Border::make_part(const Surroundings& around, const AtomOwnership& owned,
                        std::span<const Place> places, const Mail<Guest>& guests,
                        const std::vector<Crossing>& crossings, double density) {
-  System system{{}, {}, owned.system.type_count, owned.system.lj_table};
+  System system = potentials_of(owned.system);
   std::vector<std::int32_t> ids;
   IdMap numbers(places_.size());
   const auto add = [&](const Identity& atom, const Place& place) {

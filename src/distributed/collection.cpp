@@ -83,9 +83,9 @@ System collect_system(Group& group, std::span<const std::int32_t> ids, const Sys
     if (group.rank() != 0) return;
     std::vector<Identity> all = joined(atoms);
     if (group.size() > 1) std::ranges::sort(all, {}, &Identity::id);
-    whole = {{}, {}, system.type_count, system.lj_table, joined(exclusions), joined(pairs)};
-    whole.buckingham_table = system.buckingham_table;
-    whole.pair_tables = system.pair_tables;
+    whole = potentials_of(system);
+    whole.exclusions = joined(exclusions);
+    whole.pairs = joined(pairs);
     IdMap places(all.size());
     numbering = {};
     for (const Identity& atom : all) {

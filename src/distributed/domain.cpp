@@ -5,10 +5,28 @@
 #include "base/float_environment.hpp"
 #include "distributed/atom_loops.hpp"
 #include "distributed/bridge.hpp"
+#include "distributed/dipole.hpp"
 #include "layout/delivery.hpp"
 #include "plan/list_plan.hpp"
 
 namespace nbtwin::mpi {
+namespace {
+
+/// As the stages take it.
+Box checked_box(const Box& given) {
+  const Box box = box_of(checked_upright(given));
+  // Places are 32-bit fractions of the box.
+  constexpr double longest_vector = 4000;
+  if (const double length = std::ranges::max(lengths_of(box)); length > longest_vector) {
+    refuse(
+        "a box vector is {:.9g} nm long, or the atoms need one so long; the distributed engine "
+        "resolves positions up to {} nm",
+        length, longest_vector);
+  }
+  return box;
+}
+
+}  // namespace
 
 Domain::Domain(Group& group, Settings settings) : group_(group), settings_(std::move(settings)) {
   const FloatEnvironment modes;
@@ -43,11 +61,13 @@ bool Domain::compute(const Step& step, bool renews) {
 
 bool Domain::run(const Step& step, bool renews) {
   Step taken;
-  group_.attempt([&] { taken = accept(step); });
-  const Box& box = taken.box;
+  group_.attempt([&] {
+    taken = step.uses(Memory::device) ? bridge_to_host(bridge_, settings_).fetch(step) : step;
+  });
   const Terms terms = step.outputs.terms;
   std::array<std::int64_t, 2> any{step.wants_totals() ? 1 : 0, step.uses(Memory::device) ? 1 : 0};
   group_.agree(any);
+  const Box box = checked_box(enclosure_.around(group_, taken.positions, step.box, settings_));
   follow(box);
   Totals totals;
   Totals* const wanted = any[0] != 0 ? &totals : nullptr;
@@ -73,6 +93,9 @@ bool Domain::run(const Step& step, bool renews) {
   const Geometry geometry = make_geometry(*plan_, box);
   compute_forces(box, geometry, terms, renewal == Renewal::prune, wanted);
   group_.agree();
+  if (plan_->has_dipole_terms() && terms != Terms::short_range)
+    add_dipole_terms(group_, *plan_, *owned_->home, taken.positions, box, layout_->forces(),
+                     totals);
   if (wanted != nullptr) group_.sum(totals.sum);
   deliver(taken.outputs, geometry, totals);
   if (any[1] != 0) {
@@ -83,17 +106,6 @@ bool Domain::run(const Step& step, bool renews) {
   ++statistics_.engine.steps;
   end(Phase::reduce);
   return true;
-}
-
-Step Domain::accept(Step step) {
-  step.box = box_of(checked_upright(step.box));
-  // Places are 32-bit fractions of the box.
-  constexpr double longest_vector = 4000;
-  if (const double length = std::ranges::max(lengths_of(step.box)); length > longest_vector) {
-    refuse("a box vector is {:.9g} nm long; the distributed engine resolves positions up to {} nm",
-           length, longest_vector);
-  }
-  return step.uses(Memory::device) ? bridge_to_host(bridge_, settings_).fetch(step) : step;
 }
 
 void Domain::locate(const Positions& positions, const Box& box) {

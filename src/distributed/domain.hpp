@@ -4,6 +4,7 @@
 #include <chrono>
 
 #include "base/clock.hpp"
+#include "distributed/enclosure.hpp"
 #include "distributed/layout.hpp"
 #include "engine/planner.hpp"
 #include "nbtwin/mpi.hpp"
@@ -36,8 +37,6 @@ class Domain {
 
  private:
   bool run(const Step& step, bool renews);
-  /// Returns the step with every buffer in host memory and its box reduced.
-  Step accept(Step step);
   void locate(const Positions& positions, const Box& box);
   /// Drops all that was made for a PME grid which the box has outgrown.
   void follow(const Box& box);
@@ -52,6 +51,7 @@ class Domain {
   Settings settings_;
   Selection selection_;
   std::unique_ptr<Planner> planner_;
+  Enclosure enclosure_;
   Box followed_box_;
   std::optional<Staging> bridge_;
   std::unique_ptr<AtomOwnership> owned_;

@@ -21,12 +21,11 @@ class Engine::Impl {
   void set_atoms(std::span<const std::int32_t> ids, const System& system) {
     require_mpi_on_this_thread();
     has_atoms_ = false;
-    group.attempt([&] {
+    group.together([&] {
       refuse_undistributed(system);
       ids_.assign(ids.begin(), ids.end());
       system_ = system;
     });
-    system_divides_ = all_divide(undivided_feature(system));
     hand_out_atoms();
     if (tuner_) tuner_->note_charges(system.charges);
   }
@@ -45,8 +44,8 @@ class Engine::Impl {
         hand_out_atoms();
       }
     }
-    const bool divides = domain_ && system_divides_ && outputs_divide &&
-                         undivided_feature(step.box, longest_cutoff(settings_)) == nullptr;
+    const bool divides =
+        domain_ && outputs_divide && undivided_feature(step.box, settings_) == nullptr;
     if (divides) {
       domain_->compute(step);
     } else {
@@ -104,7 +103,7 @@ class Engine::Impl {
 
   void hand_out_atoms() {
     is_gathered_ = false;
-    domain_&& system_divides_ ? domain_->set_atoms(ids_, system_) : gather();
+    domain_ ? domain_->set_atoms(ids_, system_) : gather();
     has_atoms_ = true;
   }
 
@@ -142,7 +141,7 @@ class Engine::Impl {
   std::unique_ptr<Domain> domain_;
   std::unique_ptr<Gathering> gathering_;
   std::unique_ptr<Tuner> tuner_;
-  bool settings_divide_ = false, system_divides_ = false;
+  bool settings_divide_ = false;
 
   // Any step may be the first to need the atoms on rank 0.
   std::vector<std::int32_t> ids_;

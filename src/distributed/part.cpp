@@ -47,9 +47,12 @@ Span span_around(const Arc& arc, double gap, double least, double roam, int cell
 Part::Part(const Surroundings& around, std::shared_ptr<const Topology> topology,
            std::span<const Place> places, std::vector<std::int32_t> ids, double density)
     : ids_(std::move(ids)), positions_(places.size()), forces_(places.size()) {
-  // A part keeps the whole's potentials and list policy, which are slow to make.
+  // A part keeps the whole's screening and list policy, which are slow to make.
   const auto plan = std::make_shared<Plan>(around.plan);
   PmeSettings& pme = plan->settings.coulomb.pme;
+  plan->pairs.pair.vdw = topology->vdw.parameters;
+  pme.slab = false;  // These two are the whole's.
+  pme.epsilon_surface = 0;
   const bool has_mesh = around.plan.has_mesh() && topology->largest_charge > 0;
   // A special pair acts between nearest images, so its false image across the cut must stay further
   // than its true one while both atoms roam and the box changes.

@@ -1,5 +1,6 @@
 #include "distributed/refusals.hpp"
 
+#include "distributed/enclosure.hpp"
 #include "distributed/group.hpp"
 #include "plan/box.hpp"
 
@@ -25,19 +26,11 @@ void check_array(const View& view, std::size_t atoms, std::string_view what, boo
 }  // namespace
 
 const char* undivided_feature(const Settings& settings) {
-  const PmeSettings& pme = settings.coulomb.pme;
   if (settings.backend == BackendKind::reference) return "the reference backend";
   if (settings.exact) return "exact mode";
   if (settings.lj.method == LjMethod::pme) return "LJ-PME";
-  if (pme.slab) return "the slab correction";
-  if (pme.epsilon_surface != 0) return "a surface permittivity";
   if (settings.debug.check_every > 0) return "checks against the twin (NBTWIN_CHECK_EVERY)";
   return settings.debug.capture.empty() ? nullptr : "captures (NBTWIN_CAPTURE)";
-}
-
-const char* undivided_feature(const System& system) {
-  const bool is_lj = system.buckingham_table.empty() && system.pair_tables.empty();
-  return is_lj ? nullptr : "Buckingham or tables";
 }
 
 const char* undivided_feature(const Outputs& outputs) {
@@ -47,11 +40,15 @@ const char* undivided_feature(const Outputs& outputs) {
   return has_none ? nullptr : "per-atom values";
 }
 
-const char* undivided_feature(const Box& box, double cutoff) {
-  const UprightBox u = checked_upright(box);
-  if (u.open != 0) return "a box with an open direction";
+const char* undivided_feature(const Box& box, const Settings& settings) {
+  const double wide = 4 * longest_cutoff(settings);
+  const std::optional<Box> periodic = closed(box, {wide, wide, wide}, settings);
+  if (!periodic) return "an open direction with PME, a dispersion correction or a tilt";
+  const UprightBox u = checked_upright(*periodic);
   if (u.turn.is_turned || u.is_rebased) return "a box that is turned or strongly skewed";
-  return has_room_for(box_of(u), cutoff) ? nullptr : "a cut-off of more than half of the box";
+  return has_room_for(box_of(u), longest_cutoff(settings))
+             ? nullptr
+             : "a cut-off of more than half of the box";
 }
 
 void refuse_undistributed(const System& system) {

@@ -9,9 +9,8 @@ namespace nbtwin::mpi {
 
 // Each names a feature that a `Domain` lacks and a `Gathering` has, or returns null.
 [[nodiscard]] const char* undivided_feature(const Settings& settings);
-[[nodiscard]] const char* undivided_feature(const System& system);
 [[nodiscard]] const char* undivided_feature(const Outputs& outputs);
-[[nodiscard]] const char* undivided_feature(const Box& box, double cutoff);
+[[nodiscard]] const char* undivided_feature(const Box& box, const Settings& settings);
 
 // Each throws an input error for a feature that both lack.
 void refuse_undistributed(const System& system);

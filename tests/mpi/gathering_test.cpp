@@ -8,38 +8,72 @@ Held in_turn(const Scene& scene, int shift = 0) {
   return {scene, [&](int atom) { return (atom + shift) % rank_count(); }};
 }
 
-TEST(Gathered, WhatCannotBeDividedIsStillComputed) {
-  const std::pair<const char*, std::function<void(Scene&)>> changes[]{
-      {"exact mode", [](Scene& s) { s.settings.exact = true; }},
-      {"LJ-PME", [](Scene& s) { s.settings.lj = {.cutoff = 0.5, .method = LjMethod::pme}; }},
-      {"a slab", [](Scene& s) { s.settings.coulomb.pme.slab = true; }},
-      {"an open direction",
+TEST(Gathered, OnlyWhatCannotBeDividedGoesToRank0) {
+  const auto open_along = [](std::size_t axis, CoulombMethod method) {
+    return [=](Scene& s) {
+      s.box.vectors[axis] = {};
+      s.settings.coulomb.method = method;
+      s.settings.lj.dispersion_correction = {};
+    };
+  };
+  const std::tuple<const char*, bool, std::function<void(Scene&)>> changes[]{
+      {"exact mode", false, [](Scene& s) { s.settings.exact = true; }},
+      {"LJ-PME", false, [](Scene& s) { s.settings.lj = {.cutoff = 0.5, .method = LjMethod::pme}; }},
+      {"a small box", false, [](Scene& s) { s.settings.coulomb.cutoff = 1.9; }},
+      {"an open direction with PME", false, open_along(2, CoulombMethod::pme)},
+      {"one with a cut-off", true, open_along(0, CoulombMethod::reaction_field)},
+      {"a slab", true, [](Scene& s) { s.settings.coulomb.pme.slab = true; }},
+      {"a surface", true, [](Scene& s) { s.settings.coulomb.pme.epsilon_surface = 3; }},
+      {"Buckingham", true,
        [](Scene& s) {
-         s.box.vectors[2] = {};
-         s.settings.lj.dispersion_correction = {};
+         s.system.buckingham_table.assign(s.system.lj_table.size(), {900, 20, 0});
        }},
-      {"a small box", [](Scene& s) { s.settings.coulomb.cutoff = 1.9; }},
-      {"a table", [](Scene& s) {
+      {"a table", true, [](Scene& s) {
          s.system.pair_tables = {tabulate(
              {0, 1}, [](double r) { return 90 * std::exp(-9 * r); }, 0.05, 0.5)};
        }}};
-  for (const auto& [name, change] : changes) {
+  for (const auto& [name, divides, change] : changes) {
     SCOPED_TRACE(name);
     Scene scene = wide_fluid(CoulombMethod::pme, false);
+    const double tolerance = tolerance_for(scene.box);
+    // The ranks of the second have different types, and so different potentials.
+    const std::array<std::function<int(int)>, 2> ways{
+        [x = scene.positions](int atom) {
+          return static_cast<int>(std::abs(x[atom][1])) % rank_count();
+        },
+        [&](int atom) { return scene.system.types[atom] % rank_count(); }};
     change(scene);
-    const Held held = in_turn(scene);
     mpi::Engine engine(MPI_COMM_WORLD, scene.settings);
-    engine.set_atoms(held.ids, held.system);
-    EXPECT_TRUE(agree(held.compute(engine, scene), single(scene), scene,
-                      tolerance_for(Box::rectangular(5, 5, 5))));
-    EXPECT_GT(engine.settings().coulomb.pme.grid[0], 0);
-    EXPECT_EQ(engine.statistics().engine.steps, 1);
+    for (const auto& owner_of : ways) {
+      const Held held(scene, owner_of);
+      engine.set_atoms(held.ids, held.system);
+      EXPECT_TRUE(agree(held.compute(engine, scene), single(scene), scene, tolerance));
+      if (own_rank() == 0) {
+        EXPECT_EQ(engine.statistics().neighbours > 0, divides);
+      }
+    }
+    EXPECT_EQ(engine.statistics().engine.steps, 2);
+  }
+}
+
+TEST(Distributed, WithoutABoxAtomsMayDriftApart) {
+  Scene scene = wide_fluid(CoulombMethod::cutoff, false);
+  const double tolerance = tolerance_for(Box::rectangular(20, 20, 20));
+  const Held held = in_slabs(scene);
+  scene.box = {};
+  scene.settings.lj.dispersion_correction = {};
+  mpi::Engine engine(MPI_COMM_WORLD, scene.settings);
+  engine.set_atoms(held.ids, held.system);
+  for (int step = 0; step < 25; ++step) {
+    for (int atom = 0; atom < scene.atoms() / 2; ++atom)
+      scene.positions[atom][0] += step == 0 ? 30 : -0.8;
+    EXPECT_TRUE(agree(held.compute(engine, scene), single(scene), scene, tolerance)) << step;
   }
 }
 
 TEST(Gathered, NewOwnersCostNoSearchAndNewChargesCount) {
   Scene scene = wide_fluid(CoulombMethod::pme, true);
-  scene.settings.coulomb.pme.epsilon_surface = 3;
+  scene.settings.exact = true;
   mpi::Engine engine(MPI_COMM_WORLD, scene.settings);
   for (const int round : {0, 1, 2}) {
     if (round == 2) scene.system.charges[5] += 0.5;
@@ -151,6 +185,7 @@ TEST(Distributed, TuningChoosesAsASingleEngineDoesAndChoosesAgain) {
 
 TEST(Distributed, EachPartOfTheTermsIsThatOfOneEngine) {
   Scene scene = wide_fluid(CoulombMethod::pme, true);
+  scene.settings.coulomb.pme.epsilon_surface = 3;
   const Held held = in_slabs(scene);
   mpi::Engine engine(MPI_COMM_WORLD, scene.settings);
   engine.set_atoms(held.ids, held.system);

@@ -178,6 +178,18 @@ SEQUENCES = [
     "pair_style lj/cut/coul/long 12.0\n" + MOVE + "run 4",
     "variable gone atom z>5&&z<17.6\ngroup gone variable gone\n"
     "delete_atoms group gone\n" + MOVE + "run 4",
+    MOVE + "compute r all rdf 8\nvariable g equal c_r[5][2]\n"
+    "thermo_style custom step pe v_g\nrun 4",
+    MOVE + "compute n all coord/atom cutoff 3.3\n" + SHOW.format("all reduce sum c_n"),
+    "compute l all pair/local eng\n" + SHOW.format("all reduce sum c_l inputs local"),
+    MOVE + "comm_style tiled\nfix even all balance 2 0.9 rcb\nrun 6",
+    "set group odd mol 1\ngroup even subtract all odd\n" + MOVE.replace("all nve", "even nve")
+    + "fix body odd rigid molecule\nneigh_modify exclude molecule/intra odd\nkspace_style none\n"
+    "pair_style lj/cut/coul/cut 7\npair_coeff * * 0.1 3\nrun 6",
+    MELT + "fix g all gcmc 5 20 0 1 7 2 3 0.1 full_energy\n"
+    "thermo_style custom step atoms pe\nrun 10",
+    MELT + "region hole sphere 3 3 3 2\nfix e all evaporate 5 3 hole 9\nrun 20",
+    MELT + "fix d all deform 1 x erate 0.5 remap x\nrun 40",
     MELT + "run 50",
     "clear\nnewton off" + MELT.replace("clear", "") + "run 50",
     "clear\nboundary s s p" + MELT.replace("clear", "") + "run 50",

@@ -17,6 +17,11 @@ void require_divided(const char* feature) {
   if (feature != nullptr) refuse("on several ranks, nbtwin-mpi does not support {}", feature);
 }
 
+/// The tool cuts the box into bricks.
+void require_periodic(const Box& box) {
+  if (checked_upright(box).open != 0) require_divided("a box with an open direction");
+}
+
 class RankGroupBackend final : public Backend {
  public:
   explicit RankGroupBackend(RankGroup& ranks) : ranks_(ranks) {}
@@ -24,7 +29,8 @@ class RankGroupBackend final : public Backend {
   void compute(const Step& step) override {
     refuse_undistributed(step.outputs);
     require_divided(undivided_feature(step.outputs));
-    require_divided(undivided_feature(step.box, longest_cutoff(ranks_.settings())));
+    require_divided(undivided_feature(step.box, ranks_.settings()));
+    require_periodic(step.box);
     const bool is_own = step.positions.data == &ranks_.lead.bodies_everywhere;
     if (!is_own) ranks_.lead.step = step;
     ranks_.give(
@@ -181,15 +187,16 @@ nbtwin::Engine SeveralRanks::open(const gromacs::Input& input, const Settings& g
   settings.force_error = 0;
   refuse_undistributed(input.system);
   require_divided(undivided_feature(settings));
-  require_divided(undivided_feature(input.system));
-  require_divided(undivided_feature(input.frame.box, 0));  // The cut-off may yet be tuned.
+  if (!input.system.buckingham_table.empty() || !input.system.pair_tables.empty())
+    require_divided("Buckingham or tables");
+  require_periodic(input.frame.box);
   if (tunes) {
     // The tuner measures the error of the whole system, so this rank holds it for a moment.
     nbtwin::Engine single(input.system, given);
     single.compute(input.frame.positions, input.frame.box, {});
     settings.coulomb = single.settings().coulomb;
   }
-  require_divided(undivided_feature(input.frame.box, longest_cutoff(settings)));
+  require_divided(undivided_feature(input.frame.box, settings));
 
   Order order{.kind = Kind::open,
               .number = input.system.type_count,
