@@ -70,7 +70,7 @@ void choose_ewald_sum(const Lammps& lmp, ForceField& field) {
 
 }  // namespace
 
-ForceField::ForceField(Lammps& lmp, LAMMPS_NS::Pair* own_style)
+ForceField::ForceField(Lammps& lmp, LAMMPS_NS::Pair* own_style, RangeReader& reader)
     : style(own_style), units(lmp, lmp.force->pair->cutforce), settings(where_to_compute(lmp)) {
   const bool has_ewald_sum = style == nullptr || style->ewaldflag != 0 || style->pppmflag != 0;
   if (has_ewald_sum) {
@@ -78,7 +78,7 @@ ForceField::ForceField(Lammps& lmp, LAMMPS_NS::Pair* own_style)
   } else if (lmp.atom->q_flag != 0) {
     coulomb_cutoff = read_coulomb_cutoff(lmp, *style, units);
   }
-  if (style != nullptr) ranges = read_ranges(lmp, *style, units);
+  if (style != nullptr) ranges = reader.read(lmp, *style, units);
   if (ranges.empty())
     ranges = {empty_range(lmp, coulomb_cutoff > 0 ? coulomb_cutoff * units.length : 0.5)};
   settings.coulomb = {CoulombMethod::cutoff, coulomb_cutoff * units.length, false};

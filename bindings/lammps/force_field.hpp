@@ -11,7 +11,7 @@ inline constexpr double least_screening = 1.17, most_screening = 5;
 struct ForceField {
   /// Collective. `own_style` is LAMMPS's style behind the plug-in's; without one, there is only a
   /// mesh.
-  ForceField(Lammps& lmp, LAMMPS_NS::Pair* own_style);
+  ForceField(Lammps& lmp, LAMMPS_NS::Pair* own_style, RangeReader& reader);
 
   /// As it is now.
   [[nodiscard]] Box box(const Lammps& lmp) const;

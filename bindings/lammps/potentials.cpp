@@ -71,20 +71,26 @@ Range empty_range(const Lammps& lmp, double cutoff) {
            .lj_table = std::vector<LjPair>(static_cast<std::size_t>(types) * types)}};
 }
 
-std::vector<Range> read_ranges(Lammps& lmp, LAMMPS_NS::Pair& style, const Units& units) {
+const std::vector<Range>& RangeReader::read(Lammps& lmp, LAMMPS_NS::Pair& style,
+                                            const Units& units) {
   const Probe probe(lmp, style);
   const int types = lmp.atom->ntypes;
+  std::vector<double> samples{units.length, units.energy};
   std::map<double, std::vector<Types>, std::greater<>> by_cutoff;
   for (int s = 1; s <= types; ++s) {
     for (int t = s; t <= types; ++t) {
       const double longest = std::sqrt(style.cutsq[s][t]);
       const double end = end_of([&](double r2) { return probe.vdw(s, t, r2); }, longest, units);
+      samples.push_back(end);
       if (end == 0) continue;
+      for (const double share : {0.2, 0.3, 0.5, 0.8, 0.95, 0.999})
+        samples.push_back(probe.vdw(s, t, std::pow(share * end / units.length, 2)).energy);
       const auto known = std::ranges::find_if(
           by_cutoff, [&](const auto& one) { return are_alike(one.first, end); });
       (known != by_cutoff.end() ? known->second : by_cutoff[end]).push_back({s, t});
     }
   }
+  if (samples == samples_) return ranges_;
   if (by_cutoff.size() > most_ranges)
     lacks("a pair style with more than " + std::to_string(most_ranges) + " different cut-offs");
 
@@ -104,7 +110,9 @@ std::vector<Range> read_ranges(Lammps& lmp, LAMMPS_NS::Pair& style, const Units&
   ranges.reserve(by_cutoff.size());
   for (const auto& [cutoff, pairs] : by_cutoff)
     ranges.push_back(fit_range(cutoff, pairs, types, potential_of, c6_of));
-  return ranges;
+  ranges_ = std::move(ranges);
+  samples_ = std::move(samples);
+  return ranges_;
 }
 
 double read_coulomb_cutoff(Lammps& lmp, LAMMPS_NS::Pair& style, const Units& units) {

@@ -17,9 +17,17 @@ struct Range {
 /// With no potentials, and a cut-off in nm.
 [[nodiscard]] Range empty_range(const Lammps& lmp, double cutoff);
 
-/// For an initialised style. The longest cut-off comes first.
-[[nodiscard]] std::vector<Range> read_ranges(Lammps& lmp, LAMMPS_NS::Pair& style,
-                                             const Units& units);
+/// Keeps its last result, since a script may start many runs, and tables are slow to make.
+class RangeReader {
+ public:
+  /// For an initialised style. The longest cut-off comes first.
+  [[nodiscard]] const std::vector<Range>& read(Lammps& lmp, LAMMPS_NS::Pair& style,
+                                               const Units& units);
+
+ private:
+  std::vector<double> samples_;  ///< For each pair of types, more than its parameters.
+  std::vector<Range> ranges_;
+};
 
 /// In LAMMPS's units, for a style with plain Coulomb; 0 for one with none.
 [[nodiscard]] double read_coulomb_cutoff(Lammps& lmp, LAMMPS_NS::Pair& style, const Units& units);

@@ -65,7 +65,7 @@ void Provider::follow() {
   if (field_ && field_->g_ewald > 0 && field_->g_ewald != kspace->g_ewald) field_.reset();
   try {
     const bool is_new = !field_;
-    if (is_new) field_ = std::make_unique<ForceField>(lmp_, style_);
+    if (is_new) field_ = std::make_unique<ForceField>(lmp_, style_, reader_);
     if (is_new || lmp_.neighbor->ago == 0 || on_any_rank(lmp_, atoms_have_changed())) read_atoms();
   } catch (...) {
     // A script in Python may go on after the error.

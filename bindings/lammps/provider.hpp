@@ -52,6 +52,7 @@ class Provider {
 
   Lammps& lmp_;
   LAMMPS_NS::Pair* style_;
+  RangeReader reader_;
   std::unique_ptr<ForceField> field_;
   bool announces_ = false;
 

@@ -26,15 +26,16 @@ struct Statistics {
 };
 
 /// The constructor, the destructor, `set_atoms` and `compute` are collective. If one of them fails
-/// on any rank, it throws the same `Error` on all, and writes no output.
+/// on any rank, it throws the same `Error` on all, and the outputs hold no result.
 ///
 /// Start MPI with `MPI_THREAD_FUNNELED` or more; under `MPI_THREAD_SINGLE` a rank has one thread.
 /// Below `MPI_THREAD_SERIALIZED`, only the thread that started MPI may make the collective calls.
 /// Another thread gets an `Error`, which the other ranks do not hear of.
 class NBTWIN_API Engine {
  public:
-  /// `coulomb`, `lj` and `list` must be the same on all ranks; the backend, device and threads may
-  /// differ. By default the ranks of a node are dealt over its GPUs, and share its cores.
+  /// `coulomb`, `lj`, `list`, `exact` and the tuning must be the same on all ranks; the backend,
+  /// device and threads may differ. By default the ranks of a node are dealt over its GPUs, and
+  /// share its cores.
   Engine(MPI_Comm communicator, const Settings& settings);
   Engine(Engine&& other) noexcept;
   Engine& operator=(Engine&& other) noexcept;
@@ -44,12 +45,14 @@ class NBTWIN_API Engine {
   /// the first step, and whenever an atom changes its owner, place in the arrays, charge or type.
   ///
   /// An id is any number from 0 up that no other atom has. `system` has the charges and types of
-  /// these atoms, and the same LJ table on all ranks. Its exclusions and pairs are by id, and each
-  /// names at least one of these atoms. Both owners may give an exclusion; only one gives a pair.
+  /// these atoms, and the same potentials on all ranks. Its exclusions and pairs are by id, and
+  /// each names at least one of these atoms. Both owners may give an exclusion; only one gives a
+  /// pair.
   void set_atoms(std::span<const std::int32_t> ids, const System& system);
 
   /// One step, which has ended when it returns. Positions and forces are of this rank's atoms,
-  /// which may lie anywhere; energies and the virial are of the whole system.
+  /// which may lie anywhere, and so are the other values for each atom; energies and the virial are
+  /// of the whole system. The box and `Outputs::terms` must be the same on all ranks.
   void compute(Positions positions, const Box& box, const Outputs& outputs, Stream stream = {});
 
   /// Collective. If `work` throws on any rank, all throw the same `Error`, so that none waits for a

@@ -19,7 +19,7 @@ endif()
 add_library(nbtwin_mpi_core OBJECT
   agreement.cpp atom_loops.cpp atom_ownership.cpp border.cpp bricks.cpp collection.cpp dipole.cpp domain.cpp
   enclosure.cpp engine.cpp gathering.cpp group.cpp halo.cpp layout.cpp node.cpp part.cpp refusals.cpp
-  region.cpp slab.cpp transposes.cpp tuner.cpp)
+  region.cpp shared_potentials.cpp slab.cpp transposes.cpp tuner.cpp)
 target_include_directories(nbtwin_mpi_core SYSTEM PUBLIC ${FFTW_MPI_INCLUDE_DIR})
 target_link_libraries(nbtwin_mpi_core PUBLIC nbtwin_core ${FFTW_MPI_LIBRARY} MPI::MPI_CXX)
 

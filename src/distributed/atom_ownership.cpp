@@ -7,7 +7,6 @@
 #include "distributed/refusals.hpp"
 #include "plan/list_plan.hpp"
 #include "plan/validation.hpp"
-#include "verify/checksum.hpp"
 
 namespace nbtwin::mpi {
 namespace {
@@ -195,42 +194,22 @@ IdMap index_atoms(std::span<const std::int32_t> ids, const System& system) {
   return places;
 }
 
-System potentials_of(const System& system) {
-  return {.type_count = system.type_count,
-          .lj_table = system.lj_table,
-          .buckingham_table = system.buckingham_table,
-          .pair_tables = system.pair_tables};
-}
-
-std::uint64_t potentials_checksum(const System& system) {
-  verify::Checksum sum;
-  for (const auto& [c6, c12] : system.lj_table) sum.add(c6).add(c12);
-  for (const auto& [a, b, c6] : system.buckingham_table) sum.add(a).add(b).add(c6);
-  for (const PairTable& table : system.pair_tables) {
-    for (const double type : table.types) sum.add(type);
-    for (const auto* values : {&table.distances, &table.energies, &table.forces}) {
-      for (const double value : *values) sum.add(value);
-    }
-  }
-  return sum.value();
-}
-
 AtomOwnership::AtomOwnership(Group& group, std::span<const std::int32_t> given_ids,
-                             const System& given, const Settings& settings) {
+                             const System& given, const Settings& settings,
+                             SharedPotentials& shared)
+    : potentials(shared) {
   IdMap places;
   std::vector<Crossing> leaving;
   std::unique_ptr<Topology> own;
   group.attempt([&] {
     places = index_atoms(given_ids, given);
     ids.assign(given_ids.begin(), given_ids.end());
-    system = potentials_of(given);
-    system.charges = given.charges;
-    system.types = given.types;
+    system = {given.charges, given.types, given.type_count, given.lj_table};
     leaving = sort_pairs(given, places, system);
     validate_part(system, leaving, settings);
-    own = std::make_unique<Topology>(system, settings);
   });
-  group.require_same(potentials_checksum(given), "their LJ tables");
+  shared.follow(group, given, settings);
+  group.together([&] { own = std::make_unique<Topology>(system, settings, shared.table()); });
   complete_crossings(group, places, leaving, *this);
 
   std::vector<std::int64_t> counts;
@@ -253,7 +232,7 @@ AtomOwnership::AtomOwnership(Group& group, std::span<const std::int32_t> given_i
     all.in_state[0].net_charge = sums[0];
     all.mean_strength = {sums[1] / atoms, 1 / atoms * Radial{sums[2], sums[3], sums[4]}};
     all.largest_charge = std::bit_cast<double>(largest[0]);
-    if (corrected) set_dispersion(all, system, counts, atoms, settings.lj);
+    if (corrected) set_dispersion(all, shared.system(), counts, atoms, settings.lj);
     whole = std::make_shared<const Topology>(std::move(all));
     home = as_part(std::move(*own), settings);
   });

@@ -6,6 +6,7 @@
 
 #include "distributed/group.hpp"
 #include "distributed/id_map.hpp"
+#include "distributed/shared_potentials.hpp"
 #include "plan/topology.hpp"
 
 namespace nbtwin::mpi {
@@ -27,16 +28,12 @@ struct Crossing {
 
 /// From a rank's ids to the places in its arrays. Throws an input error for bad ids.
 [[nodiscard]] IdMap index_atoms(std::span<const std::int32_t> ids, const System& system);
-/// All that acts between types, with no atoms.
-[[nodiscard]] System potentials_of(const System& system);
-/// Of the same.
-[[nodiscard]] std::uint64_t potentials_checksum(const System& system);
 
 /// The atoms of one rank, and all that follows from them wherever they are.
 struct AtomOwnership {
   /// Collective. See `Engine::set_atoms`.
   AtomOwnership(Group& group, std::span<const std::int32_t> given_ids, const System& given,
-                const Settings& settings);
+                const Settings& settings, SharedPotentials& shared);
 
   [[nodiscard]] Identity identity(std::int32_t atom) const {
     return {ids[atom], system.types[atom], system.charges[atom]};
@@ -45,6 +42,7 @@ struct AtomOwnership {
   /// keeps its lists by the same rule as all other parts.
   [[nodiscard]] std::shared_ptr<Topology> as_part(Topology part, const Settings& settings) const;
 
+  const SharedPotentials& potentials;
   std::vector<std::int32_t> ids;
   System system;  ///< With the exclusions and pairs that stay inside the rank, by place.
   std::vector<Crossing> crossings;  ///< By rank and then by ids, so in one order on both ranks.

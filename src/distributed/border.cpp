@@ -92,7 +92,7 @@ std::vector<Crossing> Border::deal_crossings(const Group& group, const AtomOwner
 void Border::make_part(const Surroundings& around, const AtomOwnership& owned,
                        std::span<const Place> places, const Mail<Guest>& guests,
                        const std::vector<Crossing>& crossings, double density) {
-  System system = potentials_of(owned.system);
+  System system;
   std::vector<std::int32_t> ids;
   IdMap numbers(places_.size());
   const auto add = [&](const Identity& atom, const Place& place) {
@@ -117,7 +117,7 @@ void Border::make_part(const Surroundings& around, const AtomOwnership& owned,
     }
   }
   const std::shared_ptr<Topology> topology =
-      owned.as_part({system, around.plan.settings}, around.plan.settings);
+      owned.as_part({system, around.plan.settings, owned.potentials.table()}, around.plan.settings);
   topology->second_side = static_cast<std::int32_t>(own_.size());
   // The mesh and the self term of each atom are with its owner's other part.
   topology->largest_charge = 0;

@@ -74,7 +74,7 @@ System collect_system(Group& group, std::span<const std::int32_t> ids, const Sys
       own[k] = {ids[k], system.types[k], system.charges[k]};
     return own;
   });
-  group.require_same(potentials_checksum(system), "their LJ tables");
+  require_same_potentials(group, system);
   const Mail<Exclusion> exclusions = collect<Exclusion>(group, [&] { return system.exclusions; });
   const Mail<ScaledPair> pairs = collect<ScaledPair>(group, [&] { return system.pairs; });
 
@@ -110,8 +110,7 @@ System collect_system(Group& group, std::span<const std::int32_t> ids, const Sys
 
 bool are_equal(const System& a, const System& b) {
   const auto same = [](const auto& p, const auto& q) { return key_of(p) == key_of(q); };
-  return a.charges == b.charges && a.types == b.types && a.lj_table == b.lj_table &&
-         a.buckingham_table == b.buckingham_table && a.pair_tables == b.pair_tables &&
+  return a.charges == b.charges && a.types == b.types && have_same_potentials(a, b) &&
          std::ranges::equal(a.exclusions, b.exclusions, same) &&
          std::ranges::equal(a.pairs, b.pairs, same);
 }

@@ -42,7 +42,7 @@ void Domain::set_atoms(std::span<const std::int32_t> ids, const System& system) 
   drop_layout();
   plan_.reset();
   owned_.reset();
-  auto owned = std::make_unique<AtomOwnership>(group_, ids, system, settings_);
+  auto owned = std::make_unique<AtomOwnership>(group_, ids, system, settings_, potentials_);
   group_.together([&] { places_.resize(ids.size()); });
   owned_ = std::move(owned);
   end(Phase::renew);

@@ -54,6 +54,7 @@ class Domain {
   Enclosure enclosure_;
   Box followed_box_;
   std::optional<Staging> bridge_;
+  SharedPotentials potentials_;
   std::unique_ptr<AtomOwnership> owned_;
   std::shared_ptr<const Plan> plan_;  ///< Of `AtomOwnership::whole`.
   std::unique_ptr<Slab> slab_;

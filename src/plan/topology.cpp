@@ -168,12 +168,22 @@ void set_scaled_pairs(Topology& t, const System& system) {
 }  // namespace
 
 Topology::Topology(const System& system, const Settings& settings, TypePairs&& pairs)
+    : Topology(system, settings, VdwTable(system, pairs)) {
+  in_state[0].dispersion = in_state[1].dispersion = dispersion_tail(system, system.types, pairs);
+  if (has_perturbed_atoms()) {
+    std::vector<std::int32_t> types = system.types;
+    for (const PerturbedAtom& b : system.perturbed_atoms) types[b.atom] = b.type;
+    in_state[1].dispersion = dispersion_tail(system, types, pairs);
+  }
+}
+
+Topology::Topology(const System& system, const Settings& settings, VdwTable table)
     : coulomb_constant(
           settings.coulomb.epsilon_r == 0 ? 0 : electric_conversion / settings.coulomb.epsilon_r),
       charge_limit(system.charge_limit),
       group_count(system.group_count),
       is_perturbed(!system.perturbed_atoms.empty() || !system.perturbed_pairs.empty()),
-      vdw(system, pairs),
+      vdw(std::move(table)),
       sites(system),
       group(system.groups.begin(), system.groups.end()),
       other_states(settings.free_energy.other_states) {
@@ -184,12 +194,6 @@ Topology::Topology(const System& system, const Settings& settings, TypePairs&& p
   set_excluded_pairs(*this);
   set_scaled_pairs(*this, system);
 
-  in_state[0].dispersion = in_state[1].dispersion = dispersion_tail(system, system.types, pairs);
-  if (has_perturbed_atoms()) {
-    std::vector<std::int32_t> types = system.types;
-    for (const PerturbedAtom& b : system.perturbed_atoms) types[b.atom] = b.type;
-    in_state[1].dispersion = dispersion_tail(system, types, pairs);
-  }
   for (std::int32_t atom = 0; atom < atom_count(); ++atom) {
     const Strength own = strength_of(atom);
     mean_strength = {mean_strength.qq + own.qq / atom_count(),

@@ -26,6 +26,8 @@ struct Topology {
   /// For a system and settings that `validate` has accepted.
   Topology(const System& system, const Settings& settings)
       : Topology(system, settings, TypePairs(system, settings.lj)) {}
+  /// With a table that has at least the system's types, and with no dispersion correction.
+  Topology(const System& system, const Settings& settings, VdwTable table);
 
   [[nodiscard]] int atom_count() const { return static_cast<int>(charge.size()); }
   [[nodiscard]] bool has_perturbed_atoms() const { return !perturbed_atoms.empty(); }

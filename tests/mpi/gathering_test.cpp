@@ -56,6 +56,25 @@ TEST(Gathered, OnlyWhatCannotBeDividedGoesToRank0) {
   }
 }
 
+TEST(Distributed, PotentialsAndTheTypesInUseMayChange) {
+  Scene scene = wide_fluid(CoulombMethod::pme, false);
+  const std::vector<std::int32_t> types = scene.system.types;
+  mpi::Engine engine(MPI_COMM_WORLD, scene.settings);
+  const auto table = [&](double height) {
+    scene.system.pair_tables = {tabulate(
+        {0, 1}, [&](double r) { return height * std::exp(-9 * r); }, 0.05, 0.5)};
+  };
+  const std::function<void()> changes[]{
+      [&] { std::ranges::fill(scene.system.types, 0); }, [&] { scene.system.types = types; },
+      [&] { table(90); }, [&] { table(200); }, [&] { scene.system.lj_table[0].c6 += 1e-3; }};
+  for (const auto& change : changes) {
+    change();
+    const Held held = in_slabs(scene);
+    engine.set_atoms(held.ids, held.system);
+    EXPECT_TRUE(agree(held.compute(engine, scene), single(scene), scene, tolerance_for(scene.box)));
+  }
+}
+
 TEST(Distributed, WithoutABoxAtomsMayDriftApart) {
   Scene scene = wide_fluid(CoulombMethod::cutoff, false);
   const double tolerance = tolerance_for(Box::rectangular(20, 20, 20));
