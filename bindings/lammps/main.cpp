@@ -19,8 +19,8 @@ void offer_plugin() {
       std::filesystem::read_symlink("/proc/self/exe").parent_path() / NBTWIN_BIN_TO_PLUGIN);
   const char* others = std::getenv("LAMMPS_PLUGIN_PATH");  // NOLINT(concurrency-mt-unsafe)
   const std::string path = folder.string() + (others != nullptr ? std::string(":") + others : "");
-  setenv("LAMMPS_PLUGIN_PATH", path.c_str(),
-         1);  // NOLINT(concurrency-mt-unsafe): no thread has started
+  // NOLINTNEXTLINE(concurrency-mt-unsafe): no thread has started
+  setenv("LAMMPS_PLUGIN_PATH", path.c_str(), 1);
 }
 
 int status_of(std::string_view message) {
