@@ -1,6 +1,7 @@
 #include "partners.hpp"
 
 #include <algorithm>
+#include <map>
 #include <numbers>
 
 namespace nbtwin::lammps {
@@ -27,40 +28,70 @@ class Partners::Finder {
     }
   }
 
-  /// Like LAMMPS's own lists, it finds those that may come into range before the next
-  /// reneighboring.
   void find_pairs_in_molecules() {
-    const LAMMPS_NS::Neighbor& neighbor = *lmp_.neighbor;
-    if (neighbor.nex_mol == 0) return;
-    std::vector<int> members;
-    for (int atom = 0; atom < atoms_.nlocal + atoms_.nghost; ++atom) {
-      if (share_a_molecule(atom, atom)) members.push_back(atom);
+    if (lmp_.neighbor->nex_mol == 0) return;
+    for_each_pair_within(
+        lmp_.neighbor->cutneighmax, [&](int atom) { return share_a_molecule(atom, atom); },
+        [&](int atom, int other) {
+          if (!share_a_molecule(atom, other)) return;
+          if (atoms_.tag[other] == atoms_.tag[atom] ||
+              lmp_.domain->closest_image(atom, other) != other)
+            lacks(
+                "neigh_modify exclude molecule/intra, where a molecule is in range of its own "
+                "image,");
+          if (!is_special(atom, atoms_.tag[other])) add_pair(atom, other, 0, 0);
+        });
+  }
+
+  /// Excluded kinds may overlap. Their Coulomb term is added and taken off again, which would then
+  /// leave more rounding error than force.
+  void find_close_excluded_charges() {
+    if (field_.coulomb_cutoff == 0 || lmp_.neighbor->nex_type + lmp_.neighbor->nex_group == 0)
+      return;
+    std::vector<bool> has_exclusions(kinds_.of_massless_sites());
+    for (int a = 0; a < kinds_.of_massless_sites(); ++a) {
+      for (int b = 0; b < kinds_.of_massless_sites(); ++b)
+        has_exclusions[a] = has_exclusions[a] || kinds_.are_excluded(a, b);
     }
-    const auto key = [&](int atom) { return std::pair(atoms_.molecule[atom], atoms_.x[atom][0]); };
-    std::ranges::sort(members, {}, key);
-    const double reach = neighbor.cutneighmax;
-    for (const int atom : members) {
-      if (atom >= atoms_.nlocal) continue;
+    for_each_pair_within(
+        lmp_.neighbor->skin + field_.coulomb_cutoff / 10,
+        [&](int atom) { return atoms_.q[atom] != 0 && has_exclusions[kinds_.of(atom)]; },
+        [&](int atom, int other) {
+          if (kinds_.are_excluded(kinds_.of(atom), kinds_.of(other))) add_pair(atom, other, 0, 0);
+        });
+  }
+
+ private:
+  /// Calls `use(own atom, other atom or ghost)` for those that count. With a reach that has the
+  /// skin, they hold as long as LAMMPS's own lists would.
+  template <class Counts, class Use>
+  void for_each_pair_within(double reach, const Counts& counts, const Use& use) const {
+    using Cell = std::array<double, 3>;
+    const auto cell_of = [&](int atom) {
       const double* x = atoms_.x[atom];
-      const auto molecule = atoms_.molecule[atom];
-      for (auto other =
-               std::ranges::lower_bound(members, std::pair(molecule, x[0] - reach), {}, key);
-           other != members.end() && key(*other) < std::pair(molecule, x[0] + reach); ++other) {
-        const double* y = atoms_.x[*other];
-        if (*other == atom || !share_a_molecule(atom, *other) ||
-            std::hypot(x[0] - y[0], x[1] - y[1], x[2] - y[2]) >= reach)
-          continue;
-        if (atoms_.tag[*other] == atoms_.tag[atom] ||
-            lmp_.domain->closest_image(atom, *other) != *other)
-          lacks(
-              "neigh_modify exclude molecule/intra, where a molecule is in range of its own "
-              "image,");
-        if (!is_special(atom, atoms_.tag[*other])) add_pair(atom, *other, 0, 0);
+      return Cell{std::floor(x[0] / reach), std::floor(x[1] / reach), std::floor(x[2] / reach)};
+    };
+    std::map<Cell, std::vector<int>> cells;
+    for (int atom = 0; atom < atoms_.nlocal + atoms_.nghost; ++atom) {
+      if (counts(atom)) cells[cell_of(atom)].push_back(atom);
+    }
+    for (int atom = 0; atom < atoms_.nlocal; ++atom) {
+      const Cell own = cell_of(atom);
+      for (int k = counts(atom) ? 0 : 27; k < 27; ++k) {
+        const std::array shift{k % 3 - 1, k / 3 % 3 - 1, k / 9 - 1};
+        const auto cell = cells.find({own[0] + shift[0], own[1] + shift[1], own[2] + shift[2]});
+        if (cell == cells.end()) continue;
+        for (const int other : cell->second) {
+          const double* x = atoms_.x[atom];
+          const double* y = atoms_.x[other];
+          const Vec3 d{x[0] - y[0], x[1] - y[1], x[2] - y[2]};
+          if (other != atom && d[0] * d[0] + d[1] * d[1] + d[2] * d[2] < reach * reach)
+            use(atom, other);
+        }
       }
     }
   }
 
- private:
   [[nodiscard]] bool share_a_molecule(int a, int b) const {
     const LAMMPS_NS::Neighbor& neighbor = *lmp_.neighbor;
     return std::any_of(neighbor.ex_mol_bit, neighbor.ex_mol_bit + neighbor.nex_mol, [&](int group) {
@@ -119,6 +150,7 @@ Partners::Partners(Lammps& lmp, const ForceField& field, const Kinds& kinds,
   Finder finder(lmp, field, kinds, sites, *this);
   finder.find_special_pairs();
   finder.find_pairs_in_molecules();
+  finder.find_close_excluded_charges();
 }
 
 void Partners::compute(Lammps& lmp, const ForceField& field, const AtomArrays& arrays,

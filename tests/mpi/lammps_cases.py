@@ -160,6 +160,12 @@ SEQUENCES = [
     'run 2 every 1 "set atom 1*2 type 2"',
     'run 2 every 1 "set atom 1 charge 0.5" "set atom 2 charge -0.5"',
     'run 1 every 1 "neigh_modify exclude group two two"\nrun 0\nneigh_modify exclude none\nrun 0',
+    *(
+        f"group one id 1\ngroup twin id 100\nneigh_modify exclude group one twin\n{styles}"
+        f"set atom 1 x 1.6 y 1.6 z 1.6\nset atom 100 x {x} y 1.6 z 1.6\n{MOVE}run 3"
+        for x in (1.6, 1.6001)
+        for styles in ("", "kspace_style none\npair_style lj/cut 8\npair_coeff * * 0.1 3\n")
+    ),
     "run 0\npair_coeff 1 1 0.3 2.9\nrun 0",
     "run 0\npair_style lj/cut/coul/long 9.0\nrun 0",
     "run 0\ndelete_atoms group two\nrun 0",
